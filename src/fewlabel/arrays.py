@@ -1,0 +1,63 @@
+"""Array types, and the few array operations that every layer uses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+
+def squared_lengths(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+
+
+def unit(rows: Floats) -> Floats:
+    """Each row scaled to length 1. A zero row stays zero."""
+    return np.asarray(rows / np.sqrt(np.maximum(squared_lengths(rows), 1e-24))[:, None])
+
+
+def squared_distances(left: Floats, right: Floats) -> Floats:
+    distances: Floats = left @ (-2 * right).T
+    distances += squared_lengths(left)[:, None]
+    distances += squared_lengths(right)
+    return np.maximum(distances, 0, out=distances)
+
+
+def logits(features: Floats, weights: Floats, bias: Floats) -> Floats:
+    """features @ weights + bias, laid out class by class: NumPy reduces short rows several times faster so."""
+    result: Floats = (weights.T @ features.T).T
+    result += bias
+    return result
+
+
+def softmax(values: Floats) -> Floats:
+    shifted: Floats = values - values.max(axis=-1, keepdims=True)
+    np.maximum(shifted, -60, out=shifted)  # subnormal floats would slow every later product
+    np.exp(shifted, out=shifted)
+    shifted /= shifted.sum(axis=-1, keepdims=True)
+    return shifted
+
+
+def one_hot(codes: Ints, width: int) -> Floats:
+    rows = np.zeros((len(codes), width), np.float32)
+    rows[np.arange(len(codes)), codes] = 1
+    return rows
+
+
+def largest(values: Array, count: int) -> Ints:
+    """Positions of the `count` largest values, largest first. Ties go to the earlier position."""
+    if count >= len(values):
+        return np.argsort(-values, kind="stable")
+    contenders = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return contenders[np.argsort(-values[contenders], kind="stable")[:count]]
+
+
+def scramble(numbers: Array) -> NDArray[np.uint64]:
+    """A fixed one-to-one hash of whole numbers: an order that looks random and needs no state."""
+    mixed = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray(mixed ^ (mixed >> np.uint64(29)))

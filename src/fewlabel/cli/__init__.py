@@ -1,0 +1,42 @@
+"""The command line. Commands parse options, call the library and print; heavy modules load inside them."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from fewlabel.cli import labelling, results, setup, studying
+from fewlabel.cli.common import say
+from fewlabel.errors import FewlabelError
+
+app = typer.Typer(
+    help="Label a few items, and let a model label the rest.",
+    no_args_is_help=True,
+    rich_markup_mode=None,  # plain help starts three times as fast, and usage errors stay short
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for module in (setup, labelling, results, studying):
+    app.add_typer(module.commands)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def main() -> None:
+    messages = logging.getLogger("fewlabel")
+    messages.handlers, messages.propagate = [_Messages()], False
+    messages.setLevel(logging.INFO)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")  # type: ignore[union-attr]
+    try:
+        app(prog_name="fewlabel")
+    except FewlabelError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(2)

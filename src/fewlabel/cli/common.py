@@ -1,0 +1,67 @@
+"""Options and output that the commands share."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from fewlabel.terminal import printable
+
+if TYPE_CHECKING:
+    from fewlabel.project import Project
+
+ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
+SourcePath = Annotated[
+    Path, Argument(metavar="SOURCE", help="A table, a text file, a folder of images or a .npy file.")
+]
+Output = Annotated[
+    Path | None,
+    Option(
+        "-o", "--output", help="A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file. [default: CSV on standard output]"
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Who = Annotated[str | None, Option(envvar="FEWLABEL_WHO", help="Your name in the log. [default: your login name]")]
+Text = Annotated[str | None, Option(metavar="COL", help="The column of text. Several, as A,B, are joined.")]
+Columns = Annotated[str | None, Option(metavar="A,B", help="The numeric and categorical columns to learn from.")]
+Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. [default: row numbers from 0]")]
+LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A column that already holds labels.")]
+Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
+EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
+Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
+
+
+def open_project(path: Path, who: str | None = None) -> "Project":
+    from fewlabel.project import Project
+
+    return Project(path, who)
+
+
+def names(listed: str | None) -> list[str]:
+    """A,B as a list. A name that holds a comma goes in double quotes."""
+    import csv
+
+    return [name.strip() for name in next(csv.reader([listed or ""], skipinitialspace=True)) if name.strip()]
+
+
+def say(message: str) -> None:
+    sys.stderr.write(printable(message) + "\n")
+
+
+def show(text: str) -> None:
+    sys.stdout.write(printable(text) + "\n")
+
+
+def show_json(value: Any) -> None:
+    show(json.dumps(value, indent=2))
+
+
+def show_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """The first column is aligned left, and the others right."""
+    cells = [[str(cell) for cell in row] for row in (header, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    for name, *values in cells:
+        show("  ".join([name.ljust(first), *map(str.rjust, values, widths)]).rstrip())

@@ -1,0 +1,79 @@
+"""Commands that run on data whose labels are known."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from fewlabel.cli import common
+from fewlabel.cli.common import names, say, show, show_json, show_table
+
+commands = Typer()
+DEMO_ROUNDS = 6
+
+
+@commands.command()
+def simulate(
+    source: common.SourcePath,
+    label: Annotated[str | None, Option(metavar="COL", help="The column of true labels.")] = None,
+    text: common.Text = None,
+    columns: common.Columns = None,
+    id: common.Id = None,
+    encoder: common.EncoderName = None,
+    strategies: Annotated[
+        str, Option(metavar="A,B", help="Each is STRATEGY or HEAD:STRATEGY. Savings are against the last.")
+    ] = "auto,softmax:margin,softmax:random",
+    head: Annotated[str, Option(help="The head for the strategies that name none.")] = "auto",
+    seeds: Annotated[int, Option(min=1, help="How many runs of each.")] = 3,
+    budget: Annotated[int | None, Option(min=1, help="Labels a run. [default: 16 a class, at least 600]")] = None,
+    batch: Annotated[
+        int | None, Option(min=1, help="Labels a round. [default: a third of the classes, at least 10]")
+    ] = None,
+    plot: Annotated[Path, Option("-o", "--plot", help="Where to draw the curves.")] = Path("curves.png"),
+    as_json: common.AsJson = False,
+) -> None:
+    """Replay fully labelled data, and compare strategies."""
+    from fewlabel.study import simulation
+    from fewlabel.study.data import load_labelled
+    from fewlabel.study.figures import check_figure_path
+
+    check_figure_path(plot)
+    methods = simulation.parse_methods(names(strategies), head)
+    data = load_labelled(source, label, text=names(text), columns=names(columns), id=id, encoder=encoder)
+    curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
+    curves.plot(plot, source.name)
+    savings = {name: curves.saving(name, reference) for name in methods}
+    if as_json:
+        scores = {name: curves.mean(name).tolist() for name in methods}
+        show_json({"labels": curves.counts.tolist(), "scores": scores, "savings": savings, "reference": reference})
+    else:
+        steps = sorted({max(round(len(curves.counts) * share) - 1, 0) for share in (1 / 16, *simulation.BUDGET_SHARES)})
+        show(f"Test accuracy by number of labels, as the mean of {seeds} runs:")
+        show_table(
+            ["Method", *map(str, curves.counts[steps]), f"Saving over {reference}"],
+            [
+                [name, *(f"{score:.1%}" for score in curves.mean(name)[steps]), f"{savings[name]:.2f}x"]
+                for name in methods
+            ],
+        )
+    say(f"Drew the learning curves in {plot}.")
+
+
+@commands.command()
+def demo(auto: Annotated[bool, Option("--auto", help="Answer with the true labels, and exit.")] = False) -> None:
+    """Try the whole job on handwritten digits, with no download."""
+    from tempfile import TemporaryDirectory
+
+    from fewlabel.study.demo import digits_project
+
+    with TemporaryDirectory() as folder:
+        project, truth = digits_project(Path(folder))
+        for _ in range(DEMO_ROUNDS):
+            ids = [question["id"] for question in project.ask(10)]
+            project.tell(ids, [truth[id] for id in ids])
+            right = [row["label"] == truth[row["id"]] for row in project.export() if row["label_source"] == "model"]
+            show(
+                f"{len(project.labels):3} labels: {sum(right) / len(right):.1%} of the other {len(right):,} are right."
+            )
+        project.workspace.file.database.close()
+    say("Now on your own data: fewlabel init PROJECT SOURCE")

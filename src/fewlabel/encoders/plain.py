@@ -1,0 +1,69 @@
+"""The encoders that need no model: table columns, raw pixels, and features that are ready-made."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Floats
+from fewlabel.encoders.base import Encoder, Spec
+from fewlabel.errors import FewlabelError
+from fewlabel.pool.table import Columns, TableTransform
+from fewlabel.sources.features import open_features
+from fewlabel.sources.images import open_image
+from fewlabel.sources.layout import Layout
+
+
+class TableEncoder(Encoder):
+    batch_size = 20_000
+
+    def __init__(self, spec: Spec, layout: Layout) -> None:
+        self._layout, self._transform = layout, TableTransform(**spec["transform"])
+        self.spec = spec | {"name": "standardised columns", "width": self._transform.width}
+
+    @classmethod
+    def fit(cls, layout: Layout, contents: Sequence[Any]) -> "TableEncoder":
+        return cls({"transform": asdict(TableTransform.fit(_columns(layout, contents)))}, layout)
+
+    def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
+        return self._transform(_columns(self._layout, contents))
+
+
+def _columns(layout: Layout, contents: Sequence[Any]) -> Columns:
+    return {
+        name: np.array(values, float if name in layout.numeric else object)
+        for name, values in zip(layout.columns, zip(*contents, strict=True), strict=True)
+    }
+
+
+class PixelEncoder(Encoder):
+    """A thumbnail's pixels. Enough for simple, aligned pictures such as digits."""
+
+    batch_size = 512
+    side = 12
+
+    def __init__(self) -> None:
+        self.spec = {"name": "pixels", "width": 3 * self.side**2}
+
+    def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
+        def pixels(name: str) -> Floats | None:
+            image = open_image(Path(origin or "", name), self.side)
+            return None if image is None else np.asarray(image.resize((self.side, self.side)), np.float32).ravel() / 255
+
+        return self.each(pixels, contents)
+
+
+class ReadyMade(Encoder):
+    batch_size = 20_000
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec | {"name": "none"}
+
+    def encode(self, contents: Sequence[int], origin: Path | None) -> Floats:
+        assert origin is not None
+        features = open_features(origin)
+        if features.shape[1] != self.spec["width"]:
+            raise FewlabelError(f"{origin.name} has {features.shape[1]} features an item, not {self.spec['width']}.")
+        return np.asarray(features[np.asarray(contents)], np.float32)

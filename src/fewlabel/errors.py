@@ -1,0 +1,18 @@
+"""The errors that a user can cause and fix."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class FewlabelError(ValueError):
+    """A problem with the input. The message names the cause and the fix."""
+
+
+class NeedsLabelsError(FewlabelError):
+    """There are too few labels to do what was asked."""
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few values, quoted and clipped, for a message."""
+    shown = [repr(str(value)[:60]) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")

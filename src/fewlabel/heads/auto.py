@@ -1,0 +1,118 @@
+"""The default head: two dense layers and a mixture, which all learn from the unlabelled items too."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, softmax
+from fewlabel.heads.base import Examples, Head, Model
+from fewlabel.heads.mixture import fit_mixture, pool_precision
+from fewlabel.heads.softmax import Dense, fit_dense
+from fewlabel.heads.stacking import stack_weights
+from fewlabel.pool import Pool
+from fewlabel.pool.cache import digest
+from fewlabel.pool.geometry import Embedding, Views, geometry_of
+from fewlabel.pool.pool import chunks
+from fewlabel.pool.views import ViewFinder
+from fewlabel.records import flatten, rebuild
+
+PRIOR_WEIGHTS = np.array([0.2, 0.85, 0.37], np.float32)  # plain, joint, mixture
+TOLERANCE = 3e-4
+MOST_FORECASTS = 1000  # for one checkpoint
+
+
+@dataclass(frozen=True)
+class Parts:
+    plain: Dense
+    joint: Dense
+    mixture: Dense
+
+    def logits(self, views: Views) -> Floats:
+        """Shaped (parts, classes, items)."""
+        each = self.plain.logits(views.plain), self.joint.logits(views.joint), self.mixture.logits(views.plain)
+        return np.stack([part.T for part in each])
+
+
+@dataclass(frozen=True)
+class Stack(Model):
+    embedding: Embedding
+    on_plain: Dense
+    on_joint: Dense
+
+    def predict(self, features: Floats) -> Floats:
+        return self.predict_views(self.embedding(features))
+
+    def predict_views(self, views: Views) -> Floats:
+        return softmax(self.on_plain.logits(views.plain) + self.on_joint.logits(views.joint))
+
+    def score_pool(self, pool: Pool, ids: Ints, score: Callable[[Floats], Array]) -> Array:
+        finder = ViewFinder(pool)
+        return np.concatenate([score(self.predict_views(finder.of_items(chunk))) for chunk in chunks(ids)])
+
+
+class AutoHead(Head):
+    def __init__(self) -> None:
+        self._last: Parts | None = None
+        self._finder: ViewFinder | None = None
+
+    def fit(self, pool: Pool, examples: Examples) -> Stack:
+        if self._finder is None or self._finder.pool is not pool:
+            self._finder = ViewFinder(pool)
+        views = self._finder.of_examples(examples.ids, examples.features)
+        weights = self._weights(pool, examples, views)
+        parts = self._fit_parts(pool, examples, views, weights)
+        a, b, m = weights
+        on_plain = Dense(
+            a * parts.plain.weights + m * parts.mixture.weights, a * parts.plain.bias + m * parts.mixture.bias
+        )
+        return Stack(geometry_of(pool).embedding, on_plain, Dense(b * parts.joint.weights, b * parts.joint.bias))
+
+    def _weights(self, pool: Pool, examples: Examples, views: Views) -> Floats:
+        """Replay the answers: a fit at each checkpoint forecasts the answers up to the next one.
+
+        The weights thus depend on the answers and their order alone, and the fits can be cached.
+        """
+        forecasts: list[Floats] = []
+        answers: list[Ints] = []
+
+        def fit_at(count: int) -> dict[str, Array]:
+            weights = stack_weights(forecasts, answers, PRIOR_WEIGHTS)
+            return flatten(self._fit_parts(pool, examples[:count], views, weights))
+
+        for start, stop in _checkpoints(len(examples)):
+            if (known := examples[:start].class_count) < 2:
+                continue
+            key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
+            parts = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start), key))
+            later = start + np.flatnonzero(examples.targets[start:stop] < known)[:MOST_FORECASTS]
+            forecasts.append(parts.logits(Views(views.plain[later], views.joint[later])))
+            answers.append(examples.targets[later])
+        return stack_weights(forecasts, answers, PRIOR_WEIGHTS)
+
+    def _fit_parts(self, pool: Pool, examples: Examples, views: Views, weights: Floats) -> Parts:
+        geometry, targets, last = geometry_of(pool), examples.targets, self._last
+        labelled = Views(views.plain[: len(examples)], views.joint[: len(examples)])
+        balance = 1 / np.bincount(targets)[targets]
+        fit = partial(fit_dense, targets=targets, tolerance=TOLERANCE)
+        plain = fit(labelled.plain, bias_feature=0.4, start=last.plain if last else None)
+        joint = fit(
+            labelled.joint, bias_feature=0.1, start=last.joint if last else None, importance=balance / balance.mean()
+        )
+        share = float(weights[0] / weights[:2].sum())
+        beliefs = share * plain.logits(geometry.plain) + (1 - share) * joint.logits(geometry.joint)
+        precision = pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry.plain)})["matrix"]
+        slots = geometry.slots(pool, examples.ids)
+        self._last = Parts(
+            plain, joint, fit_mixture(geometry.plain, precision, beliefs, labelled.plain, targets, slots)
+        )
+        return self._last
+
+
+def _checkpoints(count: int) -> Iterator[tuple[int, int]]:
+    start = 6
+    while start < count:
+        stop = start + (start // 5 + 2 if start < 2000 else start)
+        yield start, stop
+        start = stop

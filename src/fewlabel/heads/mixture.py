@@ -1,0 +1,43 @@
+"""A Gaussian mixture over the whole pool, with one component a class and one shared covariance."""
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints, one_hot, softmax
+from fewlabel.heads.softmax import Dense
+
+STEPS = 4
+SHRINKAGE = 0.25
+LABEL_WEIGHT = 5
+SCALE = 0.4  # features are not Gaussian, so the exact likelihood is far too sure
+
+
+def pool_precision(items: Floats) -> Floats:
+    """The inverse of the items' second moment, shrunk towards a multiple of the identity."""
+    moment = items.T @ items / len(items)
+    moment[np.diag_indices_from(moment)] += SHRINKAGE * max(moment.diagonal().mean(), 1e-12)
+    return np.asarray(np.linalg.inv(moment), np.float32)
+
+
+def fit_mixture(
+    items: Floats, precision: Floats, beliefs: Floats, labelled: Floats, targets: Ints, slots: Ints
+) -> Dense:
+    """Run expectation–maximisation, anchored to the supervised logits `beliefs`, and return the mixture's logits.
+
+    `slots` says which of the `items` each `labelled` row is, or −1.
+    """
+    labels = one_hot(targets, beliefs.shape[1])
+    extra_sums, extra_counts = (LABEL_WEIGHT - 1) * labels.T @ labelled, (LABEL_WEIGHT - 1) * labels.sum(axis=0)
+    mixture = None
+    for _ in range(STEPS):
+        shares = softmax(2 * beliefs if mixture is None else beliefs + mixture.logits(items))
+        shares[slots[slots >= 0]] = labels[slots >= 0]
+        sums, counts = shares.T @ items, shares.sum(axis=0) + 1e-6
+        means = (sums + extra_sums) / (counts + extra_counts)[:, None]
+        # Within-class covariance is the total less a between-class part of low rank, so Woodbury's identity applies.
+        between = sums / np.sqrt(counts * len(items))[:, None]
+        reach = precision @ between.T
+        correction = np.linalg.solve(np.eye(len(means), dtype=np.float32) - between @ reach, (means @ reach).T)
+        weights = precision @ means.T + reach @ correction
+        mixture = Dense(SCALE * weights, -SCALE / 2 * (means.T * weights).sum(axis=0))
+    assert mixture is not None
+    return mixture

@@ -1,0 +1,88 @@
+"""One dense layer on frozen features, fitted by penalised cross-entropy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints, logits, softmax
+from fewlabel.heads.base import Examples, Head, Model
+from fewlabel.heads.lbfgs import minimise
+from fewlabel.pool import Pool
+from fewlabel.pool.scaling import Scaling
+
+PENALTY = 1 / 30
+TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Dense(Model):
+    """p = softmax(features @ weights + bias)."""
+
+    weights: Floats
+    bias: Floats
+
+    def logits(self, features: Floats) -> Floats:
+        return logits(features, self.weights, self.bias)
+
+    def predict(self, features: Floats) -> Floats:
+        return softmax(self.logits(features))
+
+    def after(self, scaling: Scaling) -> "Dense":
+        """The layer that does `scaling` and then this one, so that a pass over the pool is a single product."""
+        weights = self.weights * scaling.factor[:, None]
+        return Dense(weights, self.bias - scaling.mean @ weights)
+
+
+@dataclass
+class SoftmaxHead(Head):
+    """Minimises Σ cross-entropy + `penalty` ‖W‖² / 2 on the scaled features; `penalty` is scikit-learn's 1 / C."""
+
+    penalty: float = PENALTY
+    tolerance: float = TOLERANCE
+    _last: Dense | None = None
+
+    def fit(self, pool: Pool, examples: Examples) -> Dense:
+        features = pool.scaling(examples.features)
+        self._last = fit_dense(features, examples.targets, self.penalty, start=self._last, tolerance=self.tolerance)
+        return self._last.after(pool.scaling)
+
+
+def fit_dense(
+    features: Floats,
+    targets: Ints | Floats,
+    penalty: float = PENALTY,
+    *,
+    importance: Floats | None = None,
+    bias_feature: float = 0.3,
+    start: Dense | None = None,
+    tolerance: float = TOLERANCE,
+) -> Dense:
+    """Fit to class numbers, or to rows of probabilities.
+
+    The bias is the weight of a constant feature, so it is penalised too. That keeps a class with one label from
+    being written off because it is rare among the labels.
+    """
+    inputs = np.hstack([features, np.full((len(features), 1), bias_feature)], dtype=np.float32)
+    # Arrays hold one row a class, so that sums over the classes run along contiguous memory.
+    wanted = targets.T if targets.ndim == 2 else np.arange(targets.max() + 1)[:, None] == targets
+    weight = np.ones(len(inputs), np.float32) if importance is None else importance.astype(np.float32)
+    weighted = np.ascontiguousarray(wanted * weight, np.float32)
+
+    def objective(theta: Floats) -> tuple[float, Floats]:
+        scores = theta @ inputs.T
+        scores -= scores.max(axis=0)
+        fit = float(np.vdot(scores, weighted))
+        np.exp(np.maximum(scores, -60, out=scores), out=scores)
+        totals = scores.sum(axis=0)
+        scores *= weight / totals
+        scores -= weighted
+        gradient = scores @ inputs
+        gradient += penalty * theta
+        return float(weight @ np.log(totals)) - fit + penalty / 2 * float(np.vdot(theta, theta)), gradient
+
+    theta = np.zeros((len(wanted), inputs.shape[1]), np.float32)
+    if start is not None and len(start.weights) == features.shape[1]:
+        known = min(len(theta), len(start.bias))
+        theta[:known] = np.vstack([start.weights, start.bias / bias_feature]).T[:known]
+    best = minimise(objective, theta, tolerance)
+    return Dense(np.ascontiguousarray(best[:, :-1].T), best[:, -1] * bias_feature)

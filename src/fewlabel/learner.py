@@ -1,0 +1,230 @@
+"""The ask and tell loop."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, scramble
+from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
+from fewlabel.heads import Examples, Head, Model, make_head
+from fewlabel.heads.softmax import Dense
+from fewlabel.pool import Pool, as_features
+from fewlabel.pool.pool import in_chunks
+from fewlabel.pool.table import TableTransform, is_frame, typed_columns
+from fewlabel.strategies import Round, Strategy, make_strategy
+
+Label = str | int
+MOST_CLASSES = 2000
+
+
+class Learner:
+    """Asks for the labels that matter most, and learns from the answers.
+
+    `X` is an array or memory map of ready-made features, or a data frame of raw columns. Items are named by their
+    position in it.
+
+    >>> X = [[0, 0], [0, 1], [9, 9], [9, 8]]
+    >>> learner = Learner(X)
+    >>> ids = learner.ask(2)
+    >>> learner.tell(ids, ["low" if i < 2 else "high" for i in ids])
+    >>> learner.predict([[1, 0], [8, 9]]).tolist()
+    ['low', 'high']
+    """
+
+    _examples: Examples | None
+    _model: Model | None
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        head: object = "auto",
+        strategy: object = "auto",
+        classes: Iterable[Label] = (),
+        seed: int = 0,
+    ) -> None:
+        self.head, self.strategy = make_method(head, strategy, seed)
+        self._table = TableTransform.fit(typed_columns(X)) if is_frame(X) else None
+        self.pool = X if isinstance(X, Pool) else Pool(as_features(self._encode(X)))
+        self._rng = np.random.default_rng(seed)
+        self.reset(classes)
+
+    def reset(self, classes: Iterable[Label] = ()) -> None:
+        """Forget all labels and handed-out items, but keep the preparation of the pool."""
+        self._declared = list(dict.fromkeys(_as_labels(classes)))
+        self._labels: dict[int, Label] = {}
+        self._descriptions: dict[Label, Floats] = {}
+        self._held: set[int] = set()
+        self._seen: set[Label] = set()
+        self._changed()
+
+    def ask(self, count: int = 10) -> Ints:
+        """The positions of the next items to label, best first. They are not handed out again until released."""
+        if not isinstance(count, Integral) or count < 0:
+            raise FewlabelError(f"Ask for a whole number of items, 0 or more, not {count!r}.")
+        batch = np.empty(0, int)
+        while len(batch) < count:
+            taken = np.concatenate([np.fromiter(self._held | self._labels.keys(), int), batch])
+            if not len(candidates := self._candidates(taken)):
+                break
+            round = Round(self.pool, candidates, taken, self.examples, self.head, self._informed_model, self._rng)
+            batch = np.concatenate([batch, self.strategy.pick(round, min(count - len(batch), len(candidates)))])
+        self._held.update(batch.tolist())
+        return batch
+
+    def tell(self, ids: Any, labels: Any) -> None:
+        """Record answers: all of them or, on an error, none. A later label for an item replaces the earlier."""
+        positions, values = self._positions(ids), _as_labels(labels)
+        if len(positions) != len(values):
+            raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label an id.")
+        if not self._seen.issuperset(values):
+            self._seen = check_class_count({*self._labels.values(), *values})
+        # Heads learn from the order of the answers, and the order within one call may be that of a sorted file.
+        for i in np.argsort(scramble(positions), kind="stable"):
+            self._labels[int(positions[i])] = values[i]
+        self._changed()
+
+    def describe(self, descriptions: Mapping[Label, Any]) -> None:
+        """Give classes a made-up example each, such as the features of the class's name."""
+        rows = as_features(list(descriptions.values()), self.pool.width).astype(np.float32)
+        self._descriptions.update(zip(_as_labels(descriptions), rows, strict=True))
+        self._changed()
+
+    def hold(self, ids: Any) -> None:
+        """Keep items out of later batches, as if they had been handed out."""
+        self._held.update(self._positions(ids).tolist())
+
+    def release(self, ids: Any = None) -> None:
+        """Return handed-out items that will get no answer: these, or all."""
+        self._held = set() if ids is None else self._held.difference(self._positions(ids).tolist())
+
+    @property
+    def labels(self) -> dict[int, Label]:
+        return dict(self._labels)
+
+    @property
+    def classes(self) -> list[Label]:
+        """The declared classes in their given order, then the others, sorted."""
+        others = {*self._labels.values(), *self._descriptions}.difference(self._declared)
+        return self._declared + sorted(others, key=lambda label: (isinstance(label, str), label))
+
+    def predict(self, X: Any = None) -> Array:
+        """The likeliest label of each new item, or of each item in the pool."""
+        names = self.model_classes
+        mixed = len({type(name) for name in names}) > 1
+        return np.array(names, object if mixed else None)[self._score(X, lambda p: p.argmax(axis=1))]
+
+    def predict_proba(self, X: Any = None) -> Floats:
+        """Probabilities with columns in the order of `classes`. A class with no example gets 0."""
+        if not self.head.has_probabilities:
+            raise FewlabelError("This head gives no probabilities. Use predict, or a head such as 'softmax'.")
+        known = self._score(X, lambda p: p)
+        columns = {label: column for column, label in enumerate(self.classes)}
+        probabilities = np.zeros((len(known), len(columns)), known.dtype)
+        probabilities[:, [columns[label] for label in self.model_classes]] = known
+        return probabilities
+
+    @property
+    def model(self) -> Model:
+        """The head fitted to the labels so far. Its columns are `model_classes`."""
+        if self._model is None:
+            if not len(self.examples):
+                raise NeedsLabelsError(
+                    "There are no labels to predict from yet. Ask for some items and tell their labels."
+                )
+            if self.examples.class_count > 1:
+                self._model = self.head.fit(self.pool, self.examples)
+            else:
+                self._model = Dense(np.zeros((self.pool.width, 1), np.float32), np.zeros(1, np.float32))
+        return self._model
+
+    @property
+    def model_classes(self) -> list[Label]:
+        return list(dict.fromkeys(label for _, label in self._lessons()))
+
+    @property
+    def examples(self) -> Examples:
+        if self._examples is None:
+            lessons, codes = self._lessons(), dict[Label, int]()
+            ids = np.array([position for position, _ in lessons], int)
+            features = self.pool.rows(ids)
+            for row in np.flatnonzero(ids < 0):
+                features[row] = self._descriptions[lessons[row][1]]
+            self._examples = Examples(
+                ids, features, np.array([codes.setdefault(c, len(codes)) for _, c in lessons], int)
+            )
+        return self._examples
+
+    def __repr__(self) -> str:
+        return f"<Learner: {len(self._labels):,} of {len(self.pool):,} items labelled, {len(self.classes)} classes>"
+
+    def _changed(self) -> None:
+        self._examples = self._model = None
+
+    def _lessons(self) -> list[tuple[int, Label]]:
+        """The descriptions, then the answers in order."""
+        return [(-1, label) for label in self._descriptions] + list(self._labels.items())
+
+    def _informed_model(self) -> Model | None:
+        return self.model if self.examples.class_count > 1 else None
+
+    def _candidates(self, taken: Ints) -> Ints:
+        """Items with no copy among the taken ones. When those run out, one more of each set of copies."""
+        fresh = self.pool.distinct.copy()
+        fresh[self.pool.original[taken]] = False
+        if fresh.any():
+            return np.flatnonzero(fresh)
+        rest = np.setdiff1d(np.flatnonzero(self.pool.present), taken)
+        return np.sort(rest[np.unique(self.pool.original[rest], return_index=True)[1]])
+
+    def _score(self, X: Any, score: Any) -> Array:
+        model = self.model
+        if X is None:
+            return model.score_pool(self.pool, np.arange(len(self.pool)), score)
+        features = as_features(self._encode(X), self.pool.width)
+        if not len(features):
+            return np.asarray(score(np.empty((0, len(self.model_classes)), np.float32)))
+        return in_chunks(lambda rows: score(model.predict(rows)), features)
+
+    def _encode(self, X: Any) -> Any:
+        if self._table is None:
+            return X
+        if not is_frame(X):
+            raise FewlabelError(
+                "This learner was given a data frame, so new items must be a frame with the same columns."
+            )
+        return self._table(typed_columns(X))
+
+    def _positions(self, ids: Any) -> Ints:
+        positions = np.atleast_1d(np.asarray(list(ids) if isinstance(ids, set) else ids))
+        if positions.ndim != 1 or (len(positions) and positions.dtype.kind not in "iu"):
+            raise FewlabelError("Ids must be a list of whole numbers: the items' positions in X.")
+        if len(unknown := positions[(positions < 0) | (positions >= len(self.pool))]):
+            raise FewlabelError(f"Unknown ids {listing(unknown)}. Positions run from 0 to {len(self.pool) - 1}.")
+        return positions.astype(int)
+
+
+def make_method(head: object, strategy: object, seed: int = 0) -> tuple[Head, Strategy]:
+    made_head, made_strategy = make_head(head, seed), make_strategy(strategy)
+    if objection := made_strategy.objection(made_head):
+        raise FewlabelError(f"The strategy {strategy!r} cannot work with the head {head!r}: {objection}.")
+    return made_head, made_strategy
+
+
+def check_class_count(classes: set[Any]) -> set[Any]:
+    if len(classes) > MOST_CLASSES:
+        raise FewlabelError(f"These labels make {len(classes):,} classes, and the limit is {MOST_CLASSES:,}.")
+    return classes
+
+
+def _as_labels(labels: Any) -> list[Label]:
+    if hasattr(labels, "tolist"):
+        labels = labels.tolist()
+    values = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    for value in values:
+        if not isinstance(value, str | int) and not (isinstance(value, Real) and float(value).is_integer()):
+            raise FewlabelError(f"A label must be a string or a whole number, not {value!r}.")
+    return values

@@ -1,0 +1,120 @@
+"""What the unlabelled items say about the shape of the data. It is computed once a pool, on a working set."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints, unit
+from fewlabel.pool import graph
+from fewlabel.pool.basis import Basis
+from fewlabel.pool.neighbours import nearest
+from fewlabel.pool.pool import Pool, in_chunks
+from fewlabel.records import flatten, rebuild
+
+WORKING_SET = 16_000
+WHITENING_NEIGHBOURS = 10
+WHITENING_SAMPLE = 4000
+GRAPH_NEIGHBOURS = 12
+LINK_DECAY = 2.5
+EIGENVECTORS = 256
+DIFFUSION = 0.99
+COVER_NEIGHBOURS = 128
+
+
+class Views(NamedTuple):
+    plain: Floats  # the item by itself
+    joint: Floats  # the whitened item beside its place in the graph
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Gives the views of any item. A new item takes its place in the graph from its nearest anchors."""
+
+    basis: Basis
+    whitening: Floats
+    centre: Floats
+    anchors: Floats  # the working set, whitened
+    places: Floats  # the working set's spectral coordinates
+    mean_place: Floats
+
+    def __call__(self, features: Floats) -> Views:
+        plain = self.basis(features)
+        whitened = unit((plain - self.centre) @ self.whitening)
+        place = _blend(*_link(whitened, self.anchors), self.places)
+        return Views(plain, unit(np.hstack([whitened, place - self.mean_place])))
+
+
+@dataclass(frozen=True)
+class Geometry:
+    ids: Ints  # the working set's positions in the pool, ascending
+    embedding: Embedding
+    plain: Floats
+    joint: Floats
+    neighbours: Ints  # each item's nearest in the joint view, itself included
+    distances: Floats  # squared, to those neighbours
+    reach: Floats  # the typical squared distance to the k-th neighbour, for every k
+
+    def slots(self, pool: Pool, ids: Ints) -> Ints:
+        """Where items, or copies of them, are in the working set; −1 for those outside it."""
+        wanted = np.where(ids < 0, -1, pool.original[ids])
+        slots = np.minimum(np.searchsorted(self.ids, wanted), len(self.ids) - 1)
+        return np.where(self.ids[slots] == wanted, slots, -1)
+
+
+_geometries: WeakKeyDictionary[Pool, Geometry] = WeakKeyDictionary()
+
+
+def geometry_of(pool: Pool) -> Geometry:
+    if pool not in _geometries:
+        _geometries[pool] = rebuild(Geometry, pool.cache.get("geometry", lambda: flatten(_survey(pool))))
+    return _geometries[pool]
+
+
+def _survey(pool: Pool) -> Geometry:
+    ids = pool.sample(WORKING_SET)
+    features = pool.rows(ids)
+    basis = Basis.fit(pool.scaling, features)
+    plain = in_chunks(basis, features)
+    centre, whitening = plain.mean(axis=0), _whitening(plain)
+    anchors = unit((plain - centre) @ whitening)
+    linked, weights = _link(anchors, anchors)
+    others = np.where(linked == np.arange(len(ids))[:, None], 0, weights)
+    values, vectors = graph.spectrum(graph.links(linked, others, len(ids)), min(EIGENVECTORS, len(ids) // 4 + 1))
+    places = unit(vectors * (1 - DIFFUSION * values) ** -0.5)
+    blended = _blend(linked, weights, places)
+    joint = unit(np.hstack([anchors, blended - blended.mean(axis=0)]))
+    neighbours, similarities = nearest(joint, joint, COVER_NEIGHBOURS)
+    reach = np.median(np.sort(2 - 2 * joint[_spread(len(ids), 200)] @ joint.T, axis=1), axis=0)
+    embedding = Embedding(basis, whitening, centre, anchors, places, blended.mean(axis=0))
+    return Geometry(ids, embedding, plain, joint, neighbours, np.maximum(2 - 2 * similarities, 0), reach)
+
+
+def _whitening(plain: Floats) -> Floats:
+    """The map that shrinks the directions in which near neighbours differ, since those seldom decide a class."""
+    some = plain[_spread(len(plain), WHITENING_SAMPLE)]
+    neighbours, _ = nearest(some, plain, WHITENING_NEIGHBOURS + 1)
+    scatter = np.zeros((plain.shape[1],) * 2, np.float32)
+    for column in neighbours.T[1:]:
+        steps = some - plain[column]
+        scatter += steps.T @ steps
+    values, vectors = np.linalg.eigh(scatter)
+    return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(values.mean(), 1e-12)))
+
+
+def _link(whitened: Floats, anchors: Floats) -> tuple[Ints, Floats]:
+    neighbours, similarities = nearest(whitened, anchors, min(GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
+    distances = np.maximum(1 - similarities, 0)
+    return neighbours, np.exp(-LINK_DECAY * distances / np.maximum(distances[:, -1:], 1e-6))
+
+
+def _blend(neighbours: Ints, weights: Floats, places: Floats) -> Floats:
+    total = np.zeros((len(neighbours), places.shape[1]), np.float32)
+    for column, weight in zip(neighbours.T, weights.T, strict=True):
+        total += places[column] * weight[:, None]
+    return unit(total)
+
+
+def _spread(total: int, count: int) -> Ints:
+    return np.random.default_rng(0).permutation(total)[:count]

@@ -1,0 +1,98 @@
+"""Handing out items as a table of questions."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+from fewlabel.project.answers import Spelling, find_positions, read_answers
+from fewlabel.project.origins import locate
+from fewlabel.project.tables import Table
+from fewlabel.project.workspace import Workspace
+from fewlabel.sources import read
+from fewlabel.sources.base import fold, unique_names
+from fewlabel.sources.writing import writer_for
+from fewlabel.store.items import Item
+
+HOLD_SECONDS = 24 * 3600
+MOST_ASKED = 100_000
+LARGEST_EDITED_FILE = 50_000_000  # bytes
+
+
+def check_count(count: int) -> None:
+    if not 1 <= count <= MOST_ASKED:
+        raise FewlabelError(f"Ask for between 1 and {MOST_ASKED:,} items at a time, not {count:,}.")
+
+
+def choose(workspace: Workspace, count: int, who: str) -> list[int]:
+    check_count(count)
+    chosen: list[int] = []
+    # Another process may claim some of the picks first.
+    while len(chosen) < count and (picks := workspace.learner().ask(count - len(chosen)).tolist()):
+        chosen += workspace.log.hand_out(picks, who, "strategy", HOLD_SECONDS)
+    return chosen
+
+
+def suggestions(workspace: Workspace, positions: list[int]) -> list[Any]:
+    learner = workspace.learner()
+    if not positions or len(learner.model_classes) < 2:
+        return [None] * len(positions)
+    return list(learner.predict(learner.pool.rows(positions)).tolist())  # type: ignore[arg-type]
+
+
+def question_table(workspace: Workspace, positions: list[int], **extra: Sequence[Any]) -> Table:
+    """The id, the item, any `extra` columns, and an empty label."""
+    layout = workspace.layout
+    shown = ["path"] if layout.kind == "images" else layout.columns
+
+    def cells(item: Item) -> list[Any]:
+        if layout.kind == "images":
+            return [str(image_path(workspace, item))]
+        return [item.cells.get(column, item.content if layout.kind == "text" else None) for column in shown]
+
+    rows = [
+        [item.id, *cells(item), *(values[row] for values in extra.values()), None]
+        for row, item in enumerate(workspace.items.at(positions))
+    ]
+    # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
+    reserved = {"id", "label", "label_source", *extra}
+    names = [f"item_{name}" if fold(name).removeprefix("fewlabel_") in reserved else name for name in shown]
+    return Table(unique_names(["id", *names, *extra, "label"]), lambda: rows)
+
+
+def image_path(workspace: Workspace, item: Item) -> Path:
+    root = locate(workspace.items.origin_of(item.position), "images", workspace.folder)
+    return Path(root or "", item.content)
+
+
+def check_output(workspace: Workspace, path: Path) -> None:
+    """Refuse to write over the project's own files."""
+    ours = [workspace.file.database.path, *(Path(origin.path) for origin in workspace.items.origins() if origin.path)]
+    if path.exists() and any(file.exists() and path.samefile(file) for file in ours):
+        raise FewlabelError(f"{path} is one of the project's own files. Choose another name.")
+
+
+def check_table_output(workspace: Workspace, path: Path) -> None:
+    """Also refuse to write over a file with answers that the project has not been told."""
+    writer_for(path)
+    check_output(workspace, path)
+    untold = 0
+    with suppress(FewlabelError):
+        if path.is_file() and path.stat().st_size < LARGEST_EDITED_FILE:
+            ids, labels, _ = read_answers(read(path, ("id", "label")))
+            answered = [(id, label) for id, label in zip(ids, labels, strict=True) if label]
+            told = (
+                {(entry.event.item, fold(entry.event.value or "")) for entry in workspace.log.entries()}
+                if answered
+                else set()
+            )
+            positions = find_positions(workspace.items, [id for id, _ in answered])
+            names = Spelling(workspace.log.ledger().classes).of(label for _, label in answered)
+            current = {(item, fold(answer.label or "")) for item, answer in workspace.log.ledger().effective().items()}
+            untold = len(set(zip(positions, map(fold, names), strict=True)) - told - current)
+    if untold:
+        raise FewlabelError(
+            f"{path} holds {untold:,} answers that the project does not have. Run `fewlabel tell` on it first, "
+            "or choose another name."
+        )

@@ -1,0 +1,105 @@
+"""A trained model that reads raw input, with or without its project."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, is_dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.encoders import Encoder, load_encoder
+from fewlabel.errors import FewlabelError
+from fewlabel.files import replacing
+from fewlabel.heads import SAVED_MODELS, Model
+from fewlabel.progress import log, progress
+from fewlabel.project.intake import ids_of
+from fewlabel.project.tables import Table, labelled_table
+from fewlabel.records import flatten, rebuild
+from fewlabel.sources import read
+from fewlabel.sources.images import unreadable_note
+from fewlabel.sources.layout import Layout
+
+MODEL_FORMAT = 1
+
+
+def verdicts(probabilities: Floats) -> Array:
+    """Two columns: the likeliest class's number, and its probability."""
+    return np.column_stack([probabilities.argmax(axis=1), probabilities.max(axis=1)]).astype(np.float32)
+
+
+def labelled_by_model(classes: list[str], judged: Array) -> list[tuple[str | None, str | None, float | None]]:
+    """(label, label_source, confidence) for each row of `verdicts`. A row of NaN gets no label."""
+    return [
+        (classes[int(code)], "model", confidence) if code == code else (None, None, None)
+        for code, confidence in judged.astype(float).round(4).tolist()
+    ]
+
+
+@dataclass
+class Predictor:
+    layout: Layout
+    encoder: Encoder
+    model: Model
+    classes: list[str]
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], encoder: str | None = None) -> "Predictor":
+        """Open a saved model. `encoder` names the folder that holds its encoder, if that is elsewhere now."""
+        from safetensors import SafetensorError, safe_open
+
+        if not Path(path).is_file():
+            raise FewlabelError(f"There is no project or model at {path}.")
+        try:
+            with safe_open(str(path), "np") as file:
+                about = json.loads(file.metadata()["fewlabel"])
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise FewlabelError(
+                f"{path} is not a fewlabel model. Save one with: fewlabel model PROJECT -o FILE"
+            ) from error
+        if about["format"] > MODEL_FORMAT:
+            raise FewlabelError(f"{path} was saved by a newer fewlabel. Upgrade to use it.")
+        layout, spec = Layout(**about["layout"]), about["encoder"] | ({"name": encoder} if encoder else {})
+        return cls(layout, load_encoder(layout, spec), rebuild(SAVED_MODELS[about["model"]], arrays), about["classes"])
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """One safetensors file: the head's arrays, and a JSON note of the classes, the columns and the encoder."""
+        from safetensors.numpy import save
+
+        kind = type(self.model).__name__
+        if kind not in SAVED_MODELS or not is_dataclass(self.model):
+            raise FewlabelError(
+                "This head cannot be saved without pickle. Pass --dense to save one layer that imitates it."
+            )
+        about = {"format": MODEL_FORMAT, "model": kind, "classes": self.classes}
+        about |= {"layout": asdict(self.layout), "encoder": self.encoder.spec}
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(save(flatten(self.model), {"fewlabel": json.dumps(about)}))
+
+    def predict(self, data: Any) -> Table:
+        """Label a file, a folder, a data frame or a list of texts. The result has the same columns as an export."""
+        source = read(data, self.layout.columns)
+        for note in source.notes:
+            log.warning(note)
+        contents = self.layout.contents(source)
+        id_column = self.layout.id and source.find(self.layout.id)
+        ids = ids_of(source, Layout(self.layout.kind, id=id_column), 0)
+        judged = np.full((len(contents), 2), np.nan, np.float32)
+        with progress("Predicting", len(contents)) as advance:
+            for start in range(0, len(contents), step := self.encoder.batch_size):
+                features = self.encoder.encode(contents[start : start + step], source.path)
+                if (readable := np.flatnonzero(~np.isnan(features[:, 0]))).size:
+                    judged[start + readable] = verdicts(self.model.predict(features[readable]))
+                advance(len(features))
+        if self.layout.kind == "images" and (broken := np.flatnonzero(np.isnan(judged[:, 0]))).size:
+            log.warning(unreadable_note([ids[row] for row in broken.tolist()]))
+
+        def rows() -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
+            for start in range(0, len(judged), step):
+                for row, verdict in enumerate(labelled_by_model(self.classes, judged[start : start + step]), start):
+                    yield source.rows[row], (ids[row], *verdict)
+
+        return labelled_table(source.columns, id_column, lambda name: not any(source.texts(name)), rows)

@@ -1,0 +1,306 @@
+"""A labelling job that lasts: everything that the command line does."""
+
+import getpass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fewlabel.encoders import load_encoder
+from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
+from fewlabel.progress import log
+from fewlabel.project import asking, exporting, intake
+from fewlabel.project.answers import Spelling, clean_name, find_positions, read_answers
+from fewlabel.project.predictor import Predictor
+from fewlabel.project.tables import Table
+from fewlabel.project.workspace import Workspace
+from fewlabel.sources import Source, read
+from fewlabel.sources.images import drop_unreadable
+from fewlabel.sources.layout import choose_layout
+from fewlabel.store.ledger import PERSON, Event
+
+Place = str | PathLike[str]
+
+
+class Project:
+    """A folder that holds items and their labels. Any number of processes may use it at once.
+
+    `who` is the name that goes into the log with each change; it defaults to the login name.
+    """
+
+    def __init__(self, path: Place, who: str | None = None) -> None:
+        self.workspace = Workspace(Path(path))
+        self.who = _name_of(who)
+
+    @classmethod
+    def create(
+        cls,
+        path: Place,
+        source: Any,
+        *,
+        text: str | Sequence[str] = (),
+        columns: str | Sequence[str] = (),
+        id: str | None = None,
+        label: str | None = None,
+        classes: Sequence[str] = (),
+        encoder: str | None = None,
+        head: str = "auto",
+        strategy: str = "auto",
+        seed: int = 0,
+        who: str | None = None,
+        encode: bool = True,
+    ) -> "Project":
+        """Make a project from a file, a folder of images, a data frame, or a list of texts or records."""
+        text, columns = ([names] if isinstance(names, str) else list(names) for names in (text, columns))
+        rows = read(source, [*text, *columns, *filter(None, (id, label))])
+        if encode and rows.kind == "images":
+            drop_unreadable(rows)
+        layout = choose_layout(rows, text, columns, id, label)
+        _report_notes(rows)
+        log.info(f"{len(rows.rows):,} items. Learning from {layout}.")
+        settings, wishes = {"head": head, "strategy": strategy, "seed": seed}, {"name": str(encoder)} if encoder else {}
+        loaded = intake.create(Path(path), rows, layout, wishes, settings, classes, _name_of(who))
+        project = cls(path, who)
+        if loaded:
+            project.workspace.encoder = loaded
+        if encode:
+            project.workspace.encode()
+        return project
+
+    def add(self, source: Any) -> int:
+        """Add more items of the same kind, and return how many were new."""
+        workspace = self.workspace
+        rows = read(source, workspace.layout.columns)
+        if rows.kind == "images":
+            drop_unreadable(rows)
+        _report_notes(rows)
+        if rows.kind == workspace.layout.kind == "features" and rows.rows:
+            workspace.encoder.encode([0], rows.path)  # the wrong width must be refused before anything is stored
+        added = intake.add(workspace.file, workspace.folder, rows, workspace.layout, self.who)
+        workspace.encode()
+        return added
+
+    def relocate(self, source: Place | None = None, *, encoder: str | None = None) -> None:
+        """Say where a moved source or encoder is now. It must be the same one."""
+        workspace = self.workspace
+        if source is not None:
+            intake.relocate(workspace.file, workspace.folder, read(source))
+        if encoder is not None:
+            workspace.encoder = load_encoder(workspace.layout, workspace.settings["encoder"] | {"name": encoder})
+            workspace.file.configure(encoder=workspace.encoder.spec)
+
+    def ask(self, count: int = 10, output: Place | None = None, *, again: bool = False) -> list[dict[str, Any]]:
+        """The next items to label, each with its id and the model's suggestion. They stay reserved for a day.
+
+        `again` first takes back this person's unanswered items.
+        """
+        return list(self.questions(count, output, again=again))
+
+    def questions(self, count: int = 10, output: Place | None = None, *, again: bool = False) -> Table:
+        """Like `ask`, but as a table."""
+        self._prepare_handout(output, again)
+        positions = asking.choose(self.workspace, count, self.who)
+        return self._deliver(positions, output, suggestion=asking.suggestions(self.workspace, positions))
+
+    def tell(
+        self,
+        ids: Iterable[object],
+        labels: Iterable[object],
+        *,
+        source: str = PERSON,
+        how: str | None = None,
+        token: str | None = None,
+    ) -> int:
+        """Record answers, all or none, and return their number. An empty label leaves its item open.
+
+        A `source` other than "person" marks answers from a script or a language model. A call with a `token` that
+        has been used before is ignored, so it is safe to repeat.
+        """
+        ids, labels, source = _as_list(ids), _as_list(labels), clean_name(source)
+        if len(ids) != len(labels):
+            raise FewlabelError(f"Got {len(ids)} ids but {len(labels)} labels. Give one label an id.")
+        if source.casefold() in ("", "model"):
+            raise FewlabelError("Give the source another name: `model` marks the labels that fewlabel itself makes.")
+        events = self.workspace.log
+        with events.changing():
+            ledger, out = events.ledger(), events.handed_out()
+            positions = find_positions(self.workspace.items, ids)
+            names = Spelling(ledger.classes).of(labels)
+            answers = [
+                Event("label", position, name, how=how or out.get(position, ("", "import"))[1])
+                for position, name in zip(positions, names, strict=True)
+                if name
+            ]
+            events.release(position for position in positions if out.get(position, [None])[0] == self.who)
+            if answers:
+                events.append(answers, self.who, source, token)
+        if new := [name for name in dict.fromkeys(names) if name and name not in ledger.classes]:
+            log.info(f"New classes: {listing(new)}.")
+        return len(answers)
+
+    def tell_file(self, answers: Any, *, source: str = PERSON) -> int:
+        """Record the answers in the `id` and `label` columns of a file or a data frame."""
+        rows = read(answers, ("id", "label"))
+        ids, labels, left_out = read_answers(rows)
+        _report_notes(rows)
+        if left_out:
+            log.warning(
+                f"Left out {left_out:,} rows whose label_source is not a person. "
+                "To confirm or correct such a row, set its label_source to person."
+            )
+        return self.tell(ids, labels, source=source)
+
+    def mark_unusable(self, ids: Iterable[object], *, how: str | None = None, token: str | None = None) -> None:
+        """Set items aside for good: they get no label, and teach the model nothing."""
+        self._record([Event("unusable", position, how=how) for position in self._positions(ids)], token)
+
+    def add_class(self, name: str, *, token: str | None = None) -> None:
+        with self.workspace.log.changing():
+            self._record([Event("add_class", value=Spelling(self.classes).of([_required(name)])[0])], token)
+
+    def rename_class(self, old: str, new: str, *, token: str | None = None) -> None:
+        """Renaming a class to an existing one merges the two."""
+        with self.workspace.log.changing():
+            old = self._known_class(old)
+            others = Spelling(name for name in self.classes if name != old)
+            self._record([Event("rename", value=others.of([_required(new)])[0], previous=old)], token)
+
+    def delete_class(self, name: str, *, token: str | None = None) -> None:
+        """Its items become unlabelled. Undo brings their labels back."""
+        with self.workspace.log.changing():
+            self._record([Event("delete_class", previous=self._known_class(name))], token)
+
+    def undo(self, action: int | None = None, *, token: str | None = None) -> None:
+        """Take back one action: by default this person's latest. The log keeps both it and the undo."""
+        with self.workspace.log.changing():
+            action = action or self.workspace.log.last_undoable(self.who)
+            if action is None or not self.workspace.log.entries(action=action, limit=1):
+                raise FewlabelError(f"There is nothing by {self.who} to undo.")
+            self._record([Event("undo", value=str(action))], token)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.workspace.log.ledger().classes)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The labels that people gave, by id."""
+        answers = self.workspace.log.ledger().answers
+        return {
+            item.id: label for item in self.workspace.items.at(list(answers)) if (label := answers[item.position].label)
+        }
+
+    def history(self, id: object = None, *, limit: int = -1, offset: int = 0) -> list[dict[str, Any]]:
+        """What was done to one item, or in the whole project, newest first."""
+        position = None if id is None else self._positions([id])[0]
+        entries = self.workspace.log.entries(item=position, limit=limit, offset=offset)
+        items = self.workspace.items.at([entry.event.item for entry in entries if entry.event.item is not None])
+        ids = {item.position: item.id for item in items}
+        return [
+            {"id": ids.get(event.item), **{k: v for k, v in event._asdict().items() if k != "item"}}  # type: ignore[arg-type]
+            | dict(zip(("action", "at", "who", "source", "undone"), about, strict=True))
+            for *about, event in entries
+        ]
+
+    def status(self) -> dict[str, Any]:
+        """Counts, as plain values. It reads the project's file only, so it is quick."""
+        workspace, ledger = self.workspace, self.workspace.log.ledger()
+        counts = Counter(answer.label for answer in ledger.answers.values())
+        return {
+            "items": len(workspace.items),
+            "labelled": len(ledger.answers) - counts[None],
+            "classes": list(ledger.classes),
+            "labels_by_class": {name: counts[name] for name in ledger.classes},
+            "labelled_by_outside_sources": len(ledger.outside.keys() - ledger.answers.keys()),
+            "unusable": counts[None],
+            "handed_out": len(workspace.log.handed_out()),
+            "disagreements": len(ledger.disagreements()),
+            "kind": workspace.layout.kind,
+            "columns": workspace.layout.columns,
+            "encoder": workspace.settings["encoder"]["name"],
+        }
+
+    def export(self, output: Place | None = None) -> Table:
+        """Every source row and column, plus id, label, label_source and confidence."""
+        if output is not None:
+            asking.check_table_output(self.workspace, Path(output))
+        table = exporting.export_table(self.workspace, *exporting.judge_pool(self.workspace))
+        if output is not None:
+            table.write(output)
+        return table
+
+    def predictor(self) -> Predictor:
+        """The model as it is now, ready for raw input."""
+        workspace = self.workspace
+        learner = workspace.learner()
+        if len(classes := [str(name) for name in learner.model_classes]) < 2:
+            raise NeedsLabelsError("A model needs labels of at least two classes. Label some more items first.")
+        return Predictor(workspace.layout, workspace.encoder, learner.model, classes)
+
+    def predict(self, source: Any) -> Table:
+        return self.predictor().predict(source)
+
+    def save_model(self, path: Place) -> None:
+        asking.check_output(self.workspace, Path(path))
+        self.predictor().save(path)
+
+    def __repr__(self) -> str:
+        status = self.status()
+        counts = f"{status['labelled']:,} of {status['items']:,} items labelled, {len(status['classes'])} classes"
+        return f"<Project {self.workspace.folder}: {counts}>"
+
+    def _prepare_handout(self, output: Place | None, again: bool) -> None:
+        if output is not None:
+            asking.check_table_output(self.workspace, Path(output))
+        if again:
+            out = self.workspace.log.handed_out()
+            self.workspace.log.release(item for item, (holder, _) in out.items() if holder == self.who)
+
+    def _deliver(self, positions: list[int], output: Place | None, **extra: Sequence[Any]) -> Table:
+        try:
+            table = asking.question_table(self.workspace, positions, **extra)
+            if output is not None:
+                table.write(output)
+        except BaseException:
+            self.workspace.log.release(positions)
+            raise
+        if not positions:
+            waiting = len(self.workspace.log.handed_out())
+            hint = f" {waiting:,} are handed out and unanswered; pass --again to get yours back." if waiting else ""
+            log.warning(f"There are no items left to ask about.{hint}")
+        return table
+
+    def _record(self, events: list[Event], token: str | None) -> None:
+        if events:
+            self.workspace.log.append(events, self.who, token=token)
+
+    def _positions(self, ids: Iterable[object]) -> list[int]:
+        return find_positions(self.workspace.items, _as_list(ids))
+
+    def _known_class(self, name: str) -> str:
+        if (known := Spelling(self.classes).find(name)) is None:
+            raise FewlabelError(f"There is no class {name!r}. The classes are {listing(self.classes, 20)}.")
+        return known
+
+
+def _as_list(values: Any) -> list[object]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _required(name: str) -> str:
+    if not clean_name(name):
+        raise FewlabelError("A class needs a name.")
+    return name
+
+
+def _name_of(who: str | None) -> str:
+    with suppress(OSError, KeyError):  # some containers have no login name
+        return clean_name(who) or getpass.getuser()
+    return "anonymous"
+
+
+def _report_notes(source: Source) -> None:
+    for note in source.notes:
+        log.warning(note)

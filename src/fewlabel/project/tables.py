@@ -1,0 +1,71 @@
+"""The tables that a project gives out: questions, and labelled rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fewlabel.progress import log
+from fewlabel.project.answers import OURS
+from fewlabel.sources.base import fold
+from fewlabel.sources.writing import write
+
+ADDED = ("id", "label", "label_source", "confidence")
+
+
+@dataclass
+class Table:
+    """Iterating gives one dictionary a row."""
+
+    columns: list[str]
+    rows: Callable[[], Iterable[list[Any]]]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(self.columns, row, strict=True)) for row in self.rows())
+
+    def write(self, path: str | PathLike[str] | None = None) -> None:
+        """The name's ending picks the format. Without a path, CSV goes to standard output."""
+        write(None if path is None else Path(path), self.columns, self.rows())
+
+
+def free_name(name: str, taken: Sequence[str]) -> str:
+    folded = {fold(column) for column in taken}
+    while name in folded:
+        name = OURS + name
+    return name
+
+
+def labelled_table(
+    own: list[str],
+    id_column: str | None,
+    is_empty: Callable[[str], bool],
+    rows: Callable[[], Iterable[tuple[list[Any], Sequence[Any]]]],
+    added: Sequence[str] = ADDED,
+) -> Table:
+    """The user's `own` columns, then the `added` ones. Each row is a pair: its own cells, and the added values.
+
+    An added column never overwrites: it takes a prefix, unless the user's column of that name is the id or is empty.
+    """
+    columns, places = list(own), []
+    for name in added:
+        theirs = next((column for column in own if fold(column) == name), None)
+        if theirs and (theirs == id_column if name == "id" else is_empty(theirs)):
+            places.append(own.index(theirs))
+            continue
+        places.append(len(columns))
+        columns.append(free_name(name, columns))
+        if theirs:
+            log.warning(f"The source has its own column {theirs!r}, which is kept. Ours is called {columns[-1]}.")
+
+    def merged() -> Iterator[list[Any]]:
+        appended = places == list(range(len(own), len(columns)))
+        for cells, values in rows():
+            row = [*cells, *values]
+            if not appended:
+                del row[len(columns) :]
+                for place, value in zip(places, values, strict=True):
+                    row[place] = value
+            yield row
+
+    return Table(columns, merged)

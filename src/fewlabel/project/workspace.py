@@ -1,0 +1,123 @@
+"""A project's file together with what is derived from it: features, and a learner that knows the labels."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from fewlabel.arrays import Ints, scramble
+from fewlabel.encoders import Encoder, load_encoder
+from fewlabel.errors import FewlabelError
+from fewlabel.learner import Learner
+from fewlabel.pool import Pool
+from fewlabel.progress import log, progress
+from fewlabel.project.origins import locate
+from fewlabel.sources.images import unreadable_note
+from fewlabel.sources.layout import Layout
+from fewlabel.store.features import FeatureCache
+from fewlabel.store.ledger import Ledger
+from fewlabel.store.project_file import FILE_NAME, ProjectFile
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file = ProjectFile(folder / FILE_NAME)
+        self.items, self.log = self.file.items, self.file.log
+        self.settings = self.file.settings()
+        self.layout = Layout(**self.settings["layout"])
+        self._features: FeatureCache | None = None
+        self._pool: Pool | None = None
+        self._learner: Learner | None = None
+        self._taught: Ledger | None = None
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return load_encoder(self.layout, self.settings["encoder"])
+
+    @property
+    def features(self) -> FeatureCache:
+        if self._features is None or len(self._features.done) != len(self.items):
+            width, salt = self.settings["encoder"]["width"], self.settings["salt"]
+            self._features, self._pool = FeatureCache(self.folder / "cache", len(self.items), width, salt), None
+        return self._features
+
+    def encode(self) -> None:
+        """Encode the items that have no features yet. An interrupted run loses one batch at most."""
+        if not (waiting := np.flatnonzero(~self.features.done)).size:
+            return
+        log.info(f"Encoding {len(waiting):,} items.")
+        with progress("Encoding", len(waiting)) as advance:
+            for batch in self.encode_batches():
+                advance(len(batch))
+        if self.layout.kind == "images" and (broken := waiting[~self.features.readable[waiting]]).size:
+            log.warning(unreadable_note([item.id for item in self.items.at(broken.tolist())]))
+
+    def encode_batches(self, shuffled: bool = False) -> Iterator[Ints]:
+        """Encode a batch at each step. In shuffled order, what is done at any moment is a fair sample of the pool."""
+        cache, origins = self.features, self.items.origins()
+        cache.refresh()
+        waiting = np.flatnonzero(~cache.done)
+        if not waiting.size:
+            return
+        if shuffled:
+            waiting = waiting[np.argsort(scramble(waiting))]
+        starts = [origin.start for origin in origins]
+        needed = np.unique(np.searchsorted(starts, waiting, side="right") - 1)
+        places = {index: locate(origins[index], self.layout.kind, self.folder) for index in needed}
+        for start in range(0, len(waiting), self.encoder.batch_size):
+            batch = np.sort(waiting[start : start + self.encoder.batch_size])
+            owners = np.searchsorted(starts, batch, side="right") - 1
+            for index in np.unique(owners):
+                part = batch[owners == index]
+                cache.store(part, self.encoder.encode(self.items.contents(part.tolist()), places[index]))
+            yield batch
+
+    def pool(self) -> Pool:
+        self.encode()
+        if self._pool is None:
+            if not self.features.readable.any():
+                raise FewlabelError("None of the project's items can be read.")
+            self._pool = self.features.pool()
+        return self._pool
+
+    def learner(self, pool: Pool | None = None) -> Learner:
+        """A learner that has been told every answer. `pool` may hold just the items that are encoded so far."""
+        pool, ledger = pool or self.pool(), self.log.ledger()
+        if self._learner is None or self._learner.pool is not pool:
+            options = {name: self.settings[name] for name in ("head", "strategy", "seed")}
+            self._learner, self._taught = Learner(pool, **options), None
+        if self._taught is not ledger:
+            self._teach(self._learner, ledger)
+            self._taught = ledger
+        self._learner.release()
+        idle = [item for item, answer in ledger.effective().items() if answer.label is None]
+        self._learner.hold(
+            [item for item in (*idle, *self.log.handed_out()) if item < len(pool) and pool.present[item]]
+        )
+        return self._learner
+
+    def _teach(self, learner: Learner, ledger: Ledger) -> None:
+        pool = learner.pool
+        learner.reset(ledger.classes)
+        usable = [
+            (answer.action, item, answer.label)
+            for item, answer in ledger.effective().items()
+            if answer.label is not None and item < len(pool) and pool.present[item]
+        ]
+        for _, group in groupby(usable, key=lambda row: row[0]):
+            _, items, labels = zip(*group, strict=True)
+            learner.tell(items, labels)
+        if self.layout.kind == "text" and (phrases := class_phrases(list(ledger.classes))):
+            texts = list(phrases.values())
+            features = pool.cache.get("class-names", lambda: {"rows": self.encoder.encode(texts, None)}, repr(texts))
+            learner.describe(dict(zip(phrases, features["rows"], strict=True)))
+
+
+def class_phrases(names: list[str]) -> dict[str, str]:
+    """Class names as plain words, such as "card arrival" for card_arrival. Codes like "3" or "B" say nothing."""
+    phrases = {name: re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip() for name in names}
+    return {name: phrase for name, phrase in phrases.items() if re.search(r"[^\W\d]{3}", phrase)}

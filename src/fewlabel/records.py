@@ -1,0 +1,32 @@
+"""Dataclasses of arrays to and from flat dictionaries, which safetensors and NumPy store without pickle."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar, get_type_hints
+
+import numpy as np
+
+from fewlabel.arrays import Array
+
+Record = TypeVar("Record")
+
+
+def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
+    flat: dict[str, Array] = {}
+    for field in fields(record):
+        value = getattr(record, field.name)
+        if is_dataclass(value):
+            flat |= flatten(value, f"{prefix}{field.name}.")
+        elif value is not None:
+            flat[prefix + field.name] = np.asarray(value, order="C")
+    return flat
+
+
+def rebuild(kind: type[Record], flat: Mapping[str, Array], prefix: str = "") -> Record:
+    values: dict[str, Any] = {}
+    for name, hint in get_type_hints(kind).items():
+        if isinstance(hint, type) and is_dataclass(hint):
+            values[name] = rebuild(hint, flat, f"{prefix}{name}.")
+        elif (value := flat.get(prefix + name)) is not None:
+            values[name] = value if value.ndim else value.item()
+    return kind(**values)

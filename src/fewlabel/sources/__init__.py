@@ -1,0 +1,61 @@
+"""Files to rows, and rows to files. To read another format, write a function and name it in `READERS`."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+from fewlabel.pool.table import is_frame
+from fewlabel.sources.base import LONGEST_CELL, Source
+from fewlabel.sources.delimited import read_delimited, read_lines
+from fewlabel.sources.features import read_features
+from fewlabel.sources.images import read_folder
+from fewlabel.sources.typed import from_frame, from_records, read_json, read_parquet, read_workbook
+
+__all__ = ["Source", "read"]
+
+READERS: dict[str, Callable[[Path, Sequence[str]], Source]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".txt": read_lines,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".parquet": read_parquet,
+    ".xlsx": read_workbook,
+    ".xls": read_workbook,
+    ".ods": read_workbook,
+    ".npy": read_features,
+}
+
+
+def read(data: Any, expected: Sequence[str] = ()) -> Source:
+    """Read a path, a data frame, or a list of texts or records. `expected` column names help to find the header."""
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, str | PathLike):
+        source = _read_path(Path(data), expected)
+    else:
+        source = from_frame(data) if is_frame(data) else from_records(list(data))
+    for number, row in enumerate(source.rows if source.kind == "table" else ()):
+        if any(isinstance(cell, str) and len(cell) > LONGEST_CELL for cell in row):
+            raise FewlabelError(
+                f"{source.place(number)}: a cell is longer than {LONGEST_CELL:,} characters, the limit."
+            )
+    return source
+
+
+def _read_path(path: Path, expected: Sequence[str]) -> Source:
+    if path.is_dir():
+        return read_folder(path)
+    if not path.exists():
+        raise FewlabelError(f"There is no file or folder {path}.")
+    if (reader := READERS.get(path.suffix.lower() or ".csv")) is None:
+        raise FewlabelError(
+            f"Cannot read {path.name}. Give a folder of images, or a file ending in {', '.join(READERS)}."
+        )
+    try:
+        return reader(path, expected)
+    except UnicodeError as error:
+        raise FewlabelError(f"{path.name} is not text in one encoding. Save it as UTF-8.") from error

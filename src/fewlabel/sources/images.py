@@ -1,0 +1,78 @@
+"""A folder of images."""
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fewlabel.errors import FewlabelError, listing
+from fewlabel.sources.base import Source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".ppm",
+    ".pgm",
+    ".heic",
+}
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "PPM")
+MOST_PIXELS = 170_000_000
+
+
+def read_folder(root: Path) -> Source:
+    """Every image below `root`, by relative path. `folder` is the name of the folder that it is in."""
+    found = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    paths = sorted(path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
+    if not paths:
+        raise FewlabelError(f"The folder {root} holds no images ({', '.join(sorted(SUFFIXES))}).")
+    return Source(["path", "folder"], [[path.as_posix(), path.parent.name] for path in paths], "images", root)
+
+
+def drop_unreadable(source: Source) -> None:
+    root = source.path
+    assert root is not None
+    with ThreadPoolExecutor() as threads:
+        readable = list(threads.map(lambda row: open_image(root / row[0], 8) is not None, source.rows))
+    if broken := [row[0] for row, fine in zip(source.rows, readable, strict=True) if not fine]:
+        source.rows = [row for row, fine in zip(source.rows, readable, strict=True) if fine]
+        source.notes.append(unreadable_note(broken))
+
+
+def unreadable_note(names: list[str]) -> str:
+    return (
+        f"Skipped {len(names):,} images that are damaged, missing or over {MOST_PIXELS:,} pixels: {listing(names, 20)}."
+    )
+
+
+def open_image(path: Path, least_side: int) -> "Image | None":
+    """The picture as a person sees it: upright, in RGB, on white. A large JPEG is decoded at a reduced size."""
+    from PIL import Image, ImageOps
+
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS is the limit
+    Image.init()
+    try:
+        with Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as file:
+            if file.width * file.height > MOST_PIXELS:
+                return None
+            file.draft("RGB", (least_side, least_side))
+            image = ImageOps.exif_transpose(file)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    if image.mode.startswith(("I", "F")):  # deeper than 8 bits, which a plain conversion would clip to white
+        image = image.convert("F")
+        brightest = max(float(image.getextrema()[1]), 1e-9)  # type: ignore[arg-type]
+        image = image.point(lambda value: value * (255 / brightest))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

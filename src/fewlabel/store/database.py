@@ -1,0 +1,88 @@
+"""Opening a SQLite file safely, for many processes and threads."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+
+LOCK_WAIT_SECONDS = 120
+ADVICE = {
+    "SQLITE_FULL": "The disk is full. Free some space and try again.",
+    "SQLITE_IOERR": "The disk may be full or failing.",
+    "SQLITE_READONLY": "The file or its folder is read-only. Copy it somewhere writable.",
+    "SQLITE_CANTOPEN": "Check that the file and its folder can be read and written.",
+    "SQLITE_BUSY": "Another process is holding it. Try again when that has finished.",
+    "SQLITE_CORRUPT": "The file is damaged. Restore it from a copy.",
+    "SQLITE_NOTADB": "The file is damaged. Restore it from a copy.",
+}
+
+
+class Database:
+    """It uses the rollback journal, not WAL, so that the one file is always whole and can be copied by itself."""
+
+    def __init__(self, path: Path, application_id: int, version: int, schema: str = "") -> None:
+        """With a `schema`, set up a new file. Otherwise check that the file is ours, and not from a later release."""
+        self.path = path
+        self._lock = threading.RLock()
+        with self._guarded():
+            address = f"{path.resolve().as_uri()}?mode={'rwc' if schema else 'rw'}"
+            self._connection = sqlite3.connect(
+                address, LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+            )
+            self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
+            self._connection.execute("PRAGMA synchronous = EXTRA")
+            if schema:
+                self._connection.executescript(
+                    f"BEGIN; {schema}; PRAGMA application_id = {application_id};PRAGMA user_version = {version}; COMMIT"
+                )
+        if self.value("PRAGMA application_id") != application_id:
+            raise FewlabelError(f"{path} is damaged, or is not the kind of file that this command works on.")
+        if (found := self.value("PRAGMA user_version")) > version:
+            raise FewlabelError(
+                f"{path} has format {found}, and this fewlabel reads up to {version}. "
+                "Upgrade fewlabel; the file is untouched."
+            )
+
+    def rows(self, sql: str, *parameters: Any) -> list[Any]:
+        with self._guarded():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction():
+            self._connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, with no other writer in between. It is on disk when the outermost block ends."""
+        with self._guarded():
+            if self._connection.in_transaction:
+                yield
+                return
+            self._connection.execute("BEGIN IMMEDIATE")
+            with self._connection:
+                yield
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_connection"):
+            self.close()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.DatabaseError as error:
+                if advice := ADVICE.get("_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])):
+                    raise FewlabelError(f"Could not use {self.path}: {error}. {advice} Nothing was changed.") from error
+                raise

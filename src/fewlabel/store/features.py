@@ -1,0 +1,67 @@
+"""The cache of features: a float32 matrix that is filled in any order, with a checksum a row."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, Mask, scramble
+from fewlabel.pool import Cache, Pool
+from fewlabel.pool.cache import digest
+from fewlabel.pool.pool import in_chunks
+
+
+class FeatureCache:
+    """A row whose checksum is wrong was never written, was cut short or is damaged. Either way it is encoded again."""
+
+    def __init__(self, folder: Path, item_count: int, width: int, salt: int) -> None:
+        self._folder, self._salt = folder, salt
+        self._matrix = self._map("features.f32", np.float32, (item_count, width))
+        self._checksums = self._map("checksums.u32", np.uint32, (item_count, 1))[:, 0]
+        self.done = np.zeros(item_count, bool)
+        self.readable = np.zeros(item_count, bool)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in the rows that other processes have written."""
+        written = np.flatnonzero(~self.done & (self._checksums != 0))
+        for start in range(0, len(written), 100_000):
+            positions = written[start : start + 100_000]
+            whole = positions[-1] - positions[0] < len(positions)
+            rows = self._matrix[positions[0] : positions[-1] + 1] if whole else self._matrix[positions]
+            self._mark(positions, rows, self._checksum(positions, rows) == self._checksums[positions])
+
+    def store(self, positions: Ints, features: Floats) -> None:
+        """Rows of NaN stand for items with nothing to read. `positions` ascend."""
+        rows = np.ascontiguousarray(features, np.float32)
+        self._write("features.f32", positions, rows)
+        self._write("checksums.u32", positions, self._checksum(positions, rows))
+        self._mark(positions, rows, np.ones(len(positions), bool))
+
+    def pool(self) -> Pool:
+        """The readable items so far. What is computed from a complete pool is kept on disk."""
+        cache = Cache(self._folder, digest(self._checksums)) if self.done.all() else Cache()
+        return Pool(self._matrix, cache, self.readable.copy())
+
+    def _mark(self, positions: Ints, rows: Floats, intact: Mask) -> None:
+        self.readable[positions] = intact & ~np.isnan(rows[:, 0])
+        self.done[positions] = intact
+
+    def _checksum(self, positions: Ints, rows: Floats) -> Array:
+        sums = in_chunks(lambda chunk: chunk.view(np.uint32).sum(axis=1, dtype=np.uint32), rows)
+        return np.asarray(np.maximum(sums + scramble(positions + self._salt).astype(np.uint32), np.uint32(1)))
+
+    def _map(self, name: str, dtype: type, shape: tuple[int, int]) -> Array:
+        path, size = self._folder / name, 4 * shape[0] * shape[1]
+        if not path.exists() or path.stat().st_size < size:
+            self._folder.mkdir(exist_ok=True)
+            with path.open("ab") as file:
+                file.truncate(size)
+        return np.asarray(np.memmap(path, dtype, "r", shape=shape))
+
+    def _write(self, name: str, positions: Ints, rows: Array) -> None:
+        # Plain writes report a full disk as an error. Writes through the map would kill the process.
+        breaks = np.flatnonzero(np.diff(positions) != 1) + 1
+        with (self._folder / name).open("r+b") as file:
+            for first, run in zip(positions[np.r_[0, breaks]], np.split(rows, breaks), strict=True):
+                file.seek(int(first) * rows[0].nbytes)
+                file.write(run.data)

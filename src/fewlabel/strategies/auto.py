@@ -1,0 +1,65 @@
+"""The default strategy: cover as much of the pool's uncertainty as possible with each label."""
+
+import numpy as np
+
+from fewlabel import scores
+from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.heads.auto import Stack
+from fewlabel.pool.geometry import Geometry, Views, geometry_of
+from fewlabel.pool.views import ViewFinder
+from fewlabel.strategies.base import Round, Strategy
+from fewlabel.strategies.greedy import Gaps
+from fewlabel.strategies.uncertainty import Uncertainty
+
+COVERED_POWER = 2.0
+OWN_POWER = 0.7
+CLUSTERS_PER_CLASS = 3
+
+
+class Auto(Strategy):
+    """Greedily maximise uⱼ^a Σᵢ uᵢ^b max(k(i, j) − cᵢ, 0), with u the margin score and cᵢ the cover that i has."""
+
+    def __init__(self) -> None:
+        self._gaps = Gaps()
+
+    def pick(self, round: Round, count: int) -> Ints:
+        geometry = geometry_of(round.pool)
+        is_open = np.isin(geometry.ids, round.candidates, kind="table")
+        if not is_open.any():
+            return Uncertainty(scores.margin).pick(round, count)
+        doubt = _doubt(round, geometry)
+        need, appeal = doubt**COVERED_POWER, np.where(is_open, doubt**OWN_POWER, 0)
+
+        clusters = CLUSTERS_PER_CLASS * max(round.examples.class_count, 2)
+        bandwidth = max(float(geometry.reach[len(geometry.ids) // clusters]), 1e-3)
+        kernel = np.exp(geometry.distances / -bandwidth)
+        cover = np.maximum(np.exp(self._gaps_to_taken(round, geometry) / -bandwidth), kernel[:, -1])
+
+        def gains(rows: Ints | slice) -> Array:
+            lift = np.maximum(kernel[rows] - cover[rows, None], 0) * need[rows, None]
+            return np.bincount(geometry.neighbours[rows].ravel(), lift.ravel(), len(cover))
+
+        gain, picks = gains(slice(None)), []
+        for _ in range(min(count, int(is_open.sum()))):
+            picks.append(best := int(np.where(is_open, (gain + 1e-9) * appeal, -np.inf).argmax()))
+            is_open[best] = False
+            rows, columns = np.divmod(np.flatnonzero(geometry.neighbours.ravel() == best), kernel.shape[1])
+            gain -= gains(rows)
+            cover[rows] = np.maximum(cover[rows], kernel[rows, columns])
+            gain += gains(rows)
+        return geometry.ids[picks]
+
+    def _gaps_to_taken(self, round: Round, geometry: Geometry) -> Floats:
+        def gaps_to(ids: Ints) -> Floats:
+            return np.asarray(2 - 2 * (ViewFinder(round.pool).of_items(ids).joint @ geometry.joint.T).max(axis=0))
+
+        return np.maximum(self._gaps.update(geometry, len(geometry.ids), round.taken, gaps_to), 0)
+
+
+def _doubt(round: Round, geometry: Geometry) -> Floats:
+    model = round.model() if round.head.has_probabilities else None
+    if model is None:
+        return np.ones(len(geometry.ids), np.float32)
+    if isinstance(model, Stack):
+        return np.maximum(scores.margin(model.predict_views(Views(geometry.plain, geometry.joint))), 1e-6)
+    return np.asarray(np.maximum(model.score_pool(round.pool, geometry.ids, scores.margin), 1e-6), np.float32)

@@ -1,0 +1,64 @@
+"""Features and true labels from any fully labelled source."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.errors import FewlabelError
+from fewlabel.pool import as_features
+from fewlabel.project import Project
+
+
+@dataclass(frozen=True)
+class LabelledData:
+    features: Floats
+    labels: Array
+    test: Array | None = None  # a mask, where the data comes with its own test rows
+
+    def split(self, seed: int) -> tuple["LabelledData", "LabelledData"]:
+        """A shuffled pool, and test rows: the data's own, or a random quarter of at most 5,000."""
+        order = np.random.default_rng(seed).permutation(len(self.labels))
+        is_test = np.arange(len(order)) < min(max(len(order) // 4, 1), 5000) if self.test is None else self.test[order]
+        pool, test = order[~is_test], order[is_test]
+        return LabelledData(self.features[pool], self.labels[pool]), LabelledData(
+            self.features[test], self.labels[test]
+        )
+
+
+def load_labelled(source: Path, label: str | None = None, **options: Any) -> LabelledData:
+    """From a table and its label column, a folder with one subfolder a class, or a .npz file with arrays X and y."""
+    if source.suffix.lower() == ".npz":
+        return _from_arrays(source, label or "y")
+    if source.suffix.lower() == ".npy":
+        raise FewlabelError("A .npy file holds no labels. Save both with numpy.savez(path, X=features, y=labels).")
+    if not (label := label or ("folder" if source.is_dir() else None)):
+        raise FewlabelError("Pass --label with the column that holds the true labels.")
+    with TemporaryDirectory() as folder:
+        workspace = Project.create(Path(folder, "study"), source, label=label, **options).workspace
+        pool, answers = workspace.pool(), workspace.log.ledger().answers
+        known = np.array([item for item in answers if pool.present[item]], int)
+        workspace.file.database.close()
+        return _checked(LabelledData(pool.rows(known), np.array([answers[item].label for item in known])), source)
+
+
+def _from_arrays(source: Path, label: str) -> LabelledData:
+    from zipfile import BadZipFile
+
+    try:
+        with np.load(source) as arrays:
+            features, labels, test = arrays["X"], arrays[label], arrays.get("test")
+    except (KeyError, ValueError, BadZipFile, EOFError) as error:
+        raise FewlabelError(f"{source.name} must hold the arrays X and {label}, saved with numpy.savez.") from error
+    if labels.shape != features.shape[:1]:
+        raise FewlabelError(f"{source.name} must have one label in {label} for each row of X.")
+    return _checked(LabelledData(as_features(features).astype(np.float32), labels, test), source)
+
+
+def _checked(data: LabelledData, source: Path) -> LabelledData:
+    if len(np.unique(data.labels)) < 2 or len(data.labels) < 4:
+        raise FewlabelError(f"{source.name} needs at least four labelled items, with two different labels among them.")
+    return data

@@ -1,0 +1,42 @@
+"""One look for every plot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files import replacing
+
+COLOURS = ["#2456d6", "#e07b00", "#7a7f8a", "#12936b", "#c2379b", "#8a5a2b", "#29a8c9", "#c93636"]
+SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES or not path.parent.is_dir():
+        raise FewlabelError(
+            f"Cannot draw to {path}. Give a name that ends in {', '.join(SUFFIXES)}, in a folder that exists."
+        )
+
+
+@contextmanager
+def figure(path: Path, columns: int = 1, rows: int = 1, size: tuple[float, float] = (6.4, 4.2)) -> Iterator[list[Any]]:
+    """Yield the axes, each of this `size` in inches, and save the figure afterwards."""
+    from matplotlib import cycler, rc_context  # type: ignore[attr-defined]
+    from matplotlib.figure import Figure
+
+    check_figure_path(path)
+    style: Any = {
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "grid.alpha": 0.25,
+        "legend.frameon": False,
+        "text.parse_math": False,  # class and file names are plain text
+    }
+    with rc_context(style):
+        canvas = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+        yield list(canvas.subplots(rows, columns, squeeze=False).ravel())
+        with replacing(path) as draft:
+            canvas.savefig(draft, dpi=120)

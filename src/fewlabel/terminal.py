@@ -1,0 +1,9 @@
+"""Users' text must not send commands to a terminal."""
+
+import re
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))

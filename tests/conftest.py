@@ -1,0 +1,113 @@
+import csv
+import io
+import os
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from fewlabel import Project
+from fewlabel.cli import main
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+TOPICS = {
+    "food": ["pizza", "fresh bread", "tomato soup", "apple pie", "green salad", "fried rice", "pasta", "cheese"],
+    "sport": ["football", "tennis", "the marathon", "basketball", "ice hockey", "swimming", "rugby", "cricket"],
+    "weather": ["heavy rain", "the storm", "snowfall", "thick fog", "sunshine", "strong wind", "hail", "frost"],
+}
+PHRASINGS = ["We talked about {} all day", "Is there any news on {}?", "I really do like {}", "Tell me more about {}"]
+
+
+def blobs(count=300, classes=3, width=8, seed=0, spread=4.0):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(count) % classes)
+    centres = np.random.default_rng(99).normal(size=(classes, width)) * spread / np.sqrt(2)
+    return (centres[y] + rng.normal(size=(count, width))).astype(np.float32), y
+
+
+def write_csv(path, header, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def need(reason):
+    """A missing browser, model or extra skips a test on a laptop, and fails it in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def text_model():
+    from fewlabel import FewlabelError
+    from fewlabel.encoders.text import TextEncoder
+
+    try:
+        return TextEncoder({})
+    except FewlabelError as error:
+        need(str(error))
+
+
+@pytest.fixture
+def texts(text_model):
+    return {phrasing.format(thing): topic for topic in TOPICS for thing in TOPICS[topic] for phrasing in PHRASINGS}
+
+
+@pytest.fixture
+def table(tmp_path):
+    """A file of 120 numeric rows in three clear groups, and each row's true label."""
+    X, y = blobs(120, width=4)
+    return write_csv(tmp_path / "table.csv", list("abcd"), X.round(3).tolist()), [["ant", "bee", "cat"][c] for c in y]
+
+
+@pytest.fixture
+def project(tmp_path, table):
+    return Project.create(tmp_path / "project", table[0], who="first")
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    """Eighteen noisy squares of colour, in one folder a colour."""
+    rng = np.random.default_rng(0)
+    for name, colour in {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}.items():
+        (folder := tmp_path / "pictures" / name).mkdir(parents=True)
+        for number in range(6):
+            pixels = np.clip(colour + rng.normal(0, 12, (32, 32, 3)), 0, 255).astype(np.uint8)
+            Image.fromarray(pixels).save(folder / f"{number}.png")
+    return tmp_path / "pictures"
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs the real entry point in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, expect=0):
+        monkeypatch.setattr(sys, "argv", ["fewlabel", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main()
+        result = Result(exit.value.code or 0, *capfd.readouterr())
+        assert result.code == expect, result.err
+        return result
+
+    return run

@@ -1,0 +1,98 @@
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import need
+from PIL import Image
+
+from fewlabel import FewlabelError, Project
+from fewlabel.encoders.hub import ModelFiles
+from fewlabel.encoders.image import ImageEncoder
+
+
+def test_a_texts_features_do_not_depend_on_its_company(text_model):
+    alone = text_model.encode(["my card is lost"], None)[0]
+    together = text_model.encode(["word " * 5000, "my card is lost", "I cannot find my card", "nice weather", ""], None)
+    assert np.array_equal(alone, together[1])
+    assert alone @ together[2] > 0.6 > 0.3 > alone @ together[3]
+    assert np.isnan(together[4]).all()
+
+
+def test_class_names_give_suggestions_from_the_first_item(texts, tmp_path):
+    project = Project.create(tmp_path / "p", list(texts), classes=["food", "sport", "weather"])
+    assert np.mean([question["suggestion"] == texts[question["text"]] for question in project.ask(20)]) >= 0.9
+
+
+def test_an_empty_text_is_kept_but_neither_asked_nor_labelled(text_model, tmp_path):
+    records = [{"text": "rain", "n": 1}, {"text": " ", "n": 2}, {"text": "soup", "n": 3}]
+    project = Project.create(tmp_path / "p", records)
+    assert {question["id"] for question in project.ask(3)} == {"0", "2"}
+    project.tell([0, 2], ["weather", "food"])
+    assert [row["label"] for row in project.export()] == ["weather", None, "food"]
+
+
+def test_a_model_folder_works_can_move_and_cannot_change(text_model, tmp_path):
+    files, folder = ModelFiles(text_model.spec), tmp_path / "model"
+    folder.mkdir()
+    shutil.copy(files.require("tokenizer.json"), folder)
+    shutil.copy(files.require(text_model.spec["weights"]), folder / "model.onnx")
+    Project.create(tmp_path / "p", ["one text", "another text"], encoder=str(folder))
+    folder = folder.rename(tmp_path / "moved")
+    with pytest.raises(FewlabelError, match="no model folder"):
+        Project(tmp_path / "p").add(["a third"])
+    Project(tmp_path / "p").relocate(encoder=str(folder))
+    assert len(Project(tmp_path / "p").ask(3)) == 3
+    with (folder / "model.onnx").open("ab") as file:
+        file.write(b"\0")
+    with pytest.raises(FewlabelError, match="not the ones"):
+        Project(tmp_path / "p").add(["a fourth"])
+
+
+def test_without_a_network_the_message_names_the_flag(tmp_path):
+    (tmp_path / "a.txt").write_text("one text\nanother text\n")
+    offline = os.environ | {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-m", "fewlabel", "init", "p", "a.txt"]
+    result = subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "--encoder FOLDER" in result.stderr
+    assert not (tmp_path / "p").exists()
+
+
+def test_image_features_are_the_models_own_and_upright(tmp_path):
+    if not importlib.util.find_spec("transformers"):
+        need("the extra `images` is not installed")
+    import torch
+    from transformers import AutoImageProcessor, AutoModel
+
+    picture = Image.effect_mandelbrot((400, 300), (-2, -1.2, 1, 1.2), 60).convert("RGB")
+    picture.save(tmp_path / "upright.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
+    upright, turned = ImageEncoder({}).encode(["upright.png", "turned.png"], tmp_path)
+    with torch.inference_mode():
+        inputs = AutoImageProcessor.from_pretrained("facebook/dinov2-small")(picture, return_tensors="pt")
+        expected = AutoModel.from_pretrained("facebook/dinov2-small")(**inputs).pooler_output[0].numpy()
+    assert np.array_equal(upright, turned)
+    assert np.corrcoef(upright, expected)[0, 1] > 0.97
+
+
+def test_a_broken_image_is_named_and_the_rest_load(pictures, cli):
+    Image.effect_noise((200, 200), 50).save(pictures / "cut.jpg")
+    (pictures / "cut.jpg").write_bytes((pictures / "cut.jpg").read_bytes()[:3000])
+    (pictures / ".DS_Store").write_bytes(b"\0\1")
+    assert "cut.jpg" in cli("init", "p", pictures, "--encoder", "pixels", "--label", "folder").err
+    assert Project("p").status()["labels_by_class"] == {"blue": 6, "green": 6, "red": 6}
+    assert Project("p").status()["items"] == 18
+
+
+def test_adding_images_from_the_same_folder_and_from_another(pictures, tmp_path):
+    project = Project.create(tmp_path / "p", pictures, encoder="pixels")
+    shutil.copy(pictures / "red" / "0.png", pictures / "new.png")
+    other = shutil.copytree(pictures, tmp_path / "other")
+    assert [project.add(pictures), project.add(other), project.add(other)] == [1, 19, 0]
+    assert {"new.png", "other/new.png"} <= {row["id"] for row in project.export()}
