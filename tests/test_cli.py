@@ -76,5 +76,5 @@ def test_simulate_ends_with_the_pool_and_keeps_its_results(cli, table, tmp_path)
 
 
 def test_the_demo_ends_by_itself_with_a_good_model(cli):
-    last = cli("demo", "--auto").out.splitlines()[-1]
+    last = [line for line in cli("demo", "--auto").out.splitlines() if " labels: " in line][-1]
     assert float(last.split("%")[0].split()[-1]) > 93

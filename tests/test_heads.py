@@ -48,6 +48,7 @@ def test_shifting_and_scaling_the_features_changes_nothing(head):
 
 def test_one_mixture_step_is_shrunk_linear_discriminant_analysis(monkeypatch):
     monkeypatch.setattr(mixture, "STEPS", 1)
+    monkeypatch.setattr(mixture, "EVENNESS", 0)
     X, y = blobs(150, spread=1)
     fitted = mixture.fit_mixture(X, mixture.pool_precision(X), np.zeros((150, 3), np.float32), X, y, np.arange(150))
     means = np.array([X[y == c].mean(axis=0) for c in range(3)])

@@ -36,7 +36,7 @@ def test_the_whole_job(project, table, tmp_path):
 def test_asking_twice_gives_other_items_until_they_are_returned(project):
     first, second = ({question["id"] for question in project.ask(60)} for _ in range(2))
     assert len(first | second) == 120
-    assert project.ask(5) == []
+    assert len(project.ask(5)) == 0
     project.tell(sorted(first)[:2], ["", None])
     assert {question["id"] for question in project.ask(5)} == set(sorted(first)[:2])
     assert len(project.ask(200, again=True)) == 120

@@ -12,6 +12,10 @@ class NeedsLabelsError(FewlabelError):
     """There are too few labels to do what was asked."""
 
 
+class StorageError(FewlabelError):
+    """The input was fine but could not be stored, so the same call may work later."""
+
+
 def listing(values: Iterable[object], most: int = 8) -> str:
     """The first few values, quoted and clipped, for a message."""
     shown = [repr(str(value)[:60]) for value in islice(values, most + 1)]

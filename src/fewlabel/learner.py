@@ -1,6 +1,7 @@
 """The ask and tell loop."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from numbers import Integral, Real
 from typing import Any
 
@@ -139,6 +140,11 @@ class Learner:
             else:
                 self._model = Dense(np.zeros((self.pool.width, 1), np.float32), np.zeros(1, np.float32))
         return self._model
+
+    def fitted_head(self) -> Head:
+        """A copy of the head as it is after a fit to the labels so far, for cross-validation."""
+        self._informed_model()
+        return copy(self.head)
 
     @property
     def model_classes(self) -> list[Label]:

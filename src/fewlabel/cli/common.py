@@ -32,6 +32,26 @@ LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A col
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
 Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
+Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the first free one from 8731]")]
+Browser = Annotated[bool, Option(help="Open the page in a browser.")]
+
+
+def serve(project: "Project", host: str, port: int | None, browser: bool) -> None:
+    import threading
+    import webbrowser
+    from contextlib import suppress
+
+    from fewlabel.web.server import Server
+
+    server = Server(project.workspace.folder, host, port).start()
+    say(f"Labelling {project.workspace.folder}. Every answer is saved as you go; press Ctrl-C to stop.")
+    show(server.url)
+    sys.stdout.flush()
+    if browser:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        server.wait()
+    server.stop()
 
 
 def open_project(path: Path, who: str | None = None) -> "Project":

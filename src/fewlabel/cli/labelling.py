@@ -1,16 +1,40 @@
 """Commands that hand out items and take answers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
-from fewlabel.cli.common import open_project, say
+from fewlabel.cli.common import names, open_project, say, serve
+
+if TYPE_CHECKING:
+    from fewlabel.project.tables import Table
 
 commands = Typer()
 Count = Annotated[int, Option("-n", "--count", help="How many items.")]
 Again = Annotated[bool, Option("--again", help="First take back the items that you were given and have not answered.")]
+
+
+@commands.command()
+def label(
+    source: Annotated[Path, Argument(metavar="SOURCE|PROJECT", help="A project, or a source to make one from.")],
+    project: Annotated[Path | None, Option(help="The project to make. [default: SOURCE's name + .fewlabel]")] = None,
+    text: common.Text = None,
+    columns: common.Columns = None,
+    id: common.Id = None,
+    label: common.LabelColumn = None,
+    classes: common.Classes = None,
+    encoder: common.EncoderName = None,
+    host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    port: common.Port = None,
+    browser: common.Browser = True,
+) -> None:
+    """Open the labelling page, making the project first if need be."""
+    from fewlabel.project import Project
+
+    options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
+    serve(Project.for_source(source, project, **options, encoder=encoder), host, port, browser)
 
 
 @commands.command()
@@ -19,14 +43,42 @@ def ask(
     count: Count = 10,
     output: common.Output = None,
     again: Again = False,
+    below: Annotated[
+        float | None, Option(metavar="0.95", help="Ask for what `export --accuracy` leaves empty.")
+    ] = None,
     who: common.Who = None,
 ) -> None:
     """Write the next items to label, with an empty label column."""
-    table = open_project(project, who).questions(count, output, again=again)
+    _deliver(open_project(project, who).ask(count, output, again=again, below=below), project, output)
+
+
+@commands.command()
+def audit(
+    project: common.ProjectPath,
+    count: Count = 100,
+    output: common.Output = None,
+    again: Again = False,
+    new: Annotated[bool, Option("--new", help="Start a new audit, of the model as it is now.")] = False,
+    who: common.Who = None,
+) -> None:
+    """Write a random sample to label, to measure the accuracy."""
+    _deliver(open_project(project, who).audit(count, output, again=again, new=new), project, output)
+
+
+@commands.command()
+def mistakes(project: common.ProjectPath, count: Count = 20, output: common.Output = None) -> None:
+    """Write the labels that the model doubts most, for a second look."""
+    table = open_project(project).likely_mistakes(count, output)
+    _deliver(table, project, output)
+    if not table:
+        say("The model doubts none of the labels.")
+
+
+def _deliver(table: "Table", project: Path, output: Path | None) -> None:
     if output is None:
         table.write()
-    elif asked := len(list(table)):
-        say(f"Wrote {asked:,} items to {output}. Fill in its label column, then: fewlabel tell {project} {output}")
+    elif table:
+        say(f"Wrote {len(table):,} items to {output}. Fill in its label column, then: fewlabel tell {project} {output}")
 
 
 @commands.command()

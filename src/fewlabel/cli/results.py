@@ -14,6 +14,8 @@ commands = Typer()
 @commands.command()
 def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     """Show how far the labelling has got."""
+    from fewlabel.project import wording
+
     report = open_project(project).status()
     if as_json:
         show_json(report)
@@ -22,14 +24,55 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     for key in ("labelled_by_outside_sources", "unusable", "handed_out", "disagreements"):
         if report[key]:
             show(f"{key.replace('_', ' ').capitalize()}: {report[key]:,}")
-    if report["classes"]:
-        show_table(["Class", "Labels"], list(report["labels_by_class"].items()))
+    audit = report["audit"] or {"by_class": {}}
+    rows = [[name, count, _range(audit["by_class"].get(name))] for name, count in report["labels_by_class"].items()]
+    if rows:
+        show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
+    if report["audit"]:
+        show(wording.audit_sentence(audit))
+    show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
+    show(report["advice"]["reason"])
+
+
+def _range(interval: dict[str, float] | None) -> str:
+    return f"{interval['estimate']:.0%} ({interval['low']:.0%} to {interval['high']:.0%})" if interval else ""
 
 
 @commands.command()
-def export(project: common.ProjectPath, output: common.Output = None) -> None:
+def calibration(
+    project: common.ProjectPath,
+    plot: Annotated[Path | None, Option("-o", "--plot", help="Where to draw the reliability diagram.")] = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Show whether the model's confidence matches its accuracy."""
+    report = open_project(project).calibration()
+    if plot:
+        from fewlabel.study.figures import draw_reliability
+
+        draw_reliability(plot, report)
+    if as_json:
+        show_json(report)
+        return
+    bins = report["calibrated"]["bins"]
+    show_table(
+        ["Confidence", "Accuracy", "Share of items"], [[f"{value:.0%}" for value in one.values()] for one in bins]
+    )
+    show(
+        f"On {report['answers']:,} audit answers, the calibration error is {report['raw']['error']:.3f} as fitted, and "
+        f"{report['calibrated']['error']:.3f} at the temperature {report['temperature']:.2f}, which exports use."
+    )
+
+
+@commands.command()
+def export(
+    project: common.ProjectPath,
+    output: common.Output = None,
+    accuracy: Annotated[
+        float | None, Option(metavar="0.95", help="Label only what provably meets this accuracy.")
+    ] = None,
+) -> None:
     """Write every item with its label, by a person or by the model."""
-    table = open_project(project).export(output)
+    table = open_project(project).export(output, accuracy=accuracy)
     if output is None:
         table.write()
     else:
@@ -40,9 +83,16 @@ def export(project: common.ProjectPath, output: common.Output = None) -> None:
 def model(
     project: common.ProjectPath,
     output: Annotated[Path, Option("-o", "--output", help="The file to write, such as model.safetensors.")],
+    dense: Annotated[
+        bool, Option("--dense", help="Save one dense layer that imitates the model, also as ONNX.")
+    ] = False,
 ) -> None:
     """Save the trained model, to use without the project."""
-    open_project(project).save_model(output)
+    agreement = open_project(project).save_model(output, dense=dense)
+    if dense:
+        say(f"The layer agrees with the full model on {agreement:.1%} of held-back items.")
+        say(f"Wrote {output.with_suffix('.onnx')}.")
+        output = output.with_suffix(".safetensors") if output.suffix == ".onnx" else output
     say(f"Wrote {output}. Use it with: fewlabel predict {output} SOURCE")
 
 

@@ -9,7 +9,6 @@ from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
 
 commands = Typer()
-DEMO_ROUNDS = 6
 
 
 @commands.command()
@@ -60,20 +59,16 @@ def simulate(
 
 
 @commands.command()
-def demo(auto: Annotated[bool, Option("--auto", help="Answer with the true labels, and exit.")] = False) -> None:
+def demo(
+    auto: Annotated[bool, Option("--auto", help="Answer with the true labels, and exit.")] = False,
+    port: common.Port = None,
+    browser: common.Browser = True,
+) -> None:
     """Try the whole job on handwritten digits, with no download."""
-    from tempfile import TemporaryDirectory
+    from fewlabel.study.demo import answer_for_the_person, digits_project
 
-    from fewlabel.study.demo import digits_project
-
-    with TemporaryDirectory() as folder:
-        project, truth = digits_project(Path(folder))
-        for _ in range(DEMO_ROUNDS):
-            ids = [question["id"] for question in project.ask(10)]
-            project.tell(ids, [truth[id] for id in ids])
-            right = [row["label"] == truth[row["id"]] for row in project.export() if row["label_source"] == "model"]
-            show(
-                f"{len(project.labels):3} labels: {sum(right) / len(right):.1%} of the other {len(right):,} are right."
-            )
-        project.workspace.file.database.close()
-    say("Now on your own data: fewlabel init PROJECT SOURCE")
+    if auto:
+        answer_for_the_person(show)
+    else:
+        common.serve(digits_project(Path("fewlabel-demo"))[0], "127.0.0.1", port, browser)
+    say("Now on your own data: fewlabel label SOURCE")

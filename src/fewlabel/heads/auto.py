@@ -1,6 +1,7 @@
 """The default head: two dense layers and a mixture, which all learn from the unlabelled items too."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,7 +19,8 @@ from fewlabel.pool.pool import chunks
 from fewlabel.pool.views import ViewFinder
 from fewlabel.records import flatten, rebuild
 
-PRIOR_WEIGHTS = np.array([0.2, 0.85, 0.37], np.float32)  # plain, joint, mixture
+PRIOR_WEIGHTS = np.array([0.09, 0.63, 0.33], np.float32)  # plain, joint, mixture
+PLAIN_PENALTY, JOINT_PENALTY = 1 / 35, 1 / 50
 TOLERANCE = 3e-4
 MOST_FORECASTS = 1000  # for one checkpoint
 
@@ -35,17 +37,25 @@ class Parts:
         return np.stack([part.T for part in each])
 
 
+def beliefs(plain: Dense, joint: Dense, weights: Floats, views: Views) -> Floats:
+    """The two supervised parts' logits. Unlike the mixture's, they stay unsure far from any label."""
+    share = float(weights[0] / weights[:2].sum())
+    total = plain.scaled(share).logits(views.plain)
+    total += joint.scaled(1 - share).logits(views.joint)
+    return total
+
+
 @dataclass(frozen=True)
 class Stack(Model):
     embedding: Embedding
-    on_plain: Dense
-    on_joint: Dense
+    parts: Parts
+    weights: Floats
 
     def predict(self, features: Floats) -> Floats:
         return self.predict_views(self.embedding(features))
 
     def predict_views(self, views: Views) -> Floats:
-        return softmax(self.on_plain.logits(views.plain) + self.on_joint.logits(views.joint))
+        return softmax(np.tensordot(self.weights, self.parts.logits(views), 1).T)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Callable[[Floats], Array]) -> Array:
         finder = ViewFinder(pool)
@@ -55,19 +65,25 @@ class Stack(Model):
 class AutoHead(Head):
     def __init__(self) -> None:
         self._last: Parts | None = None
+        self._last_weights = PRIOR_WEIGHTS
         self._finder: ViewFinder | None = None
 
     def fit(self, pool: Pool, examples: Examples) -> Stack:
+        views = self._views(pool, examples)
+        self._last_weights = self._weights(pool, examples, views)
+        return self._stack(pool, examples, views)
+
+    def refit(self, pool: Pool, examples: Examples) -> Stack:
+        return copy(self)._stack(pool, examples, self._views(pool, examples))
+
+    def _views(self, pool: Pool, examples: Examples) -> Views:
         if self._finder is None or self._finder.pool is not pool:
             self._finder = ViewFinder(pool)
-        views = self._finder.of_examples(examples.ids, examples.features)
-        weights = self._weights(pool, examples, views)
-        parts = self._fit_parts(pool, examples, views, weights)
-        a, b, m = weights
-        on_plain = Dense(
-            a * parts.plain.weights + m * parts.mixture.weights, a * parts.plain.bias + m * parts.mixture.bias
-        )
-        return Stack(geometry_of(pool).embedding, on_plain, Dense(b * parts.joint.weights, b * parts.joint.bias))
+        return self._finder.of_examples(examples.ids, examples.features)
+
+    def _stack(self, pool: Pool, examples: Examples, views: Views) -> Stack:
+        parts = self._fit_parts(pool, examples, views, self._last_weights)
+        return Stack(geometry_of(pool).embedding, parts, self._last_weights)
 
     def _weights(self, pool: Pool, examples: Examples, views: Views) -> Floats:
         """Replay the answers: a fit at each checkpoint forecasts the answers up to the next one.
@@ -96,17 +112,13 @@ class AutoHead(Head):
         labelled = Views(views.plain[: len(examples)], views.joint[: len(examples)])
         balance = 1 / np.bincount(targets)[targets]
         fit = partial(fit_dense, targets=targets, tolerance=TOLERANCE)
-        plain = fit(labelled.plain, bias_feature=0.4, start=last.plain if last else None)
-        joint = fit(
-            labelled.joint, bias_feature=0.1, start=last.joint if last else None, importance=balance / balance.mean()
-        )
-        share = float(weights[0] / weights[:2].sum())
-        beliefs = share * plain.logits(geometry.plain) + (1 - share) * joint.logits(geometry.joint)
+        plain = fit(labelled.plain, penalty=PLAIN_PENALTY, bias_feature=0.4, start=last.plain if last else None)
+        fit = partial(fit, penalty=JOINT_PENALTY, importance=balance / balance.mean())
+        joint = fit(labelled.joint, bias_feature=0.07, start=last.joint if last else None)
+        anchor = beliefs(plain, joint, weights, Views(geometry.plain, geometry.joint))
         precision = pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry.plain)})["matrix"]
         slots = geometry.slots(pool, examples.ids)
-        self._last = Parts(
-            plain, joint, fit_mixture(geometry.plain, precision, beliefs, labelled.plain, targets, slots)
-        )
+        self._last = Parts(plain, joint, fit_mixture(geometry.plain, precision, anchor, labelled.plain, targets, slots))
         return self._last
 
 

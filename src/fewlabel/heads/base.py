@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 
 from fewlabel.arrays import Array, Floats, Ints
@@ -47,3 +48,7 @@ class Head(ABC):
     @abstractmethod
     def fit(self, pool: Pool, examples: Examples) -> Model:
         """Learn from examples of at least two classes."""
+
+    def refit(self, pool: Pool, examples: Examples) -> Model:
+        """Learn from a subset of the last fit's examples, as for cross-validation, leaving this head as it is."""
+        return copy(self).fit(pool, examples)

@@ -6,9 +6,11 @@ from fewlabel.arrays import Floats, Ints, one_hot, softmax
 from fewlabel.heads.softmax import Dense
 
 STEPS = 4
-SHRINKAGE = 0.25
-LABEL_WEIGHT = 5
-SCALE = 0.4  # features are not Gaussian, so the exact likelihood is far too sure
+SHRINKAGE = 0.12
+LABEL_WEIGHT = 3.5
+SCALE = 0.6  # features are not Gaussian, so the exact likelihood is too sure
+ANCHORING = 1.35
+EVENNESS = 0.3  # how far the classes' sizes are pulled towards each other, from 0 to 1
 
 
 def pool_precision(items: Floats) -> Floats:
@@ -27,9 +29,9 @@ def fit_mixture(
     """
     labels = one_hot(targets, beliefs.shape[1])
     extra_sums, extra_counts = (LABEL_WEIGHT - 1) * labels.T @ labelled, (LABEL_WEIGHT - 1) * labels.sum(axis=0)
-    mixture = None
+    anchor = ANCHORING * beliefs
+    shares = softmax(2 * anchor)
     for _ in range(STEPS):
-        shares = softmax(2 * beliefs if mixture is None else beliefs + mixture.logits(items))
         shares[slots[slots >= 0]] = labels[slots >= 0]
         sums, counts = shares.T @ items, shares.sum(axis=0) + 1e-6
         means = (sums + extra_sums) / (counts + extra_counts)[:, None]
@@ -39,5 +41,16 @@ def fit_mixture(
         correction = np.linalg.solve(np.eye(len(means), dtype=np.float32) - between @ reach, (means @ reach).T)
         weights = precision @ means.T + reach @ correction
         mixture = Dense(SCALE * weights, -SCALE / 2 * (means.T * weights).sum(axis=0))
-    assert mixture is not None
-    return mixture
+        shares = softmax(anchor + mixture.logits(items))
+        boost = _evening(shares)
+        shares *= boost
+        shares /= shares.sum(axis=1, keepdims=True)
+    return Dense(mixture.weights, mixture.bias + np.log(boost))
+
+
+def _evening(shares: Floats) -> Floats:
+    """Factors that favour the classes with few items (damped Sinkhorn steps), so that none is swallowed by another."""
+    even, boost = len(shares) / shares.shape[1], np.ones(shares.shape[1], np.float32)
+    for _ in range(3):
+        boost = (even / np.maximum((1 / (shares @ boost)) @ shares, 1.0)) ** EVENNESS
+    return boost

@@ -27,6 +27,9 @@ class Dense(Model):
     def predict(self, features: Floats) -> Floats:
         return softmax(self.logits(features))
 
+    def scaled(self, factor: float) -> "Dense":
+        return Dense(self.weights * factor, self.bias * factor)
+
     def after(self, scaling: Scaling) -> "Dense":
         """The layer that does `scaling` and then this one, so that a pass over the pool is a single product."""
         weights = self.weights * scaling.factor[:, None]

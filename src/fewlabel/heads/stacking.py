@@ -6,7 +6,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats, Ints, softmax
 
-PRIOR_PRECISION = 8.0
+PRIOR_PRECISION = 4.0
 SMALLEST_WEIGHT = 0.01
 NEWTON_STEPS = 6
 ABSENT = -1e4

@@ -1,51 +1,62 @@
-"""The plain view of an item: its features brought to a workable width, centred, at unit length."""
+"""An item by itself: its features brought to a workable width, centred, at unit length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlabel.arrays import Floats, squared_distances, unit
+from fewlabel.arrays import Floats, squared_distances, squared_lengths, unit
 from fewlabel.pool.scaling import Scaling
 
 NARROW = 64
 WIDE = 1024
+HEIGHT = 0.3
 LANDMARKS = 384
 SHARPNESS = 1.5
+LINEAR_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Narrow tables are widened by a Gaussian kernel, because their classes are seldom linearly separable.
-
-    Very wide features are cut to their main directions, which bounds the cost of every later step.
-    """
-
     scaling: Scaling
-    landmarks: Floats | None = None
-    projection: Floats | None = None
-    centre: Floats | None = None
+    centre: Floats
+    projection: Floats | None = None  # cuts very wide features to their main directions, to bound later costs
+    landmarks: Floats | None = None  # narrow tables gain kernel features: their classes are seldom linearly separable
+    kernel_map: Floats | None = None
+    kernel_centre: Floats | None = None
 
     @classmethod
     def fit(cls, scaling: Scaling, sample: Floats) -> "Basis":
-        if NARROW <= sample.shape[1] <= WIDE:
-            return cls(scaling)
-        scaled = scaling(sample)
+        basis, scaled = cls(scaling, np.zeros(1, np.float32)), scaling(sample)
         if sample.shape[1] > WIDE:
             from sklearn.utils.extmath import randomized_svd
 
-            return cls(scaling, projection=randomized_svd(scaled, min(WIDE // 2, len(scaled)), random_state=0)[2].T)
-        landmarks = scaled[np.random.default_rng(0).permutation(len(scaled))[:LANDMARKS]]
-        values, vectors = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
-        projection = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)  # the Nyström map
-        return cls(scaling, landmarks, projection, _kernel(scaled, landmarks).mean(axis=0) @ projection)
+            directions = randomized_svd(scaled, min(WIDE // 2, len(scaled)), random_state=0)[2]
+            basis, scaled = replace(basis, projection=directions.T), scaled @ directions.T
+        elif sample.shape[1] < NARROW:
+            landmarks = scaled[np.random.default_rng(0).permutation(len(scaled))[:LANDMARKS]]
+            values, vectors = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
+            nystrom = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)
+            similarities = _kernel(scaled, landmarks)
+            centre = similarities.mean(axis=0)
+            nystrom /= max(np.sqrt(squared_lengths((similarities - centre) @ nystrom).mean()), 1e-6)
+            basis = replace(basis, landmarks=landmarks, kernel_map=nystrom, kernel_centre=centre)
+        return replace(basis, centre=_on_sphere(scaled).mean(axis=0))
 
-    def __call__(self, features: Floats) -> Floats:
+    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
+        """The item's direction, for finding neighbours, and its plain view, for linear models."""
         rows = self.scaling(features)
-        if self.landmarks is not None:
-            rows = _kernel(rows, self.landmarks)
         if self.projection is not None:
             rows = rows @ self.projection
-        return unit(rows if self.centre is None else rows - self.centre)
+        direction = unit(_on_sphere(rows) - self.centre)
+        if self.landmarks is None or self.kernel_map is None or self.kernel_centre is None:
+            return direction, direction
+        curved = (_kernel(rows, self.landmarks) - self.kernel_centre) @ self.kernel_map
+        return direction, unit(np.hstack([curved, LINEAR_SHARE * rows]))
+
+
+def _on_sphere(rows: Floats) -> Floats:
+    """A constant coordinate keeps the distance from the mean, which unit length alone would lose."""
+    return unit(np.hstack([rows, np.full((len(rows), 1), HEIGHT, np.float32)]))
 
 
 def _kernel(rows: Floats, landmarks: Floats) -> Floats:

@@ -10,7 +10,7 @@ from fewlabel.arrays import Floats, Ints, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
 from fewlabel.pool.neighbours import nearest
-from fewlabel.pool.pool import Pool, in_chunks
+from fewlabel.pool.pool import Pool
 from fewlabel.records import flatten, rebuild
 
 WORKING_SET = 16_000
@@ -19,7 +19,9 @@ WHITENING_SAMPLE = 4000
 GRAPH_NEIGHBOURS = 12
 LINK_DECAY = 2.5
 EIGENVECTORS = 256
-DIFFUSION = 0.99
+DIFFUSION = 0.988
+SPECTRAL_POWER = 0.6
+GRAPH_WEIGHT = 1.1
 COVER_NEIGHBOURS = 128
 
 
@@ -34,16 +36,14 @@ class Embedding:
 
     basis: Basis
     whitening: Floats
-    centre: Floats
     anchors: Floats  # the working set, whitened
     places: Floats  # the working set's spectral coordinates
     mean_place: Floats
 
     def __call__(self, features: Floats) -> Views:
-        plain = self.basis(features)
-        whitened = unit((plain - self.centre) @ self.whitening)
-        place = _blend(*_link(whitened, self.anchors), self.places)
-        return Views(plain, unit(np.hstack([whitened, place - self.mean_place])))
+        direction, plain = self.basis(features)
+        whitened = unit(direction @ self.whitening)
+        return Views(plain, _join(whitened, _blend(*_link(whitened, self.anchors), self.places) - self.mean_place))
 
 
 @dataclass(frozen=True)
@@ -76,28 +76,28 @@ def _survey(pool: Pool) -> Geometry:
     ids = pool.sample(WORKING_SET)
     features = pool.rows(ids)
     basis = Basis.fit(pool.scaling, features)
-    plain = in_chunks(basis, features)
-    centre, whitening = plain.mean(axis=0), _whitening(plain)
-    anchors = unit((plain - centre) @ whitening)
+    direction, plain = basis(features)
+    whitening = _whitening(direction)
+    anchors = unit(direction @ whitening)
     linked, weights = _link(anchors, anchors)
     others = np.where(linked == np.arange(len(ids))[:, None], 0, weights)
     values, vectors = graph.spectrum(graph.links(linked, others, len(ids)), min(EIGENVECTORS, len(ids) // 4 + 1))
-    places = unit(vectors * (1 - DIFFUSION * values) ** -0.5)
+    places = unit(vectors * (1 - DIFFUSION * values) ** -SPECTRAL_POWER)
     blended = _blend(linked, weights, places)
-    joint = unit(np.hstack([anchors, blended - blended.mean(axis=0)]))
+    joint = _join(anchors, blended - blended.mean(axis=0))
     neighbours, similarities = nearest(joint, joint, COVER_NEIGHBOURS)
     reach = np.median(np.sort(2 - 2 * joint[_spread(len(ids), 200)] @ joint.T, axis=1), axis=0)
-    embedding = Embedding(basis, whitening, centre, anchors, places, blended.mean(axis=0))
+    embedding = Embedding(basis, whitening, anchors, places, blended.mean(axis=0))
     return Geometry(ids, embedding, plain, joint, neighbours, np.maximum(2 - 2 * similarities, 0), reach)
 
 
-def _whitening(plain: Floats) -> Floats:
+def _whitening(rows: Floats) -> Floats:
     """The map that shrinks the directions in which near neighbours differ, since those seldom decide a class."""
-    some = plain[_spread(len(plain), WHITENING_SAMPLE)]
-    neighbours, _ = nearest(some, plain, WHITENING_NEIGHBOURS + 1)
-    scatter = np.zeros((plain.shape[1],) * 2, np.float32)
+    some = rows[_spread(len(rows), WHITENING_SAMPLE)]
+    neighbours, _ = nearest(some, rows, WHITENING_NEIGHBOURS + 1)
+    scatter = np.zeros((rows.shape[1],) * 2, np.float32)
     for column in neighbours.T[1:]:
-        steps = some - plain[column]
+        steps = some - rows[column]
         scatter += steps.T @ steps
     values, vectors = np.linalg.eigh(scatter)
     return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(values.mean(), 1e-12)))
@@ -114,6 +114,10 @@ def _blend(neighbours: Ints, weights: Floats, places: Floats) -> Floats:
     for column, weight in zip(neighbours.T, weights.T, strict=True):
         total += places[column] * weight[:, None]
     return unit(total)
+
+
+def _join(whitened: Floats, place: Floats) -> Floats:
+    return unit(np.hstack([whitened, GRAPH_WEIGHT * place]))
 
 
 def _spread(total: int, count: int) -> Ints:

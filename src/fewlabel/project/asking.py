@@ -5,8 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fewlabel.errors import FewlabelError
+from fewlabel.project.advice import note_round
 from fewlabel.project.answers import Spelling, find_positions, read_answers
+from fewlabel.project.auditing import certified
 from fewlabel.project.origins import locate
 from fewlabel.project.tables import Table
 from fewlabel.project.workspace import Workspace
@@ -26,12 +30,23 @@ def check_count(count: int) -> None:
 
 
 def choose(workspace: Workspace, count: int, who: str) -> list[int]:
-    check_count(count)
     chosen: list[int] = []
     # Another process may claim some of the picks first.
     while len(chosen) < count and (picks := workspace.learner().ask(count - len(chosen)).tolist()):
         chosen += workspace.log.hand_out(picks, who, "strategy", HOLD_SECONDS)
+    note_round(workspace, workspace.learner())
     return chosen
+
+
+def choose_uncertified(workspace: Workspace, count: int, who: str, accuracy: float) -> list[int]:
+    uncovered = np.isnan(certified(workspace, accuracy)[1][:, 0]) & workspace.pool().present
+    uncovered[list(workspace.log.ledger().effective())] = False
+    return workspace.log.hand_out(np.flatnonzero(uncovered).tolist(), who, "uncertified", HOLD_SECONDS, count)
+
+
+def how_chosen(position: int, claimed: str | None, out: dict[int, tuple[str, str]]) -> str:
+    """An answer that names no way of choosing takes that of its hand-out."""
+    return claimed or out.get(position, ("", "import"))[1]
 
 
 def suggestions(workspace: Workspace, positions: list[int]) -> list[Any]:

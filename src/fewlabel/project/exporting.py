@@ -8,7 +8,8 @@ import numpy as np
 from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.progress import log
-from fewlabel.project.predictor import labelled_by_model, verdicts
+from fewlabel.project.auditing import temperature
+from fewlabel.project.predictor import labelled_by_model
 from fewlabel.project.tables import Table, labelled_table
 from fewlabel.project.workspace import Workspace
 from fewlabel.sources.base import as_text
@@ -16,19 +17,13 @@ from fewlabel.sources.base import as_text
 
 def judge_pool(workspace: Workspace) -> tuple[list[str], Array]:
     """The model's classes, and its verdict on each item. Where it has none, the row is NaN."""
-    judged = np.full((len(workspace.items), 2), np.nan, np.float32)
     try:
         if not any(answer.label for answer in workspace.log.ledger().effective().values()):
             raise NeedsLabelsError("There are no labels to learn from yet.")
-        learner = workspace.learner()
-        if len(learner.model_classes) < 2:
-            raise NeedsLabelsError("It needs labels of at least two classes.")
-        readable = np.flatnonzero(learner.pool.present)
-        judged[readable] = learner.model.score_pool(learner.pool, readable, verdicts)
+        return workspace.judge(temperature(workspace))
     except (FewlabelError, OSError) as error:  # people's labels must come out even when the model cannot be had
         log.warning(f"The model labelled nothing. {error}")
-        return [], judged
-    return [str(name) for name in learner.model_classes], judged
+        return [], np.empty((0, 2))
 
 
 def export_table(workspace: Workspace, classes: list[str], judged: Array) -> Table:

@@ -96,6 +96,20 @@ def add(file: ProjectFile, folder: Path, source: Source, layout: Layout, who: st
     return len(new)
 
 
+def catch_up(file: ProjectFile, folder: Path, source: Source, who: str) -> None:
+    """Check that a source is one that the project has. New pictures in a known folder are added."""
+    origins, layout = file.items.origins(), Layout(**file.settings()["layout"])
+    if fingerprint(source) in [origin.fingerprint for origin in origins]:
+        return
+    if source.kind != "images" or paths_of(source.path, folder)[0] not in [origin.path for origin in origins]:
+        raise FewlabelError(
+            f"{folder} was made from another file, or {source.name} has changed since. "
+            f"Run `fewlabel label {folder}` to go on with it, "
+            "`fewlabel add` to add items, or pass --project NAME for a new project."
+        )
+    add(file, folder, source, layout, who)
+
+
 def relocate(file: ProjectFile, folder: Path, source: Source) -> None:
     """Record that one of the sources is now at `source.path`."""
     path, relative_path = paths_of(source.path, folder)

@@ -21,13 +21,16 @@ from fewlabel.records import flatten, rebuild
 from fewlabel.sources import read
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
+from fewlabel.trust.calibration import tempered
 
 MODEL_FORMAT = 1
 
 
-def verdicts(probabilities: Floats) -> Array:
+def verdicts(probabilities: Floats, temperature: float) -> Array:
     """Two columns: the likeliest class's number, and its probability."""
-    return np.column_stack([probabilities.argmax(axis=1), probabilities.max(axis=1)]).astype(np.float32)
+    return np.column_stack([probabilities.argmax(axis=1), tempered(probabilities, temperature).max(axis=1)]).astype(
+        np.float32
+    )
 
 
 def labelled_by_model(classes: list[str], judged: Array) -> list[tuple[str | None, str | None, float | None]]:
@@ -44,6 +47,7 @@ class Predictor:
     encoder: Encoder
     model: Model
     classes: list[str]
+    temperature: float
 
     @classmethod
     def load(cls, path: str | PathLike[str], encoder: str | None = None) -> "Predictor":
@@ -63,7 +67,8 @@ class Predictor:
         if about["format"] > MODEL_FORMAT:
             raise FewlabelError(f"{path} was saved by a newer fewlabel. Upgrade to use it.")
         layout, spec = Layout(**about["layout"]), about["encoder"] | ({"name": encoder} if encoder else {})
-        return cls(layout, load_encoder(layout, spec), rebuild(SAVED_MODELS[about["model"]], arrays), about["classes"])
+        model = rebuild(SAVED_MODELS[about["model"]], arrays)
+        return cls(layout, load_encoder(layout, spec), model, about["classes"], about["temperature"])
 
     def save(self, path: str | PathLike[str]) -> None:
         """One safetensors file: the head's arrays, and a JSON note of the classes, the columns and the encoder."""
@@ -74,7 +79,7 @@ class Predictor:
             raise FewlabelError(
                 "This head cannot be saved without pickle. Pass --dense to save one layer that imitates it."
             )
-        about = {"format": MODEL_FORMAT, "model": kind, "classes": self.classes}
+        about = {"format": MODEL_FORMAT, "model": kind, "classes": self.classes, "temperature": self.temperature}
         about |= {"layout": asdict(self.layout), "encoder": self.encoder.spec}
         with replacing(Path(path)) as draft:
             draft.write_bytes(save(flatten(self.model), {"fewlabel": json.dumps(about)}))
@@ -92,7 +97,7 @@ class Predictor:
             for start in range(0, len(contents), step := self.encoder.batch_size):
                 features = self.encoder.encode(contents[start : start + step], source.path)
                 if (readable := np.flatnonzero(~np.isnan(features[:, 0]))).size:
-                    judged[start + readable] = verdicts(self.model.predict(features[readable]))
+                    judged[start + readable] = verdicts(self.model.predict(features[readable]), self.temperature)
                 advance(len(features))
         if self.layout.kind == "images" and (broken := np.flatnonzero(np.isnan(judged[:, 0]))).size:
             log.warning(unreadable_note([ids[row] for row in broken.tolist()]))

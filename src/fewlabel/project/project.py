@@ -4,6 +4,7 @@ import getpass
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from fewlabel.encoders import load_encoder
 from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
 from fewlabel.progress import log
-from fewlabel.project import asking, exporting, intake
+from fewlabel.project import advice, asking, auditing, distilling, exporting, intake, wording
 from fewlabel.project.answers import Spelling, clean_name, find_positions, read_answers
 from fewlabel.project.predictor import Predictor
 from fewlabel.project.tables import Table
@@ -20,6 +21,8 @@ from fewlabel.sources import Source, read
 from fewlabel.sources.images import drop_unreadable
 from fewlabel.sources.layout import choose_layout
 from fewlabel.store.ledger import PERSON, Event
+from fewlabel.store.project_file import FILE_NAME
+from fewlabel.trust.held_out import likely_mistakes
 
 Place = str | PathLike[str]
 
@@ -27,11 +30,12 @@ Place = str | PathLike[str]
 class Project:
     """A folder that holds items and their labels. Any number of processes may use it at once.
 
-    `who` is the name that goes into the log with each change; it defaults to the login name.
+    `who` is the name that goes into the log with each change; it defaults to the login name. If `partial`, the model
+    uses the items that are encoded so far, and does not wait for the rest.
     """
 
-    def __init__(self, path: Place, who: str | None = None) -> None:
-        self.workspace = Workspace(Path(path))
+    def __init__(self, path: Place, who: str | None = None, *, partial: bool = False) -> None:
+        self.workspace = Workspace(Path(path), partial)
         self.who = _name_of(who)
 
     @classmethod
@@ -69,6 +73,27 @@ class Project:
             project.workspace.encode()
         return project
 
+    @classmethod
+    def for_source(cls, source: Path, path: Path | None = None, **options: Any) -> "Project":
+        """Open `source` if it is a project, or else the project for it, which is made on first use but not encoded."""
+        given = {name: value for name, value in options.items() if value}
+        if (source / FILE_NAME).exists():
+            if given:
+                raise FewlabelError(f"{source} is already a project, so --{next(iter(given))} cannot apply to it.")
+            return cls(source)
+        path = path or Path(f"{source.resolve().stem}.fewlabel")
+        if given or not (path / FILE_NAME).exists():
+            return cls.create(path, source, **given, encode=False)
+        project = cls(path)
+        intake.catch_up(project.workspace.file, path, read(source, project.workspace.layout.columns), project.who)
+        return project
+
+    def acting_as(self, who: str) -> "Project":
+        """The same open project, with changes logged under another name."""
+        other = copy(self)
+        other.who = _name_of(who)
+        return other
+
     def add(self, source: Any) -> int:
         """Add more items of the same kind, and return how many were new."""
         workspace = self.workspace
@@ -91,18 +116,50 @@ class Project:
             workspace.encoder = load_encoder(workspace.layout, workspace.settings["encoder"] | {"name": encoder})
             workspace.file.configure(encoder=workspace.encoder.spec)
 
-    def ask(self, count: int = 10, output: Place | None = None, *, again: bool = False) -> list[dict[str, Any]]:
+    def ask(
+        self, count: int = 10, output: Place | None = None, *, again: bool = False, below: float | None = None
+    ) -> Table:
         """The next items to label, each with its id and the model's suggestion. They stay reserved for a day.
 
-        `again` first takes back this person's unanswered items.
+        `again` first takes back this person's unanswered items. `below` asks for the items that an export at that
+        accuracy leaves empty.
         """
-        return list(self.questions(count, output, again=again))
-
-    def questions(self, count: int = 10, output: Place | None = None, *, again: bool = False) -> Table:
-        """Like `ask`, but as a table."""
-        self._prepare_handout(output, again)
-        positions = asking.choose(self.workspace, count, self.who)
+        self._prepare_handout(count, output, again)
+        if below is None:
+            positions = asking.choose(self.workspace, count, self.who)
+        else:
+            positions = asking.choose_uncertified(self.workspace, count, self.who, below)
         return self._deliver(positions, output, suggestion=asking.suggestions(self.workspace, positions))
+
+    def audit(self, count: int = 100, output: Place | None = None, *, again: bool = False, new: bool = False) -> Table:
+        """A random sample of the items that the model would label, with no suggestion. Answer it with `tell`.
+
+        It continues the last audit, unless `new` is set or the labels have grown by a fifth since.
+        """
+        self._prepare_handout(count, output, again)
+        action = auditing.open_audit(self.workspace, self.who, new)
+        return self._deliver(auditing.hand_out(self.workspace, action, count, self.who, asking.HOLD_SECONDS), output)
+
+    def likely_mistakes(self, count: int = 20, output: Place | None = None) -> Table:
+        """People's labels that the model doubts most, each judged without that label. Correct them with `tell`."""
+        self._prepare_handout(count, output, again=False)
+        learner, unreviewed = self.workspace.trained(), self.workspace.log.ledger().unreviewed()
+        doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples)
+        doubts, labels, classes = (
+            [d for d in doubts if d.item in unreviewed][:count],
+            learner.labels,
+            learner.model_classes,
+        )
+        table = asking.question_table(
+            self.workspace,
+            [doubt.item for doubt in doubts],
+            given=[labels[doubt.item] for doubt in doubts],
+            probability=[round(doubt.probability, 4) for doubt in doubts],
+            suggestion=[classes[doubt.suggested] for doubt in doubts],
+        )
+        if output is not None:
+            table.write(output)
+        return table
 
     def tell(
         self,
@@ -129,7 +186,7 @@ class Project:
             positions = find_positions(self.workspace.items, ids)
             names = Spelling(ledger.classes).of(labels)
             answers = [
-                Event("label", position, name, how=how or out.get(position, ("", "import"))[1])
+                Event("label", position, name, how=asking.how_chosen(position, how, out))
                 for position, name in zip(positions, names, strict=True)
                 if name
             ]
@@ -155,6 +212,12 @@ class Project:
     def mark_unusable(self, ids: Iterable[object], *, how: str | None = None, token: str | None = None) -> None:
         """Set items aside for good: they get no label, and teach the model nothing."""
         self._record([Event("unusable", position, how=how) for position in self._positions(ids)], token)
+
+    def skip(self, ids: Iterable[object], *, token: str | None = None) -> None:
+        """Put items off for an hour."""
+        with self.workspace.log.changing():
+            self._record([Event("skip", position) for position in self._positions(ids)], token)
+            self.workspace.log.hand_out(self._positions(ids), self.who, "skip", 3600)
 
     def add_class(self, name: str, *, token: str | None = None) -> None:
         with self.workspace.log.changing():
@@ -205,10 +268,10 @@ class Project:
         ]
 
     def status(self) -> dict[str, Any]:
-        """Counts, as plain values. It reads the project's file only, so it is quick."""
+        """Counts, the latest audit and advice, as plain values. It fits no model, so it is quick."""
         workspace, ledger = self.workspace, self.workspace.log.ledger()
         counts = Counter(answer.label for answer in ledger.answers.values())
-        return {
+        status = {
             "items": len(workspace.items),
             "labelled": len(ledger.answers) - counts[None],
             "classes": list(ledger.classes),
@@ -220,38 +283,64 @@ class Project:
             "kind": workspace.layout.kind,
             "columns": workspace.layout.columns,
             "encoder": workspace.settings["encoder"]["name"],
+            "audit": auditing.report(workspace),
         }
+        return status | {"advice": advice.advise(workspace, status)}
 
-    def export(self, output: Place | None = None) -> Table:
-        """Every source row and column, plus id, label, label_source and confidence."""
+    def certificate(self, accuracy: float = 0.95) -> dict[str, Any]:
+        """How many items an export at this accuracy would cover, and whether more audit answers would help."""
+        return auditing.certified(self.workspace, accuracy)[2]
+
+    def export(self, output: Place | None = None, *, accuracy: float | None = None) -> Table:
+        """Every source row and column, plus id, label, label_source and confidence.
+
+        With `accuracy`, the audited model labels only as many items as it provably gets right at that rate.
+        """
         if output is not None:
             asking.check_table_output(self.workspace, Path(output))
-        table = exporting.export_table(self.workspace, *exporting.judge_pool(self.workspace))
+        if accuracy is None:
+            classes, judged = exporting.judge_pool(self.workspace)
+        else:
+            classes, judged, summary = auditing.certified(self.workspace, accuracy)
+            log.info(wording.certificate_sentence(summary))
+        table = exporting.export_table(self.workspace, classes, judged)
         if output is not None:
             table.write(output)
         return table
 
+    def calibration(self) -> dict[str, Any]:
+        """The fitted temperature, and the calibration error and reliability bins before and after it."""
+        if not (report := auditing.calibrate(self.workspace)):
+            raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
+        return report
+
     def predictor(self) -> Predictor:
         """The model as it is now, ready for raw input."""
-        workspace = self.workspace
-        learner = workspace.learner()
-        if len(classes := [str(name) for name in learner.model_classes]) < 2:
-            raise NeedsLabelsError("A model needs labels of at least two classes. Label some more items first.")
-        return Predictor(workspace.layout, workspace.encoder, learner.model, classes)
+        workspace, learner = self.workspace, self.workspace.trained()
+        classes = [str(name) for name in learner.model_classes]
+        return Predictor(workspace.layout, workspace.encoder, learner.model, classes, auditing.temperature(workspace))
 
     def predict(self, source: Any) -> Table:
         return self.predictor().predict(source)
 
-    def save_model(self, path: Place) -> None:
+    def save_model(self, path: Place, *, dense: bool = False) -> float:
+        """Save the model, and return the share of a held-back sample on which it agrees with the project's.
+
+        `dense` saves one dense layer that imitates the model, as safetensors and beside that as ONNX.
+        """
         asking.check_output(self.workspace, Path(path))
-        self.predictor().save(path)
+        if not dense:
+            self.predictor().save(path)
+            return 1.0
+        return distilling.save_dense(self.predictor(), self.workspace.pool(), Path(path))
 
     def __repr__(self) -> str:
         status = self.status()
         counts = f"{status['labelled']:,} of {status['items']:,} items labelled, {len(status['classes'])} classes"
         return f"<Project {self.workspace.folder}: {counts}>"
 
-    def _prepare_handout(self, output: Place | None, again: bool) -> None:
+    def _prepare_handout(self, count: int, output: Place | None, again: bool) -> None:
+        asking.check_count(count)
         if output is not None:
             asking.check_table_output(self.workspace, Path(output))
         if again:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,19 @@ ADDED = ("id", "label", "label_source", "confidence")
 
 @dataclass
 class Table:
-    """Iterating gives one dictionary a row."""
+    """Reads like a list of dictionaries, one a row. Rows are made as they are needed."""
 
     columns: list[str]
     rows: Callable[[], Iterable[list[Any]]]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.rows())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self.rows())
+
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        return list(self)[row] if row < 0 else list(islice(self, row + 1))[row]
 
     def write(self, path: str | PathLike[str] | None = None) -> None:
         """The name's ending picks the format. Without a path, CSV goes to standard output."""

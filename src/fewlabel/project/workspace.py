@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fewlabel.arrays import Ints, scramble
+from fewlabel.arrays import Array, Ints, scramble
 from fewlabel.encoders import Encoder, load_encoder
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import log, progress
 from fewlabel.project.origins import locate
+from fewlabel.project.predictor import verdicts
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
 from fewlabel.store.features import FeatureCache
@@ -23,8 +24,10 @@ from fewlabel.store.project_file import FILE_NAME, ProjectFile
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """If `partial`, it learns from the items that are encoded so far, and leaves the encoding to someone else."""
+
+    def __init__(self, folder: Path, partial: bool = False) -> None:
+        self.folder, self._partial = folder, partial
         self.file = ProjectFile(folder / FILE_NAME)
         self.items, self.log = self.file.items, self.file.log
         self.settings = self.file.settings()
@@ -77,16 +80,19 @@ class Workspace:
             yield batch
 
     def pool(self) -> Pool:
-        self.encode()
-        if self._pool is None:
+        if not self._partial:
+            self.encode()
+        ready, known = self.features.readable.sum(), self._pool.present.sum() if self._pool else 0
+        # Preparing a pool takes seconds, so a growing one is taken up only when it has doubled.
+        if self._pool is None or ready >= 2 * known or (ready > known and self.features.done.all()):
             if not self.features.readable.any():
                 raise FewlabelError("None of the project's items can be read.")
             self._pool = self.features.pool()
         return self._pool
 
-    def learner(self, pool: Pool | None = None) -> Learner:
-        """A learner that has been told every answer. `pool` may hold just the items that are encoded so far."""
-        pool, ledger = pool or self.pool(), self.log.ledger()
+    def learner(self) -> Learner:
+        """A learner that has been told every answer, and holds back the items that are out."""
+        pool, ledger = self.pool(), self.log.ledger()
         if self._learner is None or self._learner.pool is not pool:
             options = {name: self.settings[name] for name in ("head", "strategy", "seed")}
             self._learner, self._taught = Learner(pool, **options), None
@@ -99,6 +105,18 @@ class Workspace:
             [item for item in (*idle, *self.log.handed_out()) if item < len(pool) and pool.present[item]]
         )
         return self._learner
+
+    def trained(self) -> Learner:
+        if len((learner := self.learner()).model_classes) < 2:
+            raise NeedsLabelsError("The model needs labels of at least two classes. Label some more items first.")
+        return learner
+
+    def judge(self, temperature: float = 1.0) -> tuple[list[str], Array]:
+        """The model's classes, and its `verdicts` on all items. An item that cannot be read gets a row of NaN."""
+        learner = self.trained()
+        judged, readable = np.full((len(self.items), 2), np.nan, np.float32), np.flatnonzero(learner.pool.present)
+        judged[readable] = learner.model.score_pool(learner.pool, readable, lambda p: verdicts(p, temperature))
+        return [str(name) for name in learner.model_classes], judged
 
     def _teach(self, learner: Learner, ledger: Ledger) -> None:
         pool = learner.pool

@@ -116,9 +116,10 @@ def read_workbook(path: Path, expected: Sequence[str]) -> Source:
                 raise FewlabelError(f"{path.name} unpacks to more than 2 GiB, which is the limit. Save it as CSV.")
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
+        opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
     except CalamineError as error:
         raise FewlabelError(f"{path.name} is not a readable spreadsheet: {error}") from error
 

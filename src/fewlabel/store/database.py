@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, StorageError
 
 LOCK_WAIT_SECONDS = 120
 ADVICE = {
@@ -27,7 +27,7 @@ class Database:
     def __init__(self, path: Path, application_id: int, version: int, schema: str = "") -> None:
         """With a `schema`, set up a new file. Otherwise check that the file is ours, and not from a later release."""
         self.path = path
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         with self._guarded():
             address = f"{path.resolve().as_uri()}?mode={'rwc' if schema else 'rw'}"
             self._connection = sqlite3.connect(
@@ -79,10 +79,10 @@ class Database:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        with self._lock:
+        with self.lock:
             try:
                 yield
             except sqlite3.DatabaseError as error:
                 if advice := ADVICE.get("_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])):
-                    raise FewlabelError(f"Could not use {self.path}: {error}. {advice} Nothing was changed.") from error
+                    raise StorageError(f"Could not use {self.path}: {error}. {advice} Nothing was changed.") from error
                 raise

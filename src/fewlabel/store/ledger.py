@@ -1,12 +1,12 @@
 """What the log of events adds up to: the classes, and each item's answer."""
 
 import json
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Kind = Literal["label", "unusable", "skip", "clear", "add_class", "rename", "delete_class", "undo", "audit"]
+Kind = Literal["label", "unusable", "skip", "add_class", "rename", "delete_class", "undo", "audit"]
 PERSON = "person"
-SETTLING = ("review",)  # ways of answering that end a disagreement
 
 
 class Event(NamedTuple):
@@ -14,7 +14,7 @@ class Event(NamedTuple):
     item: int | None = None
     value: str | None = None
     previous: str | None = None  # the old name, in a rename
-    how: str | None = None  # how the item was chosen: strategy, audit, search, grid, review or import
+    how: str | None = None  # how the item was chosen: strategy, random, audit, search, grid, review or import
 
 
 class Answer(NamedTuple):
@@ -32,6 +32,11 @@ class Ledger:
     outside: dict[int, Answer] = field(default_factory=dict)  # from scripts and language models
     opinions: dict[int, dict[str, str | None]] = field(default_factory=dict)  # where several people have answered
     audit_classes: dict[int, list[str | None]] = field(default_factory=dict)  # today's names for each audit's classes
+    audited: dict[int, set[int]] = field(default_factory=dict)  # the items answered in each audit
+
+    def copy(self) -> "Ledger":
+        classes, answers, outside, *nested = vars(self).values()
+        return Ledger(dict(classes), dict(answers), dict(outside), *deepcopy(nested))
 
     def apply(self, event: Event, who: str, source: str, action: int) -> None:
         kind, item, value = event[:3]
@@ -39,9 +44,6 @@ class Ledger:
             if value is not None:
                 self.classes.setdefault(value)
             self._answer(item, Answer(value, who, source, event.how, action))
-        elif item is not None and kind == "clear":
-            for answers in (self.answers, self.outside, self.opinions):
-                answers.pop(item, None)
         elif value is not None and kind == "add_class":
             self.classes.setdefault(value)
         elif event.previous is not None:
@@ -56,12 +58,18 @@ class Ledger:
     def disagreements(self) -> dict[int, dict[str, str | None]]:
         return {item: votes for item, votes in self.opinions.items() if len(set(votes.values())) > 1}
 
+    def unreviewed(self) -> set[int]:
+        """The items that a person has answered, and nobody has given a second look."""
+        return {item for item, answer in self.answers.items() if answer.how != "review"}
+
     def _answer(self, item: int, answer: Answer) -> None:
         if answer.source != PERSON:
             self.outside[item] = answer
             return
         earlier = self.answers.get(item)
-        if answer.how in SETTLING:
+        if answer.how == "audit" and self.audit_classes:
+            self.audited.setdefault(max(self.audit_classes), set()).add(item)
+        if answer.how == "review":
             self.opinions.pop(item, None)
         elif earlier and (item in self.opinions or earlier.who != answer.who):
             self.opinions.setdefault(item, {earlier.who: earlier.label})[answer.who] = answer.label

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import NamedTuple
 
 from fewlabel.store.database import Database
@@ -35,14 +34,15 @@ class Log:
 
     def ledger(self) -> Ledger:
         """The present state. Only new events are replayed, unless one of them is an undo."""
-        if (latest := self.revision) == self._seen:
+        with self._database.lock:
+            if (latest := self.revision) != self._seen:
+                self._replay(latest)
             return self._ledger
+
+    def _replay(self, latest: int) -> None:
         if self._database.value("SELECT 1 FROM events WHERE kind = 'undo' AND seq > ?", self._seen):
             self._seen, self._ledger = 0, Ledger()
-        old = self._ledger  # readers may still hold it, so the new one is a copy
-        ledger = Ledger(
-            dict(old.classes), dict(old.answers), dict(old.outside), deepcopy(old.opinions), deepcopy(old.audit_classes)
-        )
+        ledger = self._ledger.copy()  # readers may still hold the old one
         for who, source, action, *event in self._database.rows(
             f"SELECT who, source, action, {EVENT} FROM {JOINED} "
             f"WHERE seq > ?1 AND seq <= ?2 AND action NOT IN ({UNDONE} AND seq <= ?2) ORDER BY seq",
@@ -51,7 +51,6 @@ class Log:
         ):
             ledger.apply(Event(*event), who, source, action)
         self._ledger, self._seen = ledger, latest
-        return ledger
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -77,7 +76,7 @@ class Log:
                 f"INSERT INTO events (action, {EVENT}) VALUES (?, ?, ?, ?, ?, ?)",
                 ((action, *event) for event in events),
             )
-            self.release(event.item for event in events if event.item is not None)
+            self.release([event.item for event in events if event.item is not None])
             return action
 
     def action_of(self, token: str | None) -> int | None:
@@ -117,10 +116,6 @@ class Log:
             rows = ((item, holder, how, time.time() + seconds) for item in granted)
             self._database.many("INSERT OR REPLACE INTO handouts VALUES (?, ?, ?, ?)", rows)
             return granted
-
-    def renew(self, holder: str, seconds: float) -> None:
-        now = time.time()
-        self._database.rows("UPDATE handouts SET until = ? WHERE holder = ? AND until > ?", now + seconds, holder, now)
 
     def release(self, items: Iterable[int]) -> None:
         self._database.many("DELETE FROM handouts WHERE item = ?", ((item,) for item in items))

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError
 from fewlabel.store.database import Database
 from fewlabel.store.items import Items
@@ -39,6 +40,7 @@ class ProjectFile:
             raise FewlabelError(f"{path.parent} is not a fewlabel project. Make one with: fewlabel init PROJECT SOURCE")
         self.database = Database(path, APPLICATION_ID, FORMAT_VERSION, SCHEMA if new else "")
         self.items, self.log = Items(self.database), Log(self.database)
+        self._audit: tuple[int, dict[str, Array]] | None = None
 
     def settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.database.rows("SELECT name, value FROM settings")}
@@ -46,3 +48,18 @@ class ProjectFile:
     def configure(self, **settings: Any) -> None:
         rows = [(name, json.dumps(value)) for name, value in settings.items()]
         self.database.many("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
+
+    def save_audit(self, action: int, arrays: dict[str, Array]) -> None:
+        from safetensors.numpy import save
+
+        self.database.rows("INSERT INTO audits VALUES (?, ?)", action, save(arrays))
+
+    def audit_arrays(self, action: int) -> dict[str, Array]:
+        from safetensors.numpy import load
+
+        if not (audit := self._audit) or audit[0] != action:
+            audit = self._audit = (
+                action,
+                load(self.database.value("SELECT arrays FROM audits WHERE action = ?", action)),
+            )
+        return audit[1]

@@ -3,17 +3,19 @@
 import numpy as np
 
 from fewlabel import scores
-from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.heads.auto import Stack
+from fewlabel.arrays import Array, Floats, Ints, softmax
+from fewlabel.heads.auto import Stack, beliefs
 from fewlabel.pool.geometry import Geometry, Views, geometry_of
 from fewlabel.pool.views import ViewFinder
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
 from fewlabel.strategies.uncertainty import Uncertainty
 
-COVERED_POWER = 2.0
-OWN_POWER = 0.7
-CLUSTERS_PER_CLASS = 3
+COVERED_POWER = 2.3
+OWN_POWER = 0.55
+SHARPNESS = 0.86
+CLUSTERS_PER_CLASS = 6
+LASTING_COVER = 0.7  # an item that is still in doubt beside an earlier label deserves another
 
 
 class Auto(Strategy):
@@ -33,7 +35,10 @@ class Auto(Strategy):
         clusters = CLUSTERS_PER_CLASS * max(round.examples.class_count, 2)
         bandwidth = max(float(geometry.reach[len(geometry.ids) // clusters]), 1e-3)
         kernel = np.exp(geometry.distances / -bandwidth)
-        cover = np.maximum(np.exp(self._gaps_to_taken(round, geometry) / -bandwidth), kernel[:, -1])
+        kernel, floor = kernel - kernel[:, -1:], kernel[:, -1]
+        cover = np.maximum(np.exp(self._gaps_to_taken(round, geometry) / -bandwidth) - floor, 0)
+        if round.model():
+            cover *= LASTING_COVER
 
         def gains(rows: Ints | slice) -> Array:
             lift = np.maximum(kernel[rows] - cover[rows, None], 0) * need[rows, None]
@@ -61,5 +66,6 @@ def _doubt(round: Round, geometry: Geometry) -> Floats:
     if model is None:
         return np.ones(len(geometry.ids), np.float32)
     if isinstance(model, Stack):
-        return np.maximum(scores.margin(model.predict_views(Views(geometry.plain, geometry.joint))), 1e-6)
+        logits = beliefs(model.parts.plain, model.parts.joint, model.weights, Views(geometry.plain, geometry.joint))
+        return np.maximum(scores.margin(softmax(SHARPNESS * logits)), 1e-6)
     return np.asarray(np.maximum(model.score_pool(round.pool, geometry.ids, scores.margin), 1e-6), np.float32)

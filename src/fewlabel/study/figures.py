@@ -40,3 +40,17 @@ def figure(path: Path, columns: int = 1, rows: int = 1, size: tuple[float, float
         yield list(canvas.subplots(rows, columns, squeeze=False).ravel())
         with replacing(path) as draft:
             canvas.savefig(draft, dpi=120)
+
+
+def draw_reliability(path: Path, report: dict[str, Any]) -> None:
+    """`report` is what `Project.calibration` returns."""
+    with figure(path, size=(5, 4.8)) as (axes,):
+        axes.plot([0, 1], [0, 1], color="grey", linewidth=1)
+        for part, name in (("calibrated", f"Temperature {report['temperature']:.2f}"), ("raw", "As fitted")):
+            confidence, accuracy, share = zip(*(one.values() for one in report[part]["bins"]), strict=True)
+            areas = [15 + 400 * value for value in share]
+            axes.scatter(confidence, accuracy, areas, alpha=0.7, label=f"{name}: error {report[part]['error']:.3f}")
+        axes.set(
+            xlabel="Confidence", ylabel="Accuracy", title=f"{report['answers']:,} audit answers; area is share of items"
+        )
+        axes.legend(loc="upper left", markerscale=0.6)

@@ -1,0 +1,1 @@
+"""How good the labels are: audits, certificates, calibration, advice and likely mistakes."""

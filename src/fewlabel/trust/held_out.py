@@ -1,0 +1,47 @@
+"""What the model would say of a labelled item if it had not been told its label."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.heads import Examples, Head
+from fewlabel.pool import Pool
+
+FOLDS = 10
+
+
+class Doubt(NamedTuple):
+    item: int
+    suggested: int  # the class that the model prefers
+    probability: float  # of the label that was given
+
+
+def held_out(head: Head, pool: Pool, examples: Examples, rows: Ints, folds: int = FOLDS) -> Floats:
+    """Class probabilities for some rows of the examples, each from a fit that leaves it, and its copies, out."""
+    probabilities = np.zeros((len(rows), examples.class_count), np.float32)
+    groups = np.where(examples.ids < 0, -1, pool.original[examples.ids])
+    by_class = np.argsort(examples.targets[rows], kind="stable")  # dealt out in turn, so each class is spread evenly
+    dealt = {group: turn % folds for turn, group in enumerate(dict.fromkeys(groups[rows[by_class]].tolist()))}
+    fold_of = np.array([dealt.get(group, -1) for group in groups.tolist()])
+    for fold in set(dealt.values()):
+        kept, tested = examples[fold_of != fold], np.flatnonzero(fold_of[rows] == fold)
+        classes, codes = np.unique(kept.targets, return_inverse=True)
+        if len(classes) > 1:
+            model = head.refit(pool, Examples(kept.ids, kept.features, codes))
+            probabilities[np.ix_(tested, classes)] = model.score_pool(pool, examples.ids[rows[tested]], lambda p: p)
+    return probabilities
+
+
+def likely_mistakes(head: Head, pool: Pool, examples: Examples) -> list[Doubt]:
+    """The labels that the model disagrees with, least believable first. A class's only label cannot be judged."""
+    answered = examples.ids >= 0
+    counts = np.bincount(examples.targets[answered], minlength=examples.class_count)
+    rows = np.flatnonzero(answered & (counts[examples.targets] > 1))
+    probabilities = held_out(head, pool, examples, rows)
+    given = probabilities[np.arange(len(rows)), examples.targets[rows]]
+    return [
+        Doubt(int(examples.ids[rows[i]]), int(probabilities[i].argmax()), float(given[i]))
+        for i in np.argsort(given, kind="stable")
+        if given[i] < probabilities[i].max()
+    ]

@@ -1,0 +1,1 @@
+"""The labelling page: a JSON API over a live project, and static files that use it."""

@@ -1,0 +1,190 @@
+"""The JSON API. docs/page.md lists its routes."""
+
+import io
+import json
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from fewlabel.errors import FewlabelError, StorageError
+from fewlabel.project import Project, browsing, wording
+from fewlabel.project.answers import find_positions
+from fewlabel.project.asking import image_path
+from fewlabel.project.live import Live
+from fewlabel.sources.images import open_image
+
+MOST_ITEMS = 100
+PICTURE_SIDE = 1200
+WAYS = ("strategy", "audit", "search", "grid", "review")
+
+
+class Fields:
+    """A request's JSON body or query, with each field checked for its type."""
+
+    def __init__(self, values: Any) -> None:
+        if not isinstance(values, dict):
+            raise FewlabelError("The request must be a JSON object.")
+        self._values = values
+
+    def __contains__(self, name: str) -> bool:
+        return self._values.get(name) is not None
+
+    def text(self, name: str, default: str | None = None, among: tuple[str, ...] = ()) -> str:
+        if not isinstance(value := self._values.get(name, default), str) or (among and value not in among):
+            raise FewlabelError(f"The field {name!r} must be {' or '.join(among) or 'a string'}.")
+        return value.encode(errors="backslashreplace").decode()
+
+    def texts(self, name: str) -> list[str]:
+        if not isinstance(values := self._values.get(name, []), list) or not all(isinstance(v, str) for v in values):
+            raise FewlabelError(f"The field {name!r} must be a list of strings.")
+        return values
+
+    def number(self, name: str, default: float, most: float) -> float:
+        try:
+            if 0 <= (value := float(self._values.get(name, default))) <= most:
+                return value
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise FewlabelError(f"The field {name!r} must be a number from 0 to {most:g}.")
+
+
+class Api:
+    def __init__(self, live: Live) -> None:
+        self._live, self._project, self._workspace = live, live.project, live.project.workspace
+        self._id = f"{self._workspace.settings['salt']:x}"
+
+    def state(self, fields: Fields) -> Any:
+        revision, snapshot = self._workspace.log.revision, self._live.snapshot
+        status = self._project.status()
+        return status | {
+            "project": self._id,
+            "name": self._workspace.folder.resolve().name.removesuffix(".fewlabel"),
+            "who": self._project.who,
+            "revision": revision,
+            "trained": snapshot.revision if snapshot and snapshot.model else None,
+            "encoded": self._live.encoded,
+            "problem": " ".join(self._live.problems.values()),
+            "audit_sentence": status["audit"] and wording.audit_sentence(status["audit"]),
+            "unseen_sentence": wording.unseen_sentence(status["advice"]["unseen_class_chance"]),
+        }
+
+    def next(self, fields: Fields) -> Any:
+        mode, keep = fields.text("mode", "strategy", ("strategy", "audit")), self._positions(fields.texts("keep"))
+        fresh = self._live.hand_out(fields.text("holder"), int(fields.number("count", 1, MOST_ITEMS)), keep, mode)
+        return browsing.cards(self._live, keep + fresh, suggest=mode != "audit")
+
+    def actions(self, fields: Fields) -> Any:
+        if fields.text("project", self._id) != self._id:
+            raise StorageError("The server now holds another project. Start it on this one to save these answers.")
+        project, log = self._project.acting_as(fields.text("who", self._project.who)), self._workspace.log
+        token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
+
+        def undo() -> None:
+            if "of" not in fields:
+                project.undo(int(fields.number("action", 0, 2**53)) or None, token=token)
+            elif action := log.action_of(fields.text("of")):
+                project.undo(action, token=token)
+
+        kinds: dict[str, Callable[[], object]] = {
+            "label": lambda: project.tell(ids, fields.texts("labels"), how=how, token=token),
+            "unusable": lambda: project.mark_unusable(ids, how=how, token=token),
+            "skip": lambda: project.skip(ids, token=token),
+            "add_class": lambda: project.add_class(fields.text("name"), token=token),
+            "rename_class": lambda: project.rename_class(fields.text("name"), fields.text("to"), token=token),
+            "delete_class": lambda: project.delete_class(fields.text("name"), token=token),
+            "undo": undo,
+        }
+        with log.changing():
+            if log.action_of(token) is None:
+                kinds[fields.text("kind", among=tuple(kinds))]()
+        self._live.changed()
+        return {"action": log.action_of(token)}
+
+    def history(self, fields: Fields) -> Any:
+        entries = self._project.history(limit=50, offset=int(fields.number("offset", 0, 2**53)))
+        ids = [entry["id"] for entry in entries if entry["id"] is not None]
+        cards = {card["id"]: card for card in browsing.cards(self._live, self._positions(ids), suggest=False)}
+        return [entry | {"item": cards.get(entry["id"])} for entry in entries]
+
+    def search(self, fields: Fields) -> Any:
+        if "like" in fields:
+            return browsing.similar(self._live, self._positions([fields.text("like")])[0])
+        return browsing.search(self._live, fields.text("words"))
+
+    def grid(self, fields: Fields) -> Any:
+        return browsing.grid(self._live, fields.text("name"), fields.text("holder"))
+
+    def certificate(self, fields: Fields) -> Any:
+        summary = self._project.certificate(fields.number("accuracy", 0.95, 1))
+        return summary | {"sentence": wording.certificate_sentence(summary)}
+
+    def image(self, fields: Fields) -> Response:
+        """Always encoded anew, so that any format shows upright, and no file is ever served as it is."""
+        item = self._workspace.items.at(self._positions([fields.text("id")]))[0]
+        side = max(int(fields.number("side", PICTURE_SIDE, PICTURE_SIDE)), 16)
+        if self._workspace.layout.kind != "images" or not (
+            picture := open_image(image_path(self._workspace, item), side)
+        ):
+            return _json({"error": "This item has no picture that can be read."}, 404)
+        picture.thumbnail((side, side))
+        picture.save(data := io.BytesIO(), "JPEG", quality=92)
+        return Response(data.getvalue(), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
+
+    def export(self, fields: Fields) -> Response:
+        folder = TemporaryDirectory()
+        path = Path(folder.name, f"labelled.{fields.text('format', 'csv', ('csv', 'xlsx', 'jsonl', 'parquet'))}")
+        accuracy = fields.number("accuracy", 0, 1) or None
+        Project(self._workspace.folder, partial=True).export(path, accuracy=accuracy)
+        return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+
+    def _positions(self, ids: list[str]) -> list[int]:
+        return find_positions(self._workspace.items, ids)
+
+
+def make_app(live: Live) -> Starlette:
+    api = Api(live)
+    gets: dict[str, Callable[[Fields], Any]] = {
+        "state": api.state,
+        "history": api.history,
+        "search": api.search,
+        "certificate": api.certificate,
+        "image": api.image,
+        "export": api.export,
+        "overview": lambda _: browsing.overview(live),
+        "map": lambda _: browsing.pool_map(live),
+        "mistakes": lambda _: browsing.mistakes(live),
+        "disagreements": lambda _: browsing.disagreements(live),
+    }
+    posts = {"next": api.next, "actions": api.actions, "grid": api.grid}
+    routes = [_route(name, "GET", handler) for name, handler in gets.items()]
+    routes += [_route(name, "POST", handler) for name, handler in posts.items()]
+    return Starlette(routes=[*routes, Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))])
+
+
+def _route(name: str, method: str, handler: Callable[[Fields], Any]) -> Route:
+    async def respond(request: Request) -> Response:
+        try:
+            values = json.loads(await request.body()) if method == "POST" else dict(request.query_params)
+        except (ValueError, RecursionError):
+            return _json({"error": "The request is not valid JSON."}, 400)
+        try:
+            result = await run_in_threadpool(lambda: handler(Fields(values)))
+        except (FewlabelError, OSError) as error:
+            # 503 tells the page to keep the answer and try again.
+            return _json({"error": str(error)}, 503 if isinstance(error, StorageError | OSError) else 400)
+        return result if isinstance(result, Response) else _json(result)
+
+    return Route(f"/api/{name}", respond, methods=[method])
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(json.dumps(value), status, {"Cache-Control": "no-store"}, "application/json")

@@ -1,0 +1,37 @@
+// Giving an answer, and the tiles through which any item can be answered again.
+
+import { button, fill, h } from "./dom.js";
+import { className, itemView } from "./items.js";
+import { askForClass } from "./picker.js";
+import { act } from "./session.js";
+
+// A label of null means "not usable".
+export const answer = (id, label, how, options) =>
+  act(label === null ? { kind: "unusable", ids: [id], how } : { kind: "label", ids: [id], labels: [label], how }, options);
+
+export const likeLink = (card) => h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
+
+// An item with its answer and a way to change it. `offers` are [label, note] pairs that take one click.
+export function tile(card, { how = "review", offers = [], note } = {}) {
+  const footer = h(".row");
+  const show = (given) => {
+    const give = (label) => {
+      answer(card.id, label, given ? "review" : how, { takeBack: () => show(given) });
+      offers = [];
+      show({ label });
+      footer.querySelector("button").focus();
+    };
+    const choose = async () => {
+      const label = await askForClass("Which class is this?", h(".tile", {}, itemView(card, true)));
+      if (label !== undefined) give(label);
+    };
+    const quick = offers.map(([label, why]) => button([className(label), h("small", {}, why)], () => give(label)));
+    const current = given && !quick.length;
+    const change = current ? [className(given.label), h("small", {}, "Change")] : quick.length ? "Other…" : "Label…";
+    fill(footer, quick, button(change, choose, { kind: current ? "plain.given" : "plain" }), likeLink(card));
+  };
+  show(card.answer);
+  return h("li.tile", {}, itemView(card, true), note && h("p.hint", {}, note), footer);
+}
+
+export const tiles = (children) => h("ul.tiles", {}, children);

@@ -1,0 +1,75 @@
+// The frame around the views: navigation, the header, and the notice when the server is away.
+
+import { classesView } from "./classes.js";
+import { empty, fill, h, isTyping, number, plural } from "./dom.js";
+import { gridView } from "./grid.js";
+import { historyView, reviewView } from "./history.js";
+import { labelView } from "./label.js";
+import { progressView } from "./progress.js";
+import { searchView } from "./search.js";
+import { connect, session, setWho, undo, waiting } from "./session.js";
+
+const VIEWS = {
+  label: labelView,
+  grid: gridView,
+  search: searchView,
+  history: historyView,
+  review: reviewView,
+  classes: classesView,
+  audit: (root, context) => labelView(root, { ...context, mode: "audit" }),
+  progress: progressView,
+};
+const find = (selector) => document.querySelector(selector);
+let leave = () => {};
+
+function route() {
+  const [wanted, query] = location.hash.slice(1).split("?");
+  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "label";
+  leave();
+  const listeners = new AbortController();
+  const on = (target, type, listener) => target.addEventListener(type, listener, { signal: listeners.signal });
+  const root = h(".view", { tabindex: -1 });
+  fill(find("main"), root);
+  root.focus({ preventScroll: true });
+  const close = VIEWS[name](root, { query: new URLSearchParams(query), on });
+  leave = () => (listeners.abort(), close?.());
+  for (const link of find("nav").children) link.setAttribute("aria-current", link.hash === `#${name}` ? "page" : "false");
+  scrollTo(0, 0);
+}
+
+function showStanding() {
+  const { state, trouble } = session;
+  fill(find("#count"), `${number(state.labelled)} of ${number(state.items)}`);
+  fill(find("#saved"), trouble ? "Not connected" : waiting() ? "Saving…" : "Saved").className = trouble ? "bad" : waiting() ? "" : "good";
+  find("nav [href='#review']").dataset.count = state.disagreements || "";
+  const held = waiting() ? ` ${plural(waiting(), "answer")} will be sent when it is back; this browser keeps them until then.` : "";
+  const notice = trouble ? trouble + held : state.problem && `The model has stopped, but your labels are still saved. ${state.problem}`;
+  if (find("#banner").textContent !== notice) fill(find("#banner"), notice).hidden = !notice;
+}
+
+function onShortcut(event) {
+  const view = event.altKey && Object.keys(VIEWS)[Number(event.code.replace("Digit", "")) - 1];
+  if (isTyping(event) || find("dialog").open) return;
+  if (view) location.hash = view;
+  else if ((event.ctrlKey || event.metaKey) && event.key === "z") undo();
+  else return;
+  event.preventDefault();
+}
+
+try {
+  await connect();
+  document.title = `${session.state.name} · fewlabel`;
+  fill(find("#project-name"), session.state.name);
+  const link = (name, place) => h("a", { href: `#${name}`, title: `Alt+${place + 1}` }, name[0].toUpperCase() + name.slice(1));
+  fill(find("nav"), Object.keys(VIEWS).map(link));
+  find("#who").value = session.who;
+  find("#who").addEventListener("change", (event) => (setWho(event.target.value), event.target.blur()));
+  for (const change of ["state", "outbox"]) session.changes.addEventListener(change, showStanding);
+  addEventListener("hashchange", route);
+  addEventListener("keydown", onShortcut);
+  addEventListener("beforeunload", (event) => waiting() && session.trouble && event.preventDefault());
+  showStanding();
+  route();
+} catch (error) {
+  fill(find("main"), empty("The project could not be opened", `${error.message} Start it with “fewlabel label”, then reload.`));
+}

@@ -1,0 +1,58 @@
+// Adding, renaming, merging and deleting classes. Each can be undone.
+
+import { button, empty, fill, h, plural } from "./dom.js";
+import { className } from "./items.js";
+import { askForClass } from "./picker.js";
+import { act, session } from "./session.js";
+
+export function classesView(root, { on }) {
+  const input = h("input", { dir: "auto", maxlength: 200, required: true, "aria-label": "New class", placeholder: "Name of a new class" });
+  const list = h("");
+  let listed;
+
+  function onsubmit(event) {
+    event.preventDefault();
+    act({ kind: "add_class", name: input.value }, { says: `Added “${input.value}”.` });
+    input.value = "";
+  }
+
+  function row(name) {
+    const count = session.state.labels_by_class[name];
+    const rename = (to) => {
+      const merges = session.state.classes.includes(to);
+      if (to && to !== name) act({ kind: "rename_class", name, to }, { says: `${merges ? "Merged" : "Renamed"} “${name}” ${merges ? "into" : "to"} “${to}”.` });
+    };
+    const edit = () => {
+      const field = h("input", { dir: "auto", maxlength: 200, required: true, value: name, "aria-label": `New name for ${name}` });
+      const close = () => element.replaceWith(row(name));
+      const save = (event) => (event.preventDefault(), rename(field.value.trim()), close());
+      fill(element, h("form.row", { onsubmit: save }, field, h("button.primary", {}, "Save"), button("Cancel", close)));
+      field.select();
+    };
+    const merge = () => askForClass(`Merge “${name}” into…`, null, { withoutClass: null }).then(rename);
+    const remove = () => act({ kind: "delete_class", name }, { says: `Deleted “${name}” and its ${plural(count, "label")}.` });
+    const actions = Object.entries({ Rename: edit, Merge: merge, Delete: remove });
+    const element = h(
+      "li.row",
+      {},
+      className(name),
+      h("span.hint", {}, plural(count, "label")),
+      h(".row", {}, actions.map(([text, action]) => button(text, action, { label: `${text} ${name}` }))),
+    );
+    return element;
+  }
+
+  function show() {
+    const { classes, labels_by_class: counts } = session.state;
+    const now = JSON.stringify(counts);
+    if (now === listed || list.querySelector("form")) return; // never under someone's typing
+    listed = now;
+    const rows = [...classes].sort((a, b) => a.localeCompare(b)).map(row);
+    fill(list, rows.length ? h("ul.class-list.panel", {}, rows) : empty("No classes yet", "Add them here, or make them up as you label."));
+  }
+
+  fill(root, h(".narrow", {}, h("form.row.heading", { onsubmit }, input, h("button.primary", {}, "Add")), list));
+  on(session.changes, "state", show);
+  on(session.changes, "tick", show);
+  show();
+}

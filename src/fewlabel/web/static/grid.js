@@ -1,0 +1,69 @@
+// Many items that the model puts in one class: fix the odd ones, and confirm the rest at a stroke.
+
+import { post } from "./api.js";
+import { button, empty, fill, h, load, plural } from "./dom.js";
+import { className, itemView } from "./items.js";
+import { askForClass } from "./picker.js";
+import { act, classes, session } from "./session.js";
+
+export function gridView(root, { query, on }) {
+  const holder = `${session.holder}-grid`;
+  if (classes().length < 2) return void fill(root, empty("Too early for the grid", "Label items of at least two classes first."));
+  const body = h("");
+  const names = classes().sort((a, b) => a.localeCompare(b));
+  const select = h("select", { id: "grid-class", onchange: show }, names.map((name) => h("option", { value: name }, name)));
+  select.value = names.includes(query.get("class")) ? query.get("class") : names[0];
+  let confirm = () => {};
+  fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
+
+  function show() {
+    const name = select.value;
+    confirm = () => {};
+    load(body, async () => {
+      const cards = await post("grid", { name, holder });
+      if (!cards.length) return empty("None just now", "The model puts no unanswered item in this class.");
+      const labels = new Map(cards.map((card) => [card.id, name]));
+      const confirmButton = button("", () => confirm(), { kind: "primary" });
+      const count = () => fill(confirmButton, `Confirm ${plural(labels.size, "label")}`, h("kbd", { "aria-hidden": true }, "Ctrl+Enter"));
+      confirm = async () => {
+        if (!labels.size || name !== select.value) return;
+        confirm = () => {};
+        const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid" };
+        await act(fields, { says: `Labelled ${plural(labels.size, "item")}.` });
+        show();
+      };
+      count();
+      return [
+        h("p.hint", {}, "Choose any item that is wrong to correct it. Then confirm them all."),
+        h("ul.tiles.compact", {}, cards.map((card) => cell(card, name, labels, count))),
+        h(".row.end.sticky", {}, confirmButton),
+      ];
+    });
+  }
+
+  on(document, "keydown", (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog").open) return;
+    event.preventDefault();
+    confirm();
+  });
+  on(session.changes, "undone", show);
+  show();
+  return () => post("next", { holder, count: 0 }, true).catch(() => {});
+}
+
+function cell(card, name, labels, count) {
+  const mark = h(".mark");
+  const element = h("button.tile", { type: "button", "data-id": card.id, onclick: correct }, itemView(card, true), mark);
+
+  async function correct() {
+    const label = await askForClass("Which class is this?", h(".tile", {}, itemView(card, true)), { withoutClass: "Leave it out" });
+    if (label === undefined) return;
+    if (label === null) labels.delete(card.id);
+    else labels.set(card.id, label);
+    element.classList.toggle("changed", label !== name);
+    fill(mark, label === null ? "Left out" : label !== name && className(label));
+    count();
+  }
+
+  return h("li", {}, element);
+}

@@ -1,0 +1,58 @@
+// Everything that was done, newest first, and the answers that deserve a second look.
+
+import { tile, tiles } from "./answers.js";
+import { get } from "./api.js";
+import { button, empty, fill, h, load, panel } from "./dom.js";
+import { act, session } from "./session.js";
+
+const PAGE = 50;
+const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+const DEEDS = {
+  label: ({ value }) => `labelled “${value}”`,
+  unusable: () => "marked not usable",
+  skip: () => "skipped",
+  add_class: ({ value }) => `added the class “${value}”`,
+  rename: ({ previous, value }) => `renamed “${previous}” to “${value}”`,
+  delete_class: ({ previous }) => `deleted the class “${previous}”`,
+};
+
+export function historyView(root, { query, on }) {
+  const offset = Number(query.get("from")) || 0;
+  const page = (text, from) => h("a", { href: `#history?from=${from}` }, text);
+
+  function row(entry) {
+    const who = entry.source === "person" ? entry.who : entry.source;
+    const note = `${who} ${DEEDS[entry.kind](entry)} · ${when(entry.at)}${entry.undone ? " · undone" : ""}`;
+    if (entry.item) return tile(entry.item, { note });
+    const takeBack = () => act({ kind: "undo", action: entry.action }).then(show);
+    return h("li.tile", {}, h("p.text", { dir: "auto" }, note), !entry.undone && h(".row", {}, button("Undo", takeBack)));
+  }
+
+  function show() {
+    load(root, async () => {
+      const entries = await get("history", { offset });
+      if (!entries.length) return empty("Nothing here yet", "Your answers will be listed here, where you can change any of them.");
+      const links = [offset > 0 && page("Newer", Math.max(offset - PAGE, 0)), entries.length === PAGE && page("Older", offset + PAGE)];
+      return [tiles(entries.map(row)), h(".row.end", {}, links)];
+    });
+  }
+
+  on(session.changes, "undone", show);
+  show();
+}
+
+export function reviewView(root) {
+  const list = (route, none, offersOf) =>
+    load(h(""), async () => {
+      const cards = await get(route);
+      return cards.length ? tiles(cards.map((card) => tile(card, { offers: offersOf(card) }))) : h("p.none", {}, none);
+    });
+  const opinions = (card) => card.opinions.map(([who, label]) => [label, who]);
+  const doubts = (card) => [[card.answer.label, "Keep"], [card.instead, "Change to this"]];
+  fill(
+    root,
+    panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "Nobody disagrees.", opinions)),
+    panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", list("mistakes", "The model doubts none.", doubts)),
+  );
+}

@@ -1,0 +1,25 @@
+// How items and classes look.
+
+import { h } from "./dom.js";
+import { classes } from "./session.js";
+
+export function colourOf(name, names = classes()) {
+  const index = names.indexOf(name);
+  return index < 0 ? "#9aa0ab" : `oklch(${index % 2 ? 72 : 60}% 0.15 ${(262 + index * 137.5) % 360})`;
+}
+
+export const className = (name) =>
+  h("span.class-name", {}, h("i", { style: { background: colourOf(name) } }), h("bdi", {}, name ?? "Not usable"));
+
+export function itemView(card, small = false) {
+  if (card.text !== undefined) return h("p.text", { dir: "auto" }, card.text.slice(0, small ? 600 : Infinity) || "(empty)");
+  if (card.fields) {
+    const fields = card.fields.map(([name, value]) => h("", {}, h("dt", { dir: "auto" }, name), h("dd", { dir: "auto" }, value || "–")));
+    return h("dl.fields", {}, fields);
+  }
+  if (!card.image) return h("p.text", {}, `Row ${card.id} of the features`);
+  const image = h("img", { src: `api/image?${new URLSearchParams({ id: card.id, side: small ? 320 : 1200 })}`, alt: card.id });
+  image.addEventListener("error", () => frame.replaceChildren(h("p.hint", {}, `The picture ${card.id} cannot be read.`)));
+  const frame = h(".picture", {}, image);
+  return frame;
+}

@@ -1,0 +1,133 @@
+// One item at a time. In an audit it looks the same, but shows no suggestion.
+
+import { answer, likeLink } from "./answers.js";
+import { button, empty, fill, h, isTyping, number, percent } from "./dom.js";
+import { className } from "./items.js";
+import { picker } from "./picker.js";
+import { Queue } from "./queue.js";
+import { act, classes, session, undo } from "./session.js";
+
+const KEYS = [..."1234567890"];
+
+// With few classes each keeps its key, so that the fingers can learn it. With many, the likeliest get the keys.
+function keyed(card) {
+  const all = classes();
+  if (all.every((name) => KEYS.includes(name))) return all.sort().map((name) => ({ key: name, name }));
+  const likeliest = card.suggestions.map(([name]) => name);
+  const counts = new Map(Object.entries(session.state.labels_by_class));
+  const commonest = () => all.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0)).slice(0, 9);
+  const names = all.length <= KEYS.length ? all : likeliest.length ? likeliest : commonest();
+  return names.map((name, place) => ({ key: KEYS[place], name }));
+}
+
+export function labelView(root, { mode = "strategy", on }) {
+  const isAudit = mode === "audit";
+  const queue = new Queue(mode, show);
+  const [stage, choices, last, guidance] = [h("section.stage"), h(".choices"), h("p.last", { role: "status" }), h("p.guidance")];
+  const search = picker(give);
+  const moves = { ArrowLeft: () => undo(), ArrowRight: skip, Delete: () => give(null) };
+  const controls = h(
+    "section.controls",
+    { "aria-label": "Your answer" },
+    search.element,
+    choices,
+    h(
+      ".row",
+      {},
+      button("Undo", moves.ArrowLeft, { key: "←" }),
+      button("Skip for now", moves.ArrowRight, { key: "→" }),
+      button("Not usable", moves.Delete, { key: "Del" }),
+    ),
+    last,
+  );
+  let shown; // the card on the screen
+  let options = [];
+  let favourite;
+  fill(root, h(".labelling", {}, stage, controls), guidance);
+
+  function advance(send, outcome) {
+    if (!queue.cards.length) return;
+    const card = queue.shift();
+    const takeBack = () => (queue.putBack(card), fill(last, "Undone."), show());
+    send(card.id, { takeBack }).then(() => queue.settled(card));
+    fill(last, outcome);
+    show();
+  }
+
+  function give(label) {
+    advance((id, undoing) => answer(id, label, mode, undoing), ["Last answer: ", className(label)]);
+  }
+
+  function skip() {
+    advance((id, undoing) => act({ kind: "skip", ids: [id] }, undoing), "Skipped. It will come back later.");
+  }
+
+  function show() {
+    const [card] = queue.cards;
+    // Keys never move under the person's fingers: what is on show changes only if it had nothing to offer yet.
+    if (card && card === shown && (options.length > KEYS.length - 2 || !changedOffer(card))) return;
+    if (card !== shown || !card) fill(stage, card ? itemStage(card) : nothingLeft());
+    shown = card;
+    options = card ? keyed(card) : [];
+    favourite = card?.suggestions[0]?.[0];
+    const hadFocus = choices.contains(document.activeElement);
+    const first = card && !options.length && h("p.hint", {}, "There are no classes yet. Type a name for this item's class and press Enter.");
+    fill(choices, first, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
+    if (hadFocus) root.focus();
+  }
+
+  const changedOffer = (card) => keyed(card).length !== options.length || (!favourite && card.suggestions.length > 0);
+
+  const itemStage = (card) => [
+    h(".item", { tabindex: 0, role: "group", "aria-label": "The item to label", "data-id": card.id }, card.view),
+    h(".row.about", {}, h("span.hint", { dir: "auto" }, card.image ? card.id : `Item ${card.id}`), !isAudit && likeLink(card)),
+  ];
+
+  function nothingLeft() {
+    if (!queue.loaded) return h(".empty", {}, h("p", {}, isAudit ? "Drawing a random sample…" : "Loading…"));
+    if (queue.problem) return empty(isAudit ? "No audit just now" : "No item just now", queue.problem);
+    const done = session.state.advice.next === "stop" && !session.state.handed_out;
+    return empty(done ? "Every item has an answer" : "Nothing is free just now", h("a", { href: "#progress" }, "See the progress and download the labels"));
+  }
+
+  const choice = ({ key, name }, probability) =>
+    h(
+      name === favourite ? "button.choice.favourite" : "button.choice",
+      { type: "button", onclick: () => give(name), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },
+      h("kbd", { "aria-hidden": true }, key),
+      className(name),
+      name === favourite && h("kbd.enter", { "aria-hidden": true }, "Enter"),
+      probability >= 0.005 && h("small", {}, percent(probability)),
+    );
+
+  function guide() {
+    const { advice, audit, audit_sentence: sentence, encoded, items } = session.state;
+    const link = { audit: ["#audit", "Audit"], stop: ["#progress", "Download"] }[advice.next];
+    const intro = "These items are a random sample, shown with no suggestion. Your answers measure the model's accuracy. ";
+    if (isAudit) fill(guidance, audit ? [sentence, " ", h("a", { href: "#progress" }, "See what it can promise")] : intro);
+    else if (encoded < items) fill(guidance, `Reading the items: ${number(encoded)} of ${number(items)}. You can label in the meantime.`);
+    else fill(guidance, advice.reason, " ", link && h("a", { href: link[0] }, link[1]));
+  }
+
+  on(document, "keydown", (event) => {
+    if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog").open) return;
+    const option = options.find(({ key }) => key === event.key);
+    const accepts = event.key === "Enter" && favourite && !event.target.matches("a, button");
+    const move = option ? () => give(option.name) : accepts ? () => give(favourite) : moves[event.key];
+    if (move || event.key === "/") event.preventDefault();
+    if (move && !event.repeat) move();
+    else if (!move && event.key.length === 1 && event.key !== " ") search.input.focus();
+  });
+  let trained = session.state.trained;
+  on(session.changes, "state", () => {
+    guide();
+    if (trained !== session.state.trained) queue.refill(); // for fresh suggestions
+    trained = session.state.trained;
+  });
+  on(session.changes, "tick", () => (queue.problem || !queue.cards.length) && queue.refill());
+  on(window, "pagehide", () => queue.close());
+  guide();
+  show();
+  queue.refill();
+  return () => queue.close();
+}

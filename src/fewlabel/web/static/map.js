@@ -1,0 +1,26 @@
+// The pool as a map: alike items lie near each other.
+
+import { h } from "./dom.js";
+import { colourOf } from "./items.js";
+import { classes } from "./session.js";
+
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const name in attributes) element.setAttribute(name, attributes[name]);
+  element.append(...children);
+  return element;
+}
+
+export function poolMap(points) {
+  if (!points.length) return h("p.none", {}, "The items are still being read.");
+  const names = classes();
+  const dot = ({ id, x, y, label, labelled }) => {
+    const shape = { cx: 10 + 780 * x, cy: 10 + 440 * y, r: labelled ? 5 : 3.2, fill: colourOf(label, names) };
+    const title = svg("title", {}, `${id}: ${label ?? "no class"}`);
+    const circle = svg("circle", { ...shape, class: labelled ? "labelled" : "guessed" }, title);
+    circle.addEventListener("click", () => (location.hash = `search?${new URLSearchParams({ like: id })}`));
+    return circle;
+  };
+  const dots = points.sort((a, b) => a.labelled - b.labelled).map(dot);
+  return svg("svg", { viewBox: "0 0 800 460", class: "map", role: "img", "aria-label": "A map of the pool, coloured by class" }, ...dots);
+}

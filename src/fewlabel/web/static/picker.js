@@ -1,0 +1,88 @@
+// A box that finds a class by any part of its name, or makes a new one.
+
+import { button, fill, h } from "./dom.js";
+import { className } from "./items.js";
+import { classes } from "./session.js";
+
+const SHOWN = 8;
+const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
+let made = 0;
+
+function optionsFor(typed, listAll) {
+  const wanted = fold(typed);
+  const rank = (name) => (name === typed.trim() ? 0 : fold(name) === wanted ? 1 : fold(name).startsWith(wanted) ? 2 : 3);
+  const matches = wanted || listAll ? classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word))) : [];
+  const options = matches.sort((a, b) => rank(a) - rank(b)).slice(0, wanted ? SHOWN : Infinity).map((name) => ({ name }));
+  const exists = classes().some((name) => name.toLowerCase() === typed.trim().toLowerCase());
+  return typed.trim() && !exists ? [...options, { name: typed.trim(), isNew: true }] : options;
+}
+
+export function picker(choose, { placeholder = "Type to find a class or make one", listAll = false } = {}) {
+  const id = `classes-${made++}`;
+  const list = h("ul.options", { id, role: "listbox", "aria-label": "Classes" });
+  const input = h("input", {
+    role: "combobox",
+    placeholder,
+    dir: "auto",
+    maxlength: 200,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    "aria-label": "Class",
+    "aria-controls": id,
+    "aria-autocomplete": "list",
+    oninput: () => show(0),
+    onkeydown,
+  });
+  let options = [];
+  let active = 0;
+
+  function show(index) {
+    options = optionsFor(input.value, listAll);
+    active = options.length ? (index + options.length) % options.length : 0;
+    const row = ({ name, isNew }, place) =>
+      h(
+        "li",
+        { id: `${id}-${place}`, role: "option", "aria-selected": String(place === active), onclick: () => take(name) },
+        isNew ? ["New class: ", h("bdi.new", {}, name)] : className(name),
+      );
+    fill(list, options.map(row)).hidden = !options.length;
+    input.setAttribute("aria-expanded", options.length > 0);
+    input.setAttribute("aria-activedescendant", options.length ? `${id}-${active}` : "");
+    list.children[active]?.scrollIntoView({ block: "nearest" });
+  }
+
+  function take(name) {
+    input.value = "";
+    show(0);
+    input.blur();
+    if (name) choose(name);
+  }
+
+  function onkeydown(event) {
+    if (event.isComposing) return;
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") show(active + (event.key === "ArrowUp" ? -1 : 1));
+    else if (event.key === "Enter" && options.length) take(options[active].name);
+    else if (event.key === "Escape" && !listAll) take(null);
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  show(0);
+  return { element: h(".picker", {}, input, list), input };
+}
+
+// Resolves to a class, to null for the `withoutClass` button, or to undefined if the person changes their mind.
+export function askForClass(title, preview, { withoutClass = "Not usable" } = {}) {
+  const dialog = document.querySelector("dialog");
+  return new Promise((resolve) => {
+    const finish = (answer) => (resolve(answer), dialog.close());
+    const none = withoutClass && button(withoutClass, () => finish(null));
+    const { element, input } = picker(finish, { listAll: true });
+    fill(dialog, h("h2", { dir: "auto" }, title), preview, element, h(".row.end", {}, none, button("Cancel", () => dialog.close())));
+    dialog.addEventListener("close", () => resolve(undefined), { once: true });
+    dialog.showModal();
+    input.focus();
+  });
+}

@@ -1,0 +1,67 @@
+// The items that this tab has ready, so that the next one shows without a trip to the server.
+
+import { post } from "./api.js";
+import { itemView } from "./items.js";
+import { session } from "./session.js";
+
+const READY = 4;
+
+export class Queue {
+  cards = [];
+  loaded = false;
+  problem = "";
+  #answered = new Set();
+  #busy = false;
+  #again = false;
+
+  constructor(mode, onChange) {
+    this.mode = mode;
+    this.holder = `${session.holder}-${mode}`;
+    this.onChange = onChange;
+  }
+
+  shift() {
+    const card = this.cards.shift();
+    this.#answered.add(card.id);
+    this.refill();
+    return card;
+  }
+
+  putBack(card) {
+    this.#answered.delete(card.id);
+    this.cards = [card, ...this.cards.filter((other) => other.id !== card.id)];
+  }
+
+  // Called once the server has the answer, after which it is the judge of whether the item may come again.
+  settled(card) {
+    if (!session.trouble) setTimeout(() => this.#answered.delete(card.id), 1000);
+  }
+
+  async refill() {
+    if (this.closed) return;
+    if (this.#busy) return void (this.#again = true);
+    this.#busy = true;
+    const keep = [...this.cards.map((card) => card.id), ...this.#answered];
+    try {
+      const count = Math.max(READY - this.cards.length, 0);
+      const fresh = await post("next", { holder: this.holder, mode: this.mode, count, keep });
+      for (const card of fresh.filter(({ id }) => !this.#answered.has(id))) {
+        const known = this.cards.find(({ id }) => id === card.id);
+        if (known) known.suggestions = card.suggestions;
+        else this.cards.push({ ...card, view: itemView(card) }); // building the view loads the picture
+      }
+      this.problem = "";
+    } catch (error) {
+      this.problem = error.message;
+    }
+    this.loaded = true;
+    this.#busy = false;
+    this.onChange();
+    if (this.#again) (this.#again = false), this.refill();
+  }
+
+  close() {
+    this.closed = true;
+    post("next", { holder: this.holder, count: 0 }, true).catch(() => {});
+  }
+}

@@ -1,0 +1,118 @@
+// The project's state, and the outbox: actions wait in the browser's storage until the server has them on disk.
+
+import { Refusal, get, post, uniqueId } from "./api.js";
+import { button, toast } from "./dom.js";
+
+const POLL_MS = 1500;
+
+export const session = {
+  state: null,
+  trouble: "", // why the server cannot be used just now
+  holder: uniqueId(), // this tab, as the holder of its items
+  who: "",
+  changes: new EventTarget(),
+};
+
+const announce = (what) => session.changes.dispatchEvent(new Event(what));
+const prefix = () => `fewlabel/${session.state.project}/`;
+const undoable = [];
+let outbox = [];
+let sending = null;
+let clock = 0;
+
+export const waiting = () => outbox.length;
+
+// Includes classes that only the waiting answers know.
+export const classes = () => [...new Set([...session.state.classes, ...outbox.flatMap((action) => action.labels ?? [])])];
+
+export async function connect() {
+  session.state = await get("state");
+  session.who = localStorage.getItem("fewlabel/who") || session.state.who;
+  // What a closed tab left behind. If that tab is still open and sends it too, the token makes it count once.
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix()));
+  outbox = keys.sort().map((key) => JSON.parse(localStorage.getItem(key)));
+  send();
+  poll();
+}
+
+export function setWho(name) {
+  session.who = name.trim() || session.state.who;
+  localStorage.setItem("fewlabel/who", session.who);
+}
+
+// `takeBack` restores the view when the action is undone or refused.
+export function act(fields, { says, takeBack } = {}) {
+  clock = Math.max(clock + 1, Date.now());
+  const action = { ...fields, token: `${clock}-${uniqueId()}`, who: session.who, project: session.state.project };
+  outbox.push(action);
+  try {
+    localStorage.setItem(prefix() + action.token, JSON.stringify(action));
+  } catch {
+    toast("The browser's storage is full. Keep this tab open until everything is saved.");
+  }
+  if (fields.kind !== "undo") undoable.push({ token: action.token, takeBack });
+  if (says) toast(says, button("Undo", () => undo(action.token)));
+  announce("outbox");
+  return send();
+}
+
+export function undo(token = undoable.at(-1)?.token) {
+  const last = forget(token);
+  if (!last) return toast("Nothing to undo in this tab. Earlier answers can be changed under History.");
+  last.takeBack?.();
+  document.querySelector("#toast").hidden = true;
+  act({ kind: "undo", of: last.token }).then(() => announce("undone"));
+}
+
+function forget(token) {
+  const index = undoable.findIndex((entry) => entry.token === token);
+  return index < 0 ? null : undoable.splice(index, 1)[0];
+}
+
+function send() {
+  sending ??= deliver().finally(() => (sending = null));
+  return sending;
+}
+
+async function deliver() {
+  while (outbox.length) {
+    const [action] = outbox;
+    try {
+      await post("actions", action);
+    } catch (error) {
+      if (!(error instanceof Refusal)) return report(error.message);
+      forget(action.token)?.takeBack?.();
+      toast(`Not saved: ${error.message}`);
+    }
+    if (outbox.length === 1) await refresh(); // so that a new class is never missing from both
+    outbox.shift();
+    localStorage.removeItem(prefix() + action.token);
+    report("");
+  }
+}
+
+function report(trouble) {
+  session.trouble = trouble;
+  announce("outbox");
+}
+
+async function refresh() {
+  try {
+    const [before, state] = [session.state, await get("state")];
+    if (state.project !== before.project) throw new Error("The server now holds another project. Reload to see it.");
+    if (state.revision < before.revision && state.encoded === before.encoded && outbox.length) return;
+    session.state = state;
+    if (!outbox.length) report("");
+    if (JSON.stringify(state) !== JSON.stringify(before)) announce("state");
+  } catch (error) {
+    report(error.message);
+  }
+}
+
+async function poll() {
+  for (;;) {
+    await new Promise((wake) => setTimeout(wake, POLL_MS));
+    await (outbox.length ? send() : refresh());
+    announce("tick");
+  }
+}
