@@ -72,9 +72,7 @@ def grid(live: Live, name: str, holder: str) -> list[Card]:
 
 def mistakes(live: Live) -> list[Card]:
     """People's labels that the model doubts most, leaving out those that have had a second look."""
-    if not (snapshot := live.snapshot) or not snapshot.model:
-        return []
-    open_to_doubt = live.project.workspace.log.ledger().unreviewed()
+    snapshot, open_to_doubt = _trained(live), live.project.workspace.log.ledger().unreviewed()
     doubts = [d for d in likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples) if d.item in open_to_doubt][
         :PAGE
     ]
@@ -131,13 +129,13 @@ def _lay_out(pool: Pool) -> Floats:
     points = geometry_of(pool).embedding(pool.rows(pool.sample(MAP_POINTS))).joint
     if len(points) < 5:
         return np.random.default_rng(0).random((len(points), 2))
-    places = TSNE(perplexity=min(15, len(points) / 4), max_iter=400, angle=0.8, random_state=0).fit_transform(points)
+    places = TSNE(perplexity=min(40, len(points) / 4), max_iter=400, angle=0.8, random_state=0).fit_transform(points)
     return np.asarray((places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9), float)
 
 
 def _trained(live: Live) -> Snapshot:
     if not (snapshot := live.snapshot) or not snapshot.model:
-        raise FewlabelError("The model has nothing to say yet. Label items of at least two classes first.")
+        raise FewlabelError("The model is not ready yet. It needs labels of at least two classes, and a moment to learn.")
     return snapshot
 
 

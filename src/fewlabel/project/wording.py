@@ -4,8 +4,8 @@ from typing import Any
 
 
 def audit_sentence(audit: dict[str, Any]) -> str:
-    model = f"An older model, {audit['labels_since']:,} labels ago, got" if audit["older_model"] else "The model gets"
-    skipped = f" {audit['skipped']:,} skipped items widen that range." if audit["skipped"] else ""
+    model = f"An older model (new labels since: {audit['labels_since']:,}) got" if audit["older_model"] else "The model gets"
+    skipped = f" Skipped items widen that range; there are {audit['skipped']:,}." if audit["skipped"] else ""
     return (
         f"{model} about {audit['estimate']:.1%} of the {audit['items']:,} unlabelled items right: between "
         f"{audit['low']:.1%} and {audit['high']:.1%}, with 95% confidence, from {audit['answers']:,} audit answers."

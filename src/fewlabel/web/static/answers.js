@@ -28,10 +28,10 @@ export function tile(card, { how = "review", offers = [], note } = {}) {
     const quick = offers.map(([label, why]) => button([className(label), h("small", {}, why)], () => give(label)));
     const current = given && !quick.length;
     const change = current ? [className(given.label), h("small", {}, "Change")] : quick.length ? "Other…" : "Label…";
-    fill(footer, quick, button(change, choose, { kind: current ? "plain.given" : "plain" }), likeLink(card));
+    fill(footer, quick, button(change, choose, { kind: current ? "plain.given" : "plain" }));
   };
   show(card.answer);
-  return h("li.tile", {}, itemView(card, true), note && h("p.hint", {}, note), footer);
+  return h("li.tile", {}, itemView(card, true), footer, h(".row.small-print", {}, h("span.hint", { dir: "auto" }, note ?? `Item ${card.id}`), likeLink(card)));
 }
 
 export const tiles = (children) => h("ul.tiles", {}, children);

@@ -46,7 +46,7 @@ export function gridView(root, { query, on }) {
     event.preventDefault();
     confirm();
   });
-  on(session.changes, "undone", show);
+  for (const change of ["undone", "first model"]) on(session.changes, change, show);
   show();
   return () => post("next", { holder, count: 0 }, true).catch(() => {});
 }

@@ -6,7 +6,7 @@ import { button, empty, fill, h, load, panel } from "./dom.js";
 import { act, session } from "./session.js";
 
 const PAGE = 50;
-const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 const DEEDS = {
   label: ({ value }) => `labelled “${value}”`,
@@ -24,7 +24,8 @@ export function historyView(root, { query, on }) {
   function row(entry) {
     const who = entry.source === "person" ? entry.who : entry.source;
     const note = `${who} ${DEEDS[entry.kind](entry)} · ${when(entry.at)}${entry.undone ? " · undone" : ""}`;
-    if (entry.item) return tile(entry.item, { note });
+    const isCurrent = entry.kind === "label" && !entry.undone && entry.value === entry.item.answer?.label;
+    if (entry.item) return tile(entry.item, { note: isCurrent ? `${who} · ${when(entry.at)}` : note });
     const takeBack = () => act({ kind: "undo", action: entry.action }).then(show);
     return h("li.tile", {}, h("p.text", { dir: "auto" }, note), !entry.undone && h(".row", {}, button("Undo", takeBack)));
   }
@@ -42,7 +43,7 @@ export function historyView(root, { query, on }) {
   show();
 }
 
-export function reviewView(root) {
+export function reviewView(root, { on }) {
   const list = (route, none, offersOf) =>
     load(h(""), async () => {
       const cards = await get(route);
@@ -50,9 +51,13 @@ export function reviewView(root) {
     });
   const opinions = (card) => card.opinions.map(([who, label]) => [label, who]);
   const doubts = (card) => [[card.answer.label, "Keep"], [card.instead, "Change to this"]];
+  const mistakes = h("");
+  const showMistakes = () => fill(mistakes, list("mistakes", "The model doubts none.", doubts));
+  on(session.changes, "first model", showMistakes);
+  showMistakes();
   fill(
     root,
     panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "Nobody disagrees.", opinions)),
-    panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", list("mistakes", "The model doubts none.", doubts)),
+    panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
   );
 }

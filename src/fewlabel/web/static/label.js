@@ -10,13 +10,13 @@ import { act, classes, session, undo } from "./session.js";
 const KEYS = [..."1234567890"];
 
 // With few classes each keeps its key, so that the fingers can learn it. With many, the likeliest get the keys.
-function keyed(card) {
+function keyed(card, isAudit) {
   const all = classes();
   if (all.every((name) => KEYS.includes(name))) return all.sort().map((name) => ({ key: name, name }));
   const likeliest = card.suggestions.map(([name]) => name);
   const counts = new Map(Object.entries(session.state.labels_by_class));
   const commonest = () => all.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0)).slice(0, 9);
-  const names = all.length <= KEYS.length ? all : likeliest.length ? likeliest : commonest();
+  const names = all.length <= KEYS.length ? all : isAudit ? commonest() : likeliest;
   return names.map((name, place) => ({ key: KEYS[place], name }));
 }
 
@@ -64,19 +64,24 @@ export function labelView(root, { mode = "strategy", on }) {
 
   function show() {
     const [card] = queue.cards;
-    // Keys never move under the person's fingers: what is on show changes only if it had nothing to offer yet.
-    if (card && card === shown && (options.length > KEYS.length - 2 || !changedOffer(card))) return;
+    // Keys never move under the person's fingers: while an item is on show, its choices may only be added to.
+    if (card && card === shown && !offersMore(card)) return;
     if (card !== shown || !card) fill(stage, card ? itemStage(card) : nothingLeft());
     shown = card;
-    options = card ? keyed(card) : [];
+    options = card ? keyed(card, isAudit) : [];
     favourite = card?.suggestions[0]?.[0];
     const hadFocus = choices.contains(document.activeElement);
-    const first = card && !options.length && h("p.hint", {}, "There are no classes yet. Type a name for this item's class and press Enter.");
-    fill(choices, first, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
+    const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
+    const hint = card && !options.length && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
+    fill(choices, hint, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
     if (hadFocus) root.focus();
   }
 
-  const changedOffer = (card) => keyed(card).length !== options.length || (!favourite && card.suggestions.length > 0);
+  function offersMore(card) {
+    const offer = keyed(card, isAudit);
+    const keepsKeys = options.every(({ name }, place) => offer[place]?.name === name);
+    return keepsKeys && (offer.length > options.length || (!favourite && card.suggestions.length > 0));
+  }
 
   const itemStage = (card) => [
     h(".item", { tabindex: 0, role: "group", "aria-label": "The item to label", "data-id": card.id }, card.view),

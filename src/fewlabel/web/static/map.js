@@ -15,7 +15,7 @@ export function poolMap(points) {
   if (!points.length) return h("p.none", {}, "The items are still being read.");
   const names = classes();
   const dot = ({ id, x, y, label, labelled }) => {
-    const shape = { cx: 10 + 780 * x, cy: 10 + 440 * y, r: labelled ? 5 : 3.2, fill: colourOf(label, names) };
+    const shape = { cx: 10 + 780 * x, cy: 10 + 440 * y, r: labelled ? 4 : 3, fill: colourOf(label, names) };
     const title = svg("title", {}, `${id}: ${label ?? "no class"}`);
     const circle = svg("circle", { ...shape, class: labelled ? "labelled" : "guessed" }, title);
     circle.addEventListener("click", () => (location.hash = `search?${new URLSearchParams({ like: id })}`));

@@ -45,10 +45,10 @@ export class Queue {
     try {
       const count = Math.max(READY - this.cards.length, 0);
       const fresh = await post("next", { holder: this.holder, mode: this.mode, count, keep });
-      for (const card of fresh.filter(({ id }) => !this.#answered.has(id))) {
+      for (const card of fresh) {
         const known = this.cards.find(({ id }) => id === card.id);
         if (known) known.suggestions = card.suggestions;
-        else this.cards.push({ ...card, view: itemView(card) }); // building the view loads the picture
+        else if (!keep.includes(card.id)) this.cards.push({ ...card, view: itemView(card) }); // this loads its picture
       }
       this.problem = "";
     } catch (error) {

@@ -100,10 +100,10 @@ async function refresh() {
   try {
     const [before, state] = [session.state, await get("state")];
     if (state.project !== before.project) throw new Error("The server now holds another project. Reload to see it.");
-    if (state.revision < before.revision && state.encoded === before.encoded && outbox.length) return;
     session.state = state;
     if (!outbox.length) report("");
     if (JSON.stringify(state) !== JSON.stringify(before)) announce("state");
+    if (before.trained === null && state.trained !== null) announce("first model");
   } catch (error) {
     report(error.message);
   }
