@@ -146,3 +146,25 @@ def test_the_dense_model_agrees_in_both_formats(project, table, cli, tmp_path):
     classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
     probabilities = session.run(None, {"features": np.array(project.workspace.pool().features)})[0]
     assert [classes[code] for code in probabilities.argmax(axis=1)] == table[1]
+
+
+def test_regression_from_a_file_to_intervals_and_a_model(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (1500, 2))
+    y = 1000 + 100 * np.sin(2 * X[:, 0]) + rng.normal(0, 10, 1500)
+    cli("init", "p", write_csv(tmp_path / "in.csv", ["a", "b"], X.tolist()), "--task", "regression")
+    for command, count in (("ask", 15), ("ask", 25), ("audit", 200)):
+        answers = "".join(f"{row['id']};{y[int(row['id'])]:.2f}\n" for row in cli(command, "p", "-n", count).rows)
+        (tmp_path / "answers.csv").write_text("id;label\n" + answers.replace(".", ","))
+        cli("tell", "p", "answers.csv")
+    audit = json.loads(cli("status", "p", "--json").out)["audit"]
+    assert audit["low"] < 9.5 < audit["high"] < 20
+    assert "is off by about" in cli("status", "p").out
+    cli("model", "p", "-o", "m")
+    for rows in (cli("export", "p").rows, cli("predict", "m", "in.csv").rows):
+        covered = [float(r["label_low"]) < y[int(r["id"])] < float(r["label_high"]) for r in rows if r["confidence"]]
+        assert 0.85 < np.mean(covered) < 0.95
+    assert (
+        "'about 3'" in cli("tell", "p", write_csv(tmp_path / "a.csv", ["id", "label"], [[0, "about 3"]]), expect=2).err
+    )
+    assert "applies to classes" in cli("export", "p", "--accuracy", 0.9, expect=2).err

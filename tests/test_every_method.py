@@ -1,6 +1,7 @@
 """What must hold for every head and every strategy."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -9,11 +10,32 @@ import pandas as pd
 import pytest
 from conftest import blobs
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import Ridge
 
 from fewlabel import FewlabelError, Learner
+from fewlabel.heads import HEADS
+from fewlabel.strategies import STRATEGIES
 
 METHODS = [("auto", "auto"), ("auto", "margin"), ("softmax", "auto"), (RandomForestClassifier(8), "margin")]
 METHODS += [("softmax", name) for name in ("random", "entropy", "confidence", "margin", "coreset", "herding")]
+METHODS += [("softmax", name) for name in ("badge", "committee", "committee-kl", "committee-region", "distance")]
+METHODS += [
+    ("network", "dropout"),
+    ("svm", "distance"),
+    ("svm", "auto"),
+    ("tree", "deepest-leaf"),
+    ("auto", "committee"),
+]
+METHODS += [("forest", "deepest-leaf"), ("mahalanobis", "margin"), ("transductive", "entropy")]
+# These take two classes or numbers, so they have a suite of their own below.
+SPECIAL = [
+    ("logistic", "variance"),
+    ("logistic", "variance-reduction"),
+    ("threshold", "bisection"),
+    ("halfspace", "band"),
+]
+REGRESSION = [("auto", "auto"), ("gp", "variance"), ("linear", "variance"), ("poisson", "variance"), ("tree", "auto")]
+REGRESSION += [("forest", "committee"), ("linear", "coreset"), (Ridge(0.01), "random")]
 
 
 @pytest.fixture(params=METHODS, ids=lambda pair: f"{str(pair[0])[:12]}-{pair[1]}")
@@ -80,7 +102,7 @@ def test_declared_classes_name_the_columns_and_a_new_class_counts_at_once(make):
     known, late = np.flatnonzero(y < 2)[:20], np.flatnonzero(y == 2)[:10]
     learner.tell(known, names[y[known]])
     learner.ask(2)
-    if learner.head.has_probabilities:
+    if "probabilities" in learner.head.offers:
         probabilities = learner.predict_proba(X[known])
         assert learner.classes == ["c", "b", "a"]
         assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-4)
@@ -123,3 +145,40 @@ for head, strategy in METHODS:
     ]
     assert outputs[0] == outputs[1]
     assert outputs[0].count(b"\n") == 3 * len(METHODS)
+
+
+def test_the_suites_leave_no_method_out():
+    assert {strategy for _, strategy in METHODS + SPECIAL + REGRESSION} == set(STRATEGIES)
+    assert set(HEADS["classification"]) <= {head for head, _ in METHODS + SPECIAL}
+    assert set(HEADS["regression"]) <= {head for head, _ in REGRESSION}
+
+
+@pytest.mark.parametrize(
+    ("head", "strategy", "task"),
+    [(*pair, "classification") for pair in SPECIAL] + [(*pair, "regression") for pair in REGRESSION],
+    ids=str,
+)
+def test_two_class_and_regression_methods_learn_a_line_and_drain_the_pool(head, strategy, task):
+    X = np.repeat(np.linspace(-1, 1, 40), 2)[:, None]
+    y = 5 + X[:, 0] if task == "regression" else X[:, 0] > 0
+    learner = Learner(X, head=head, strategy=strategy, task=task)
+    for _ in range(7):
+        ids = learner.ask(3)
+        learner.tell(ids, y[ids])
+    assert len({id // 2 for id in learner.labels}) == 21
+    assert np.abs(1.0 * learner.predict(X) - y).mean() < 0.2
+    assert sorted([*learner.labels, *learner.ask(99)]) == list(range(80))
+
+
+@pytest.mark.parametrize("task", HEADS)
+def test_a_pair_that_cannot_work_is_refused_with_one_that_can(task):
+    refused = 0
+    for head in HEADS[task]:
+        for strategy in STRATEGIES:
+            try:
+                Learner([[0.0]], head=head, strategy=strategy, task=task)
+            except FewlabelError as error:
+                refused += 1
+                named = re.search(r"Use head='(\w+)' with (?:it|strategy='(\w+)')", str(error))
+                Learner([[0.0]], head=named[1], strategy=named[2] or strategy, task=task)
+    assert refused > 20

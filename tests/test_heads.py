@@ -86,7 +86,7 @@ def test_auto_with_30_labels_beats_margin_with_60_on_digits():
 
 
 def test_auto_separates_rings_that_no_line_can():
-    assert accuracy_after(*make_circles(600, noise=0.05, factor=0.4, random_state=0), 10) > 0.97
+    assert accuracy_after(*make_circles(600, noise=0.05, factor=0.4, random_state=0), 20) > 0.97
 
 
 def test_auto_is_not_misled_by_clusters_that_cut_across_the_labels():

@@ -80,9 +80,11 @@ def test_a_memory_map_is_not_copied(tmp_path):
     assert np.shares_memory(learner.pool.features, mapped)
 
 
-def test_a_head_without_probabilities_is_refused_where_they_are_needed():
-    with pytest.raises(FewlabelError, match="head='softmax'"):
-        Learner(blobs()[0], head=SVC(), strategy="margin")
+def test_a_classifier_is_no_head_for_regression_and_text_is_no_number():
+    with pytest.raises(FewlabelError, match="not a head for regression"):
+        Learner(blobs()[0], head=SVC(), task="regression")
+    with pytest.raises(FewlabelError, match="finite number"):
+        Learner(blobs()[0], task="regression").tell([0], ["1"])
 
 
 @pytest.mark.parametrize("module", ["fewlabel.cli", "fewlabel.project"])

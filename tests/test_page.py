@@ -267,3 +267,14 @@ def test_pictures_show_while_the_project_is_still_being_encoded(visit, pictures,
         expect(page.locator(".item img")).to_have_js_property("naturalWidth", 32)
         assert re.fullmatch(r"\w+/\d\.png", type_class(page, "colour"))
         expect(page.locator("#count")).to_have_text("1 of 18")
+
+
+def test_regression_has_a_number_field(visit, table, tmp_path):
+    project = Project.create(tmp_path / "p", table[0], task="regression")
+    with Server(tmp_path / "p", port=0) as server:
+        page = visit(server.url)
+        ids = [type_class(page, typed) for typed in ("12,5", "-3")]
+        expect(page.locator("#count")).to_have_text("2 of 120")
+        go(page, "Progress")
+        expect(page.get_by_role("button", name="Download")).to_be_visible()
+    assert project.labels == dict(zip(ids, ["12.5", "-3"], strict=True))

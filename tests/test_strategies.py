@@ -10,11 +10,11 @@ from fewlabel import Learner, scores
 
 @pytest.mark.parametrize("strategy", ["auto", "coreset", "herding"])
 @pytest.mark.parametrize("width", [1, 2, 100])
-@pytest.mark.parametrize("size", [4, 200])
-def test_three_distant_clusters_give_one_item_each(strategy, width, size):
-    centres = np.arange(3)[:, None] * np.full(width, 50.0)
-    X = np.repeat(centres, size, axis=0) + np.random.default_rng(0).normal(0, 0.1, (3 * size, width))
-    assert sorted(Learner(X, strategy=strategy).ask(3) // size) == [0, 1, 2]
+@pytest.mark.parametrize("sizes", [(4, 4, 4), (200, 200, 200), (30, 600, 5)])
+def test_three_distant_clusters_give_one_item_each(strategy, width, sizes):
+    cluster = np.repeat(range(3), sizes)
+    X = 50.0 * cluster[:, None] + np.random.default_rng(0).normal(0, 0.1, (len(cluster), width))
+    assert sorted(cluster[Learner(X, strategy=strategy).ask(3)]) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("strategy", ["entropy", "confidence", "margin"])

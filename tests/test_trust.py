@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from fewlabel import Learner
 from fewlabel.trust import calibration, stopping
-from fewlabel.trust.audit import OPEN, RIGHT, RISK, WRONG, Audit, risk_of
+from fewlabel.trust.audit import RISK, Audit, risk_of
 from fewlabel.trust.betting import Draws
 from fewlabel.trust.held_out import held_out, likely_mistakes
 
@@ -21,10 +21,10 @@ def population(rng, size=2000, overconfidence=1.0):
 
 
 def audited(audit, wrong, count, skips=None):
-    asked, marks = audit.order[:count], np.full(len(wrong), OPEN)
-    marks[asked] = np.where(wrong[audit.items[asked]], WRONG, RIGHT)
+    asked, marks = audit.order[:count], np.full(len(wrong), np.nan)
+    marks[asked] = wrong[audit.items[asked]]
     if skips is not None:
-        marks[skips[audit.items]] = OPEN
+        marks[skips[audit.items]] = np.nan
     return asked, marks
 
 
@@ -35,7 +35,7 @@ def test_intervals_and_certificates_fail_at_most_five_times_in_a_hundred(overcon
     confidence, wrong = population(rng, overconfidence=overconfidence)
     bad_intervals = bad_certificates = covering = 0
     for _ in range(runs := 60):
-        audit = Audit.draw(np.arange(2000), np.zeros(2000), confidence, rng)
+        audit = Audit.draw(np.arange(2000), np.zeros(2000, int), confidence, rng)
         skips = wrong & (rng.random(2000) < 0.7) if skip_hard_items else None
         looks = [audited(audit, wrong, count, skips) for count in (100, 250, 500)]
         interval = audit.accuracy(*looks[-1], RISK)  # it is the narrowest of all those on the way
@@ -54,8 +54,8 @@ def test_the_bound_is_valid_and_not_slack_over_many_samples():
     bounds = []
     for _ in range(400):
         order = np.argsort(rng.exponential(size=400) / weights)[:200]
-        draws = Draws(weights, weights[order], ~wrong[order], wrong[order])
-        bounds.append([draws.fewest_errors(0.2), draws.most_errors(0.2), 400 * draws.estimated_error_rate()])
+        draws = Draws(weights, weights[order], 1.0 * wrong[order])
+        bounds.append([draws.least_loss(0.2), draws.most_loss(0.2), 400 * draws.interval(0.01).estimate])
     fewest, most, estimate = np.transpose(bounds)
     assert 0.01 < np.mean(most < 40) <= 0.2
     assert np.mean(fewest > 40) <= 0.2
@@ -65,9 +65,9 @@ def test_the_bound_is_valid_and_not_slack_over_many_samples():
 @given(st.integers(0, 999), st.integers(1, 300))
 def test_an_anytime_bound_is_no_tighter_than_the_exact_fixed_size_one_without_errors(seed, count):
     size = count + int(np.random.default_rng(seed).integers(0, 3000))
-    draws = Draws(np.ones(size), np.ones(count), np.ones(count, bool), np.zeros(count, bool))
+    draws = Draws(np.ones(size), np.ones(count), np.zeros(count))
     exact = int((hypergeom.pmf(0, size, np.arange(size + 1), count) > 0.05).sum()) - 1
-    assert exact <= draws.most_errors(0.05) <= 2 * exact + 1
+    assert exact <= draws.most_loss(0.05) <= 2 * exact + 1
 
 
 def test_the_risks_of_all_audits_sum_to_five_percent():
@@ -79,7 +79,7 @@ def test_the_forecast_of_more_answers_is_about_right():
     confidence, wrong = population(rng, 20_000)
     ratios = []
     for _ in range(9):
-        audit = Audit.draw(np.arange(20_000), np.zeros(20_000), confidence, rng)
+        audit = Audit.draw(np.arange(20_000), np.zeros(20_000, int), confidence, rng)
         early = audit.certify(*audited(audit, wrong, 60), 0.95, RISK)
         assert not early.covered.any()
         later = audit.certify(*audited(audit, wrong, 60 + early.more_answers), 0.95, RISK)

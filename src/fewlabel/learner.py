@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, scramble
 from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
-from fewlabel.heads import Examples, Head, Model, make_head
-from fewlabel.heads.softmax import Dense
+from fewlabel.heads import Examples, Head, Model, Task, make_head
+from fewlabel.heads.base import Constant
 from fewlabel.pool import Pool, as_features
-from fewlabel.pool.pool import in_chunks
+from fewlabel.pool.pool import LARGEST_FEATURE, in_chunks
 from fewlabel.pool.table import TableTransform, is_frame, typed_columns
-from fewlabel.strategies import Round, Strategy, make_strategy
+from fewlabel.strategies import Round, make_strategy
 
-Label = str | int
+Label = str | int | float
 MOST_CLASSES = 2000
 
 
@@ -43,10 +43,12 @@ class Learner:
         *,
         head: object = "auto",
         strategy: object = "auto",
+        task: Task = "classification",
         classes: Iterable[Label] = (),
         seed: int = 0,
     ) -> None:
-        self.head, self.strategy = make_method(head, strategy, seed)
+        self.task, self.head = task, make_head(head, task, seed)
+        self.strategy = make_strategy(strategy, self.head)
         self._table = TableTransform.fit(typed_columns(X)) if is_frame(X) else None
         self.pool = X if isinstance(X, Pool) else Pool(as_features(self._encode(X)))
         self._rng = np.random.default_rng(seed)
@@ -77,10 +79,10 @@ class Learner:
 
     def tell(self, ids: Any, labels: Any) -> None:
         """Record answers: all of them or, on an error, none. A later label for an item replaces the earlier."""
-        positions, values = self._positions(ids), _as_labels(labels)
+        positions, values = self._positions(ids), _as_labels(labels, self.task)
         if len(positions) != len(values):
             raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label an id.")
-        if not self._seen.issuperset(values):
+        if self.task == "classification" and not self._seen.issuperset(values):
             self._seen = check_class_count({*self._labels.values(), *values})
         # Heads learn from the order of the answers, and the order within one call may be that of a sorted file.
         for i in np.argsort(scramble(positions), kind="stable"):
@@ -108,18 +110,20 @@ class Learner:
     @property
     def classes(self) -> list[Label]:
         """The declared classes in their given order, then the others, sorted."""
-        others = {*self._labels.values(), *self._descriptions}.difference(self._declared)
+        others = set(self.model_classes).difference(self._declared)
         return self._declared + sorted(others, key=lambda label: (isinstance(label, str), label))
 
     def predict(self, X: Any = None) -> Array:
-        """The likeliest label of each new item, or of each item in the pool."""
+        """The likeliest label or value of each new item, or of each item in the pool."""
+        if self.task == "regression":
+            return self._score(X, lambda rows: rows[:, 0])
         names = self.model_classes
         mixed = len({type(name) for name in names}) > 1
         return np.array(names, object if mixed else None)[self._score(X, lambda p: p.argmax(axis=1))]
 
     def predict_proba(self, X: Any = None) -> Floats:
         """Probabilities with columns in the order of `classes`. A class with no example gets 0."""
-        if not self.head.has_probabilities:
+        if "probabilities" not in self.head.offers:
             raise FewlabelError("This head gives no probabilities. Use predict, or a head such as 'softmax'.")
         known = self._score(X, lambda p: p)
         columns = {label: column for column, label in enumerate(self.classes)}
@@ -135,10 +139,12 @@ class Learner:
                 raise NeedsLabelsError(
                     "There are no labels to predict from yet. Ask for some items and tell their labels."
                 )
-            if self.examples.class_count > 1:
+            if self.examples.is_varied:
                 self._model = self.head.fit(self.pool, self.examples)
             else:
-                self._model = Dense(np.zeros((self.pool.width, 1), np.float32), np.zeros(1, np.float32))
+                self._model = Constant(
+                    np.array([self.examples.targets[0], np.nan] if self.task == "regression" else [1.0])
+                )
         return self._model
 
     def fitted_head(self) -> Head:
@@ -148,19 +154,21 @@ class Learner:
 
     @property
     def model_classes(self) -> list[Label]:
-        return list(dict.fromkeys(label for _, label in self._lessons()))
+        return [] if self.task == "regression" else list(dict.fromkeys([*self._descriptions, *self._labels.values()]))
 
     @property
     def examples(self) -> Examples:
         if self._examples is None:
-            lessons, codes = self._lessons(), dict[Label, int]()
-            ids = np.array([position for position, _ in lessons], int)
-            features = self.pool.rows(ids)
-            for row in np.flatnonzero(ids < 0):
-                features[row] = self._descriptions[lessons[row][1]]
-            self._examples = Examples(
-                ids, features, np.array([codes.setdefault(c, len(codes)) for _, c in lessons], int)
+            # The descriptions come first, so that every later answer can be forecast with their help.
+            ids = np.array([-1] * len(self._descriptions) + list(self._labels), int)
+            features, labels = self.pool.rows(ids), [*self._descriptions, *self._labels.values()]
+            for row, description in enumerate(self._descriptions.values()):
+                features[row] = description
+            codes = {label: code for code, label in enumerate(self.model_classes)}
+            targets = (
+                np.array(labels, float) if self.task == "regression" else np.array([codes[c] for c in labels], int)
             )
+            self._examples = Examples(ids, features, targets)
         return self._examples
 
     def __repr__(self) -> str:
@@ -169,12 +177,8 @@ class Learner:
     def _changed(self) -> None:
         self._examples = self._model = None
 
-    def _lessons(self) -> list[tuple[int, Label]]:
-        """The descriptions, then the answers in order."""
-        return [(-1, label) for label in self._descriptions] + list(self._labels.items())
-
     def _informed_model(self) -> Model | None:
-        return self.model if self.examples.class_count > 1 else None
+        return self.model if self.examples.is_varied else None
 
     def _candidates(self, taken: Ints) -> Ints:
         """Items with no copy among the taken ones. When those run out, one more of each set of copies."""
@@ -191,7 +195,7 @@ class Learner:
             return model.score_pool(self.pool, np.arange(len(self.pool)), score)
         features = as_features(self._encode(X), self.pool.width)
         if not len(features):
-            return np.asarray(score(np.empty((0, len(self.model_classes)), np.float32)))
+            return np.asarray(score(np.empty((0, len(self.model_classes) or 2), np.float32)))
         return in_chunks(lambda rows: score(model.predict(rows)), features)
 
     def _encode(self, X: Any) -> Any:
@@ -212,25 +216,23 @@ class Learner:
         return positions.astype(int)
 
 
-def make_method(head: object, strategy: object, seed: int = 0) -> tuple[Head, Strategy]:
-    made_head, made_strategy = make_head(head, seed), make_strategy(strategy)
-    if objection := made_strategy.objection(made_head):
-        raise FewlabelError(f"The strategy {strategy!r} cannot work with the head {head!r}: {objection}.")
-    return made_head, made_strategy
-
-
 def check_class_count(classes: set[Any]) -> set[Any]:
     if len(classes) > MOST_CLASSES:
         raise FewlabelError(f"These labels make {len(classes):,} classes, and the limit is {MOST_CLASSES:,}.")
     return classes
 
 
-def _as_labels(labels: Any) -> list[Label]:
+def _as_labels(labels: Any, task: Task = "classification") -> list[Label]:
     if hasattr(labels, "tolist"):
         labels = labels.tolist()
     values = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
     for value in values:
-        if not isinstance(value, str | int) and not (isinstance(value, Real) and float(value).is_integer()):
-            raise FewlabelError(f"A label must be a string or a whole number, not {value!r}.")
+        if task == "regression":
+            if not (isinstance(value, int | float) and abs(value) < LARGEST_FEATURE):
+                raise FewlabelError(f"A label in regression must be a finite number, not {value!r}.")
+        elif not isinstance(value, str | int) and not (isinstance(value, float) and value.is_integer()):
+            raise FewlabelError(
+                f"A label must be a string or a whole number, not {value!r}. For numbers, pass task='regression'."
+            )
     return values

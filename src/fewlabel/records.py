@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fewlabel.arrays import Array
 
 Record = TypeVar("Record")
+_hints: Any = cache(get_type_hints)
 
 
 def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
@@ -17,6 +19,8 @@ def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
         value = getattr(record, field.name)
         if is_dataclass(value):
             flat |= flatten(value, f"{prefix}{field.name}.")
+        elif isinstance(value, str):
+            flat[prefix + field.name] = np.array(list(value.encode()), np.uint8)
         elif value is not None:
             flat[prefix + field.name] = np.asarray(value, order="C")
     return flat
@@ -24,9 +28,9 @@ def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
 
 def rebuild(kind: type[Record], flat: Mapping[str, Array], prefix: str = "") -> Record:
     values: dict[str, Any] = {}
-    for name, hint in get_type_hints(kind).items():
+    for name, hint in _hints(kind).items():
         if isinstance(hint, type) and is_dataclass(hint):
             values[name] = rebuild(hint, flat, f"{prefix}{name}.")
         elif (value := flat.get(prefix + name)) is not None:
-            values[name] = value if value.ndim else value.item()
+            values[name] = value.tobytes().decode() if hint is str else value if value.ndim else value.item()
     return kind(**values)

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -31,6 +31,7 @@ Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. [defau
 LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A column that already holds labels.")]
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
+Task = Annotated[Literal["classification", "regression"], Option(help="Whether labels are classes or numbers.")]
 Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the first free one from 8731]")]
 Browser = Annotated[bool, Option(help="Open the page in a browser.")]

@@ -26,6 +26,7 @@ def label(
     label: common.LabelColumn = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
+    task: common.Task = "classification",
     host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
     port: common.Port = None,
     browser: common.Browser = True,
@@ -34,7 +35,12 @@ def label(
     from fewlabel.project import Project
 
     options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
-    serve(Project.for_source(source, project, **options, encoder=encoder), host, port, browser)
+    serve(
+        Project.for_source(source, project, **options, encoder=encoder, task=task if task == "regression" else None),
+        host,
+        port,
+        browser,
+    )
 
 
 @commands.command()

@@ -20,7 +20,7 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     if as_json:
         show_json(report)
         return
-    show(f"{report['labelled']:,} of {report['items']:,} items are labelled, in {len(report['classes'])} classes.")
+    show(f"{report['labelled']:,} of {report['items']:,} items are labelled.")
     for key in ("labelled_by_outside_sources", "unusable", "handed_out", "disagreements"):
         if report[key]:
             show(f"{key.replace('_', ' ').capitalize()}: {report[key]:,}")
@@ -30,7 +30,8 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
         show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
     if report["audit"]:
         show(wording.audit_sentence(audit))
-    show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
+    if report["task"] == "classification":
+        show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
     show(report["advice"]["reason"])
 
 

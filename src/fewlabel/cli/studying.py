@@ -9,6 +9,7 @@ from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
 
 commands = Typer()
+DEFAULT_STRATEGIES = {"classification": "auto,softmax:margin,softmax:random", "regression": "auto,variance,random"}
 
 
 @commands.command()
@@ -19,9 +20,10 @@ def simulate(
     columns: common.Columns = None,
     id: common.Id = None,
     encoder: common.EncoderName = None,
+    task: common.Task = "classification",
     strategies: Annotated[
-        str, Option(metavar="A,B", help="Each is STRATEGY or HEAD:STRATEGY. Savings are against the last.")
-    ] = "auto,softmax:margin,softmax:random",
+        str | None, Option(metavar="A,B", help="Each is STRATEGY or HEAD:STRATEGY. Savings are against the last.")
+    ] = None,
     head: Annotated[str, Option(help="The head for the strategies that name none.")] = "auto",
     seeds: Annotated[int, Option(min=1, help="How many runs of each.")] = 3,
     budget: Annotated[int | None, Option(min=1, help="Labels a run. [default: 16 a class, at least 600]")] = None,
@@ -37,8 +39,8 @@ def simulate(
     from fewlabel.study.figures import check_figure_path
 
     check_figure_path(plot)
-    methods = simulation.parse_methods(names(strategies), head)
-    data = load_labelled(source, label, text=names(text), columns=names(columns), id=id, encoder=encoder)
+    methods = simulation.parse_methods(names(strategies or DEFAULT_STRATEGIES[task]), head, task)
+    data = load_labelled(source, label, task, text=names(text), columns=names(columns), id=id, encoder=encoder)
     curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
     curves.plot(plot, source.name)
     savings = {name: curves.saving(name, reference) for name in methods}
@@ -47,7 +49,7 @@ def simulate(
         show_json({"labels": curves.counts.tolist(), "scores": scores, "savings": savings, "reference": reference})
     else:
         steps = sorted({max(round(len(curves.counts) * share) - 1, 0) for share in (1 / 16, *simulation.BUDGET_SHARES)})
-        show(f"Test accuracy by number of labels, as the mean of {seeds} runs:")
+        show(f"{curves.measure} by number of labels, as the mean of {seeds} runs:")
         show_table(
             ["Method", *map(str, curves.counts[steps]), f"Saving over {reference}"],
             [

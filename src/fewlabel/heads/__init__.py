@@ -2,27 +2,64 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 
 from fewlabel.errors import FewlabelError
 from fewlabel.heads.auto import AutoHead, Stack
-from fewlabel.heads.base import Examples, Head, Model
+from fewlabel.heads.base import Examples, Head, Model, Task
 from fewlabel.heads.estimator import EstimatorHead
+from fewlabel.heads.gaussian_process import GaussianProcess, GaussianProcessHead
+from fewlabel.heads.linear import GeneralisedHead, Linear, LinearHead
+from fewlabel.heads.mahalanobis import Mahalanobis, MahalanobisHead
+from fewlabel.heads.network import Network, NetworkHead
+from fewlabel.heads.separators import HalfspaceHead, Separator, ThresholdHead
 from fewlabel.heads.softmax import Dense, SoftmaxHead
 
-__all__ = ["HEADS", "SAVED_MODELS", "Examples", "Head", "Model", "SoftmaxHead", "make_head"]
+__all__ = ["HEADS", "SAVED_MODELS", "Examples", "Head", "Model", "SoftmaxHead", "Task", "make_head"]
 
-HEADS: dict[str, Callable[[], Head]] = {"auto": AutoHead, "softmax": SoftmaxHead}
+# For each task, the heads by name. Each is made from a seed.
+HEADS: dict[Task, dict[str, Callable[[int], Head]]] = {
+    "classification": {
+        "auto": lambda _: AutoHead(),
+        "softmax": lambda _: SoftmaxHead(),
+        "logistic": lambda _: GeneralisedHead("logit"),
+        "network": NetworkHead,
+        "mahalanobis": lambda _: MahalanobisHead(),
+        "transductive": lambda _: MahalanobisHead(transductive=True),
+        "threshold": lambda _: ThresholdHead(),
+        "halfspace": lambda _: HalfspaceHead(),
+        "svm": partial(EstimatorHead.named, "sklearn.svm.SVC", "classification"),
+        "tree": partial(EstimatorHead.named, "sklearn.tree.DecisionTreeClassifier", "classification"),
+        "forest": partial(EstimatorHead.named, "sklearn.ensemble.ExtraTreesClassifier", "classification"),
+    },
+    "regression": {
+        "auto": lambda _: GaussianProcessHead(),
+        "gp": lambda _: GaussianProcessHead(),
+        "linear": lambda _: LinearHead(),
+        "poisson": lambda _: GeneralisedHead("log"),
+        "tree": partial(EstimatorHead.named, "sklearn.tree.DecisionTreeRegressor", "regression"),
+        "forest": partial(EstimatorHead.named, "sklearn.ensemble.ExtraTreesRegressor", "regression"),
+    },
+}
 # The models that are plain arrays, by the name that a saved file gives.
-SAVED_MODELS: dict[str, type[Model]] = {"Stack": Stack, "Dense": Dense}
+SAVED_MODELS: dict[str, type[Model]] = {
+    kind.__name__: kind for kind in (Stack, Dense, Linear, GaussianProcess, Network, Mahalanobis, Separator)
+}
 
 
-def make_head(head: object, seed: int) -> Head:
+def make_head(head: object, task: Task, seed: int) -> Head:
+    if task not in HEADS:
+        raise FewlabelError(f"Unknown task {task!r}. Use classification or regression.")
+    made: Head | None = None
     if isinstance(head, Head):
-        return copy(head)  # learners must not share a warm start
-    if isinstance(head, str) and head in HEADS:
-        return HEADS[head]()
-    if hasattr(head, "fit") and not isinstance(head, type):
-        return EstimatorHead(head, seed)
-    raise FewlabelError(
-        f"Unknown head {head!r}. Use one of {', '.join(HEADS)}, or an instance of a scikit-learn estimator."
-    )
+        made = copy(head)  # learners must not share a warm start
+    elif isinstance(head, str) and head in HEADS[task]:
+        made = HEADS[task][head](seed)
+    elif hasattr(head, "fit") and not isinstance(head, type):
+        made = EstimatorHead(head, task, seed)
+    if made is None or made.task != task:
+        raise FewlabelError(
+            f"{head!r} is not a head for {task}. Use one of {', '.join(HEADS[task])}, "
+            "or an instance of a scikit-learn estimator for that task."
+        )
+    return made

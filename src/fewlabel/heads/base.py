@@ -4,9 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.pool import Pool
+
+Task = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,7 @@ class Examples:
 
     ids: Ints  # positions in the pool, or −1 for an example from outside it
     features: Floats
-    targets: Array  # classes are numbered from 0 in order of first appearance
+    targets: Array  # floats in regression; otherwise class numbers from 0, with none left out
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -24,8 +29,17 @@ class Examples:
         return Examples(self.ids[which], self.features[which], self.targets[which])
 
     @property
+    def is_regression(self) -> bool:
+        return self.targets.dtype.kind == "f"
+
+    @property
     def class_count(self) -> int:
-        return int(self.targets.max(initial=-1)) + 1
+        return 0 if self.is_regression else int(self.targets.max(initial=-1)) + 1
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether there is anything to tell apart."""
+        return bool(np.any(self.targets != self.targets[:1]))
 
 
 class Model(ABC):
@@ -33,7 +47,7 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: Floats) -> Floats:
-        """A row of class probabilities for each item."""
+        """A row for each item: class probabilities or, in regression, a value and its standard deviation."""
 
     def score_pool(self, pool: Pool, ids: Ints, score: Callable[[Floats], Array]) -> Array:
         """`score` of the predictions for some of the pool's items. Only a chunk of predictions is held at a time."""
@@ -41,14 +55,28 @@ class Model(ABC):
 
 
 class Head(ABC):
-    """A way to learn. It may keep its last fit as a warm start for the next."""
+    """A way to learn. It may keep its last fit as a warm start for the next.
 
-    has_probabilities = True
+    `offers` names what strategies may ask of its models: "probabilities", or a method such as "boundary_distance".
+    """
+
+    task: Task = "classification"
+    offers: tuple[str, ...] = ("probabilities",)
 
     @abstractmethod
     def fit(self, pool: Pool, examples: Examples) -> Model:
-        """Learn from examples of at least two classes."""
+        """Learn from examples with at least two different labels."""
 
     def refit(self, pool: Pool, examples: Examples) -> Model:
-        """Learn from a subset of the last fit's examples, as for cross-validation, leaving this head as it is."""
+        """Learn from a resample of the last fit's examples, leaving this head as it is."""
         return copy(self).fit(pool, examples)
+
+
+@dataclass(frozen=True)
+class Constant(Model):
+    """What is left to predict when all labels are alike."""
+
+    row: Floats
+
+    def predict(self, features: Floats) -> Floats:
+        return np.tile(self.row, (len(features), 1))

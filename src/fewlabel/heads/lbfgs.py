@@ -1,4 +1,4 @@
-"""L-BFGS in float32 NumPy.
+"""L-BFGS in NumPy, in the precision that it is given.
 
 SciPy's works in float64 on its own BLAS threads, which compete with NumPy's and make a round several times slower.
 """
@@ -22,7 +22,7 @@ def minimise(objective: Callable[[Floats], tuple[float, Floats]], start: Floats,
     for _ in range(MOST_STEPS):
         direction = _newton_direction(gradient, history)
         slope = float(np.vdot(gradient, direction))
-        if slope <= (tolerance * value if len(history) > 1 else 0):
+        if slope <= (tolerance * max(value, 1) if len(history) > 1 else 0):
             break
         size = 1.0
         while True:
@@ -32,7 +32,7 @@ def minimise(objective: Callable[[Floats], tuple[float, Floats]], start: Floats,
                 break
             # Step to the minimum of the parabola through what is known.
             size *= min(0.5, max(0.05, size * slope / (2 * (trial_value - value + size * slope))))
-            if size * slope < 1e-8 * value:  # float32 can resolve no further gain
+            if size * slope < 1e-8 * max(value, 1):  # float32 can resolve no further gain
                 return point
         step, change = trial - point, trial_gradient - gradient
         if (curvature := float(np.vdot(step, change))) > 0:

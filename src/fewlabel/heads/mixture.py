@@ -5,7 +5,7 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, one_hot, softmax
 from fewlabel.heads.softmax import Dense
 
-STEPS = 4
+STEPS = 3
 SHRINKAGE = 0.12
 LABEL_WEIGHT = 3.5
 SCALE = 0.6  # features are not Gaussian, so the exact likelihood is too sure

@@ -1,5 +1,6 @@
 """One dense layer on frozen features, fitted by penalised cross-entropy."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, logits, softmax
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
+from fewlabel.heads.regime import regime, separates
 from fewlabel.pool import Pool
 from fewlabel.pool.scaling import Scaling
+from fewlabel.scores import lead
 
 PENALTY = 1 / 30
 TOLERANCE = 1e-4
@@ -27,6 +30,9 @@ class Dense(Model):
     def predict(self, features: Floats) -> Floats:
         return softmax(self.logits(features))
 
+    def boundary_distance(self, features: Floats) -> Floats:
+        return lead(self.logits(features))
+
     def scaled(self, factor: float) -> "Dense":
         return Dense(self.weights * factor, self.bias * factor)
 
@@ -43,10 +49,18 @@ class SoftmaxHead(Head):
     penalty: float = PENALTY
     tolerance: float = TOLERANCE
     _last: Dense | None = None
+    offers = ("probabilities", "boundary_distance")
 
     def fit(self, pool: Pool, examples: Examples) -> Dense:
-        features = pool.scaling(examples.features)
-        self._last = fit_dense(features, examples.targets, self.penalty, start=self._last, tolerance=self.tolerance)
+        features, targets = pool.scaling(examples.features), examples.targets
+        start = self._last if self.penalty else None  # without an optimum, the result would depend on the start
+        self._last = fit_dense(features, targets, self.penalty, start=start, tolerance=self.tolerance)
+        if not self.penalty:
+            found = "separated" if separates(self._last.logits(features), targets) else regime(features, targets)
+            if found != "overlapping":
+                warnings.warn(
+                    f"The labels are {found}, so without a penalty the weights have no optimum.", stacklevel=2
+                )
         return self._last.after(pool.scaling)
 
 

@@ -21,22 +21,19 @@ NARROW_INTERVAL = 0.1
 def note_round(workspace: Workspace, learner: Learner) -> None:
     """Record how much the predictions moved, so that `status` can advise without fitting a model."""
     past, count = _rounds(workspace), len(learner.labels)
-    if len(learner.model_classes) < 2 or 0 <= count - past.get("labels", 0) < stopping.ROUND_LABELS:
+    if not learner.examples.is_varied or 0 <= count - past.get("labels", 0) < stopping.ROUND_LABELS:
         return
     items = np.array(past.get("items", ()), int)
     if len(items) < WATCHED_ITEMS and len(items) < learner.pool.distinct.sum():
         items, past = learner.pool.sample(WATCHED_ITEMS), {}
     if items.max() >= len(learner.pool) or not learner.pool.present[items].all():
         return
-    codes = learner.model.score_pool(learner.pool, items, lambda p: p.argmax(axis=1))
-    predicted, kappas = np.array(learner.model_classes)[codes], []
-    if past and count > past["labels"]:
-        unlabelled = ~np.isin(items, list(learner.labels))
-        kappa = (
-            stopping.agreement(np.array(past["predicted"])[unlabelled], predicted[unlabelled])
-            if unlabelled.any()
-            else 1
-        )
+    classes, kappas = np.array(learner.model_classes), []
+    predicted = learner.model.score_pool(
+        learner.pool, items, lambda p: classes[p.argmax(axis=1)] if len(classes) else p[:, 0]
+    )
+    if past and count > past["labels"] and (unlabelled := ~np.isin(items, list(learner.labels))).any():
+        kappa = stopping.agreement(np.array(past["predicted"])[unlabelled], predicted[unlabelled])
         kappas = [*past["kappas"][-stopping.SETTLED_ROUNDS :], stopping.per_round(kappa, count - past["labels"])]
     record = {"labels": count, "items": items.tolist(), "predicted": predicted.tolist(), "kappas": kappas}
     with suppress(OSError, FewlabelError), replacing(workspace.folder / "cache" / "rounds.json") as draft:
@@ -45,18 +42,18 @@ def note_round(workspace: Workspace, learner: Learner) -> None:
 
 def advise(workspace: Workspace, status: dict[str, Any]) -> dict[str, Any]:
     counts, audit = list(status["labels_by_class"].values()), status["audit"]
-    unseen = stopping.unseen_class_chance(counts)
+    unseen = 0.0 if workspace.is_regression else stopping.unseen_class_chance(counts)
     answered = status["labelled"] + status["unusable"] + status["labelled_by_outside_sources"]
     if answered >= status["items"]:
         step, reason = "stop", "Every item has an answer. Export the labels."
-    elif audit and audit["labels_since"] < audit["answers"] / 2 and audit["high"] - audit["low"] > NARROW_INTERVAL:
+    elif audit and audit["labels_since"] < audit["answers"] / 2 and _is_wide(audit):
         step, reason = "audit", "Go on with the audit: more answers will narrow its interval."
     elif audit and audit["labels_since"] < audit["answers"] / 2:
         step, reason = (
             "stop",
             "You can stop and export. If that accuracy is too low for you, label more and audit again.",
         )
-    elif sum(map(bool, counts)) < 2 or sum(counts) < LABELS_A_CLASS * len(counts):
+    elif not workspace.is_regression and (sum(map(bool, counts)) < 2 or sum(counts) < LABELS_A_CLASS * len(counts)):
         step, reason = "label", "Keep labelling: the model needs a few examples of each class."
     elif not stopping.has_settled(_rounds(workspace).get("kappas", ())):
         step, reason = "label", "Keep labelling: new labels still change the model's mind."
@@ -65,6 +62,10 @@ def advise(workspace: Workspace, status: dict[str, Any]) -> dict[str, Any]:
     else:
         step, reason = "audit", "Audit now: new labels hardly change the model, so it is time to measure its accuracy."
     return {"next": step, "reason": reason, "unseen_class_chance": 0.0 if answered >= status["items"] else unseen}
+
+
+def _is_wide(audit: dict[str, Any]) -> bool:
+    return bool(audit["high"] - audit["low"] > NARROW_INTERVAL * audit.get("largest_error", 1))
 
 
 def _rounds(workspace: Workspace) -> dict[str, Any]:

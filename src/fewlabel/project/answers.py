@@ -6,10 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.learner import check_class_count
+from fewlabel.pool.pool import LARGEST_FEATURE
 from fewlabel.sources import Source
 from fewlabel.sources.base import as_cell, as_text, fold
+from fewlabel.sources.numbers import read_numbers
 from fewlabel.sources.writing import unguard
 from fewlabel.store.items import Items, storable
+from fewlabel.store.ledger import Event
 from fewlabel.terminal import CONTROL
 
 LONGEST_NAME = 200
@@ -45,6 +48,18 @@ class Spelling:
     @staticmethod
     def _key(name: str) -> str:
         return whole[1] if (whole := WHOLE_NUMBER.fullmatch(name)) else fold(name)
+
+
+def answer_events(task: str, classes: Iterable[str], positions: Iterable[int], values: Iterable[object]) -> list[Event]:
+    """An event for each value that is not empty. Numbers may be written in any of the usual ways."""
+    if task == "regression":
+        numbers = read_numbers(Source(["label"], [[as_cell(value)] for value in values]), "label")
+        if any(number is not None and not abs(number) < LARGEST_FEATURE for number in numbers):
+            raise FewlabelError(f"A label must be a number smaller than {LARGEST_FEATURE:g}.")
+        return [Event("number", item, as_text(n)) for item, n in zip(positions, numbers, strict=True) if n is not None]
+    return [
+        Event("label", item, name) for item, name in zip(positions, Spelling(classes).of(values), strict=True) if name
+    ]
 
 
 def find_positions(items: Items, ids: Sequence[object]) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.project.advice import note_round
-from fewlabel.project.answers import Spelling, find_positions, read_answers
+from fewlabel.project.answers import answer_events, find_positions, read_answers
 from fewlabel.project.auditing import certified
 from fewlabel.project.origins import locate
 from fewlabel.project.tables import Table
@@ -44,16 +44,15 @@ def choose_uncertified(workspace: Workspace, count: int, who: str, accuracy: flo
     return workspace.log.hand_out(np.flatnonzero(uncovered).tolist(), who, "uncertified", HOLD_SECONDS, count)
 
 
-def how_chosen(position: int, claimed: str | None, out: dict[int, tuple[str, str]]) -> str:
-    """An answer that names no way of choosing takes that of its hand-out."""
-    return claimed or out.get(position, ("", "import"))[1]
-
-
 def suggestions(workspace: Workspace, positions: list[int]) -> list[Any]:
     learner = workspace.learner()
-    if not positions or len(learner.model_classes) < 2:
+    if not positions or not learner.examples.is_varied:
         return [None] * len(positions)
-    return list(learner.predict(learner.pool.rows(positions)).tolist())  # type: ignore[arg-type]
+    readout = workspace.readout()
+    return [
+        cells[0]
+        for cells in readout.cells(learner.model.score_pool(learner.pool, np.array(positions), readout.verdicts))
+    ]
 
 
 def question_table(workspace: Workspace, positions: list[int], **extra: Sequence[Any]) -> Table:
@@ -96,16 +95,14 @@ def check_table_output(workspace: Workspace, path: Path) -> None:
     with suppress(FewlabelError):
         if path.is_file() and path.stat().st_size < LARGEST_EDITED_FILE:
             ids, labels, _ = read_answers(read(path, ("id", "label")))
-            answered = [(id, label) for id, label in zip(ids, labels, strict=True) if label]
-            told = (
-                {(entry.event.item, fold(entry.event.value or "")) for entry in workspace.log.entries()}
-                if answered
-                else set()
+            ledger, answered = workspace.log.ledger(), [row for row, label in enumerate(labels) if label]
+            positions = find_positions(workspace.items, [ids[row] for row in answered])
+            events = answer_events(
+                workspace.settings["task"], ledger.classes, positions, [labels[row] for row in answered]
             )
-            positions = find_positions(workspace.items, [id for id, _ in answered])
-            names = Spelling(workspace.log.ledger().classes).of(label for _, label in answered)
-            current = {(item, fold(answer.label or "")) for item, answer in workspace.log.ledger().effective().items()}
-            untold = len(set(zip(positions, map(fold, names), strict=True)) - told - current)
+            known = {(item, answer.label) for item, answer in ledger.effective().items()}
+            if new := {(event.item, event.value) for event in events} - known:
+                untold = len(new - {(entry.event.item, entry.event.value) for entry in workspace.log.entries()})
     if untold:
         raise FewlabelError(
             f"{path} holds {untold:,} answers that the project does not have. Run `fewlabel tell` on it first, "

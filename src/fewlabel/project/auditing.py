@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Ints
+from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.progress import log
+from fewlabel.project.outputs import Readout
 from fewlabel.project.workspace import Workspace
 from fewlabel.records import flatten, rebuild
 from fewlabel.store.ledger import Event, Ledger
 from fewlabel.trust import calibration
-from fewlabel.trust.audit import OPEN, RIGHT, WRONG, Audit, risk_of
-from fewlabel.trust.held_out import held_out
+from fewlabel.trust.audit import Audit, risk_of
 
 ANSWERS_A_CLASS = 20
 STALE_GROWTH = 1.2  # with this many times the labels, the model deserves a new audit
@@ -28,26 +28,33 @@ class Sitting:
     audit: Audit
     classes: list[str | None]
     asked: Ints
-    marks: Array
+    losses: Floats  # for each of its items, or NaN where there is no answer
     risk: float
+    largest_error: float  # in regression, the error that makes a loss of 1; larger ones count as this
 
     @property
     def answered(self) -> Ints:
-        return np.asarray(self.asked[self.marks[self.asked] != OPEN])
+        return np.asarray(self.asked[~np.isnan(self.losses[self.asked])])
 
 
 def sitting(workspace: Workspace, action: int) -> Sitting:
-    ledger = workspace.log.ledger()
-    audit, classes = rebuild(Audit, workspace.file.audit_arrays(action)), ledger.audit_classes[action]
-    codes = np.full(len(workspace.items), -1, np.int32)  # each item's answer as a number, or −1
-    numbers = {name: number for number, name in enumerate(dict.fromkeys([*ledger.classes, None]))}
-    codes[list(ledger.answers)] = [numbers[answer.label] for answer in ledger.answers.values()]
-    predicted = np.array([numbers[name] if name else -2 for name in classes], np.int32)[audit.predicted]
-    marks = np.where(codes[audit.items] == predicted, RIGHT, WRONG).astype(np.int8)
-    marks[codes[audit.items] < 0] = OPEN
+    ledger, arrays = workspace.log.ledger(), workspace.file.audit_arrays(action)
+    audit, classes, largest_error = rebuild(Audit, arrays), ledger.audit_classes[action], float(arrays["largest_error"])
+    answered = np.flatnonzero(np.isin(audit.items, list(ledger.answers)))
+    labels = [ledger.answers[item].label for item in audit.items[answered].tolist()]
+    losses = np.full(len(audit.items), np.nan, np.float32)
+    # An item that is not usable should get no label, so any prediction for it is wrong.
+    losses[answered] = [
+        1
+        if label is None
+        else label != classes[guess]
+        if classes
+        else min(abs(float(label) - guess) / largest_error, 1)
+        for label, guess in zip(labels, audit.predicted[answered].tolist(), strict=True)
+    ]
     asked = audit.asked(np.isin(audit.items, list(ledger.audited.get(action, ()))))
     attempt = 1 + sum(earlier < action for earlier in ledger.audited)
-    return Sitting(action, audit, classes, asked, marks, risk_of(attempt))
+    return Sitting(action, audit, classes, asked, losses, risk_of(attempt), largest_error)
 
 
 def latest(workspace: Workspace) -> Sitting | None:
@@ -65,18 +72,22 @@ def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
         same_pool = workspace.file.audit_arrays(action)["pool_size"] == len(workspace.items)
         if same_pool and (before + since < STALE_GROWTH * before if action in ledger.audited else not since):
             return action
-    classes, judged = workspace.judge()
+    judged = workspace.judge(readout := workspace.readout())
     judged[list(ledger.effective())] = np.nan
     if not (items := np.flatnonzero(~np.isnan(judged[:, 0]))).size:
         raise FewlabelError("Every item has an answer, so the model has nothing to be audited on.")
     rng = np.random.default_rng([workspace.settings["salt"], workspace.log.revision])
-    audit = Audit.draw(items, judged[items, 0].astype(np.int16), judged[items, 1], rng)
+    if workspace.is_regression:
+        audit = Audit.draw(items, judged[items, 0], np.zeros(len(items), np.float32), rng, even=True)
+    else:
+        audit = Audit.draw(items, judged[items, 0].astype(np.int16), judged[items, 1], rng)
+    context = {"pool_size": len(workspace.items), "largest_error": np.ptp(workspace.trained().examples.targets) / 2}
     with workspace.log.changing():
         if (now := workspace.log.ledger()).audit_classes.keys() != ledger.audit_classes.keys():
             return max(now.audit_classes)  # someone else has just started one
         workspace.log.release([item for item, (_, how) in workspace.log.handed_out().items() if how == "audit"])
-        action = workspace.log.append([Event("audit", value=json.dumps(classes))], who)
-        workspace.file.save_audit(action, flatten(audit) | {"pool_size": np.array(len(workspace.items))})
+        action = workspace.log.append([Event("audit", value=json.dumps(readout.classes))], who)
+        workspace.file.save_audit(action, flatten(audit) | {name: np.array(value) for name, value in context.items()})
     log.info(f"Started an audit of the model's labels for {len(items):,} items.")
     return action
 
@@ -96,31 +107,35 @@ def hand_out(workspace: Workspace, action: int, count: int, holder: str, seconds
 
 def report(workspace: Workspace) -> dict[str, Any] | None:
     """The latest audit's findings, as plain values."""
-    if not (now := latest(workspace)) or not (overall := now.audit.accuracy(now.asked, now.marks, now.risk)):
+    if not (now := latest(workspace)) or not (error := now.audit.mean_loss(now.asked, now.losses, now.risk)):
         return None
     audit, answered, by_class = now.audit, now.answered, {}
+    since = _labels_around(workspace.log.ledger(), now.action)[1]
+    facts = {"items": len(audit.items), "answers": error.answers, "skipped": len(now.asked) - len(answered)}
+    facts |= {"labels_since": since, "older_model": since > 0}
+    if workspace.is_regression:
+        scaled = {name: now.largest_error * getattr(error, name) for name in ("estimate", "low", "high")}
+        return facts | scaled | {"measure": "mean absolute error", "largest_error": now.largest_error, "by_class": {}}
     for name in filter(None, dict.fromkeys(now.classes)):
         codes = [code for code, known in enumerate(now.classes) if known == name]
         if np.isin(audit.predicted[answered], codes).sum() >= ANSWERS_A_CLASS:
-            interval = audit.accuracy(now.asked, now.marks, now.risk, np.isin(audit.predicted, codes))
+            interval = audit.accuracy(now.asked, now.losses, now.risk, np.isin(audit.predicted, codes))
             by_class[name] = interval and interval._asdict()
-    bins = calibration.reliability(
-        audit.confidence[answered], now.marks[answered] == RIGHT, 1 / audit.weights[answered]
-    )
-    since = _labels_around(workspace.log.ledger(), now.action)[1]
-    return overall._asdict() | {
-        "items": len(audit.items),
-        "skipped": len(now.asked) - len(answered),
-        "labels_since": since,
-        "older_model": since > 0,
+    bins = calibration.reliability(audit.confidence[answered], now.losses[answered] == 0, 1 / audit.weights[answered])
+    return facts | {
+        "measure": "accuracy",
+        "estimate": 1 - error.estimate,
+        "low": 1 - error.high,
+        "high": 1 - error.low,
         "by_class": by_class,
         "calibration_error": calibration.calibration_error(bins),
         "reliability": [one._asdict() for one in bins],
     }
 
 
-def certified(workspace: Workspace, accuracy: float) -> tuple[list[str], Array, dict[str, Any]]:
-    """The audited model's classes, its verdicts on the items that the certificate covers, and a summary."""
+def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, dict[str, Any]]:
+    """The audited model's verdicts on the items that the certificate covers, how to read them, and a summary."""
+    workspace.require_classes("A promised accuracy")
     if not 0 < accuracy < 1:
         raise FewlabelError(f"The accuracy must lie between 0 and 1, such as 0.95, not {accuracy:g}.")
     if not (now := latest(workspace)):
@@ -133,10 +148,10 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[list[str], Array, 
     # Items that an outside source has labelled since, or whose class is gone, get no label from the model.
     gone = np.array([name is None for name in now.classes])[audit.predicted]
     gone |= np.isin(audit.items, list(workspace.log.ledger().outside))
-    covered, more, would_cover = audit.certify(now.asked, now.marks, accuracy, now.risk, gone)
+    covered, more, would_cover = audit.certify(now.asked, now.losses, accuracy, now.risk, gone)
     odds = np.column_stack([audit.confidence, 1 - audit.confidence])
     if len(answered):
-        hits = np.where(now.marks[answered] == RIGHT, 0, 1)
+        hits = now.losses[answered].astype(int)
         odds = calibration.tempered(
             odds, calibration.fit_temperature(odds[answered], hits, 1 / audit.weights[answered])
         )
@@ -145,35 +160,11 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[list[str], Array, 
     left = len(judged) - len(workspace.log.ledger().effective()) - int(covered.sum())
     labelled = sum(answer.label is not None for answer in workspace.log.ledger().answers.values())
     summary = {"accuracy": accuracy, "labelled": labelled, "covered": int(covered.sum()), "left": left}
-    return [name or "" for name in now.classes], judged, summary | {"more_answers": more, "would_cover": would_cover}
-
-
-def temperature(workspace: Workspace) -> float:
-    return float((calibrate(workspace) or {"temperature": 1.0})["temperature"])
-
-
-def calibrate(workspace: Workspace) -> dict[str, Any] | None:
-    """Fit today's model's temperature on the latest audit's answers, each judged by a fit that has not seen it."""
-    if not (now := latest(workspace)):
-        return None
-    learner = workspace.trained()
-    weight_of = dict(zip(now.audit.items[now.answered].tolist(), 1 / now.audit.weights[now.answered], strict=True))
-    examples, head = learner.examples, learner.fitted_head()
-    if not (rows := np.flatnonzero(np.isin(examples.ids, list(weight_of)))).size:
-        return None
-    probabilities, targets = held_out(head, learner.pool, examples, rows, folds=4), examples.targets[rows]
-    weights = np.array([weight_of[item] for item in examples.ids[rows].tolist()])
-    result: dict[str, Any] = {
-        "temperature": calibration.fit_temperature(probabilities, targets, weights),
-        "answers": len(rows),
-    }
-    for name, scaled in (
-        ("raw", probabilities),
-        ("calibrated", calibration.tempered(probabilities, result["temperature"])),
-    ):
-        bins = calibration.reliability(scaled.max(axis=1), scaled.argmax(axis=1) == targets, weights)
-        result[name] = {"error": calibration.calibration_error(bins), "bins": [one._asdict() for one in bins]}
-    return result
+    return (
+        Readout([name or "" for name in now.classes]),
+        judged,
+        summary | {"more_answers": more, "would_cover": would_cover},
+    )
 
 
 def _labels_around(ledger: Ledger, action: int) -> tuple[int, int]:

@@ -111,7 +111,9 @@ def pool_map(live: Live) -> list[dict[str, Any]]:
     pool, workspace = snapshot.pool, live.project.workspace
     ids, places = pool.sample(MAP_POINTS), pool.cache.get("map", lambda: {"places": _lay_out(pool)})["places"]
     predicted = (
-        [snapshot.classes[int(code)] for code in _ranking(snapshot, ids)[:, 0]] if snapshot.model else [None] * len(ids)
+        [snapshot.classes[int(code)] for code in _ranking(snapshot, ids)[:, 0]]
+        if snapshot.model and snapshot.classes
+        else [None] * len(ids)
     )
     answers = workspace.log.ledger().effective()
     return [
@@ -134,8 +136,11 @@ def _lay_out(pool: Pool) -> Floats:
 
 
 def _trained(live: Live) -> Snapshot:
+    live.project.workspace.require_classes("This view")
     if not (snapshot := live.snapshot) or not snapshot.model:
-        raise FewlabelError("The model is not ready yet. It needs labels of at least two classes, and a moment to learn.")
+        raise FewlabelError(
+            "The model is not ready yet. It needs labels of at least two classes, and a moment to learn."
+        )
     return snapshot
 
 
@@ -151,7 +156,7 @@ def _ranking(snapshot: Snapshot, ids: Array) -> Array:
 
 
 def _suggestions(live: Live, positions: Sequence[int]) -> dict[int, list[tuple[str, float]]]:
-    if not (snapshot := live.snapshot) or not snapshot.model:
+    if not (snapshot := live.snapshot) or not snapshot.model or not snapshot.classes:
         return {}
     pool, current = snapshot.pool, live.project.workspace.log.ledger().classes
     if not (known := [position for position in positions if position < len(pool) and pool.present[position]]):

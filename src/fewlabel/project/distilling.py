@@ -9,6 +9,7 @@ import numpy as np
 from fewlabel.files import replacing
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.pool import Pool
+from fewlabel.project.outputs import Readout
 from fewlabel.project.predictor import Predictor
 from fewlabel.trust.calibration import tempered
 
@@ -19,17 +20,20 @@ HELD_BACK = 10  # every tenth item measures the agreement
 def save_dense(teacher: Predictor, pool: Pool, path: Path) -> float:
     """Write the layer as a model and as ONNX. Return how often it agrees with `teacher` on items it did not see."""
     ids = pool.sample(TEACHING_ITEMS)
-    features, lessons = pool.rows(ids), teacher.model.score_pool(pool, ids, lambda p: tempered(p, teacher.temperature))
+    features, lessons = (
+        pool.rows(ids),
+        teacher.model.score_pool(pool, ids, lambda p: tempered(p, teacher.readout.calibration)),
+    )
     if isinstance(teacher.model, Dense):
-        layer = teacher.model.scaled(1 / teacher.temperature)
+        layer = teacher.model.scaled(1 / teacher.readout.calibration)
         tested = np.ones(len(ids), bool)
     else:
         tested = np.arange(len(ids)) % HELD_BACK == 0
         layer = fit_dense(pool.scaling(features[~tested]), lessons[~tested], penalty=1 / 300).after(pool.scaling)
-    replace(teacher, model=layer, temperature=1.0).save(
+    replace(teacher, model=layer, readout=Readout(teacher.readout.classes)).save(
         path.with_suffix(".safetensors") if path.suffix == ".onnx" else path
     )
-    _save_onnx(layer, teacher.classes, path.with_suffix(".onnx"))
+    _save_onnx(layer, teacher.readout.classes, path.with_suffix(".onnx"))
     return float(np.mean(layer.logits(features[tested]).argmax(axis=1) == lessons[tested].argmax(axis=1)))
 
 

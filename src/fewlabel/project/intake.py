@@ -1,7 +1,7 @@
 """Taking items into a project."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,17 @@ from typing import Any
 from fewlabel.encoders import Encoder, Spec, new_encoder
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
-from fewlabel.learner import make_method
+from fewlabel.heads import make_head
 from fewlabel.progress import log
-from fewlabel.project.answers import Spelling
+from fewlabel.project.answers import Spelling, answer_events
 from fewlabel.project.origins import fingerprint, origin_of, paths_of
 from fewlabel.sources import Source
 from fewlabel.sources.base import as_text
 from fewlabel.sources.layout import Layout
+from fewlabel.sources.numbers import read_numbers
 from fewlabel.store.ledger import Event
 from fewlabel.store.project_file import FILE_NAME, ProjectFile
+from fewlabel.strategies import make_strategy
 
 
 def create(
@@ -30,7 +32,7 @@ def create(
     who: str,
 ) -> Encoder | None:
     """Write a whole project or nothing, and return its encoder. Repeating the very same call is harmless."""
-    make_method(settings["head"], settings["strategy"])
+    make_strategy(settings["strategy"], make_head(settings["head"], settings["task"], 0))
     if (folder / FILE_NAME).exists():
         existing = ProjectFile(folder / FILE_NAME)
         wanted = settings | {"layout": asdict(layout), "wishes": wishes, "classes": list(classes)}
@@ -45,9 +47,11 @@ def create(
     ids = ids_of(source, layout, 0)
     _require_distinct(ids, source, layout)
     encoder = new_encoder(layout, contents, source.path, wishes)
-    spelling = Spelling(())
-    events = [Event("add_class", value=name) for name in dict.fromkeys(spelling.of(classes)) if name]
-    events += _imported_labels(source, layout, range(len(ids)), 0, spelling)
+    names = [name for name in dict.fromkeys(Spelling(()).of(classes)) if name]
+    if names and settings["task"] == "regression":
+        raise FewlabelError("Regression predicts numbers, so it takes no classes.")
+    events = [Event("add_class", value=name) for name in names]
+    events += _imported_labels(source, layout, range(len(ids)), 0, settings["task"], names)
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / FILE_NAME) as draft:
         file = ProjectFile(draft, new=True)
@@ -91,7 +95,7 @@ def add(file: ProjectFile, folder: Path, source: Source, layout: Layout, who: st
         if new:
             columns = _spelt_as_before(source.columns, origins[0].columns)
             file.items.append(replace(origin, columns=columns), ((ids[i], source.rows[i], contents[i]) for i in new))
-        if events := _imported_labels(source, layout, new, start, Spelling(file.log.ledger().classes)):
+        if events := _imported_labels(source, layout, new, start, file.settings()["task"], file.log.ledger().classes):
             file.log.append(events, who)
     return len(new)
 
@@ -179,10 +183,10 @@ def _spelt_as_before(columns: list[str], before: list[str]) -> list[str]:
 
 
 def _imported_labels(
-    source: Source, layout: Layout, rows: Sequence[int], start: int, spelling: Spelling
+    source: Source, layout: Layout, rows: Sequence[int], start: int, task: str, classes: Iterable[str]
 ) -> list[Event]:
     if not layout.label or not source.find(layout.label):
         return []
-    cells = source.cells(layout.label)
-    labels = spelling.of(cells[row] for row in rows)
-    return [Event("label", position, label, how="import") for position, label in enumerate(labels, start) if label]
+    cells = read_numbers(source, layout.label) if task == "regression" else source.cells(layout.label)
+    events = answer_events(task, classes, range(start, start + len(rows)), (cells[row] for row in rows))
+    return [event._replace(how="import") for event in events]

@@ -137,7 +137,7 @@ class Live:
             return
         learner = workspace.learner()
         picks, classes = learner.ask(PICKS_AHEAD).tolist(), [str(name) for name in learner.model_classes]
-        model = learner.model if len(classes) > 1 else None
+        model = learner.model if learner.examples.is_varied else None
         self.snapshot = Snapshot(revision, learner.pool, picks, classes, model, learner.fitted_head(), learner.examples)
         advice.note_round(workspace, learner)
 

@@ -9,36 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats
 from fewlabel.encoders import Encoder, load_encoder
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.heads import SAVED_MODELS, Model
 from fewlabel.progress import log, progress
 from fewlabel.project.intake import ids_of
+from fewlabel.project.outputs import Readout
 from fewlabel.project.tables import Table, labelled_table
 from fewlabel.records import flatten, rebuild
 from fewlabel.sources import read
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
-from fewlabel.trust.calibration import tempered
 
 MODEL_FORMAT = 1
-
-
-def verdicts(probabilities: Floats, temperature: float) -> Array:
-    """Two columns: the likeliest class's number, and its probability."""
-    return np.column_stack([probabilities.argmax(axis=1), tempered(probabilities, temperature).max(axis=1)]).astype(
-        np.float32
-    )
-
-
-def labelled_by_model(classes: list[str], judged: Array) -> list[tuple[str | None, str | None, float | None]]:
-    """(label, label_source, confidence) for each row of `verdicts`. A row of NaN gets no label."""
-    return [
-        (classes[int(code)], "model", confidence) if code == code else (None, None, None)
-        for code, confidence in judged.astype(float).round(4).tolist()
-    ]
 
 
 @dataclass
@@ -46,8 +30,7 @@ class Predictor:
     layout: Layout
     encoder: Encoder
     model: Model
-    classes: list[str]
-    temperature: float
+    readout: Readout
 
     @classmethod
     def load(cls, path: str | PathLike[str], encoder: str | None = None) -> "Predictor":
@@ -68,7 +51,7 @@ class Predictor:
             raise FewlabelError(f"{path} was saved by a newer fewlabel. Upgrade to use it.")
         layout, spec = Layout(**about["layout"]), about["encoder"] | ({"name": encoder} if encoder else {})
         model = rebuild(SAVED_MODELS[about["model"]], arrays)
-        return cls(layout, load_encoder(layout, spec), model, about["classes"], about["temperature"])
+        return cls(layout, load_encoder(layout, spec), model, Readout(**about["readout"]))
 
     def save(self, path: str | PathLike[str]) -> None:
         """One safetensors file: the head's arrays, and a JSON note of the classes, the columns and the encoder."""
@@ -79,7 +62,7 @@ class Predictor:
             raise FewlabelError(
                 "This head cannot be saved without pickle. Pass --dense to save one layer that imitates it."
             )
-        about = {"format": MODEL_FORMAT, "model": kind, "classes": self.classes, "temperature": self.temperature}
+        about = {"format": MODEL_FORMAT, "model": kind, "readout": asdict(self.readout)}
         about |= {"layout": asdict(self.layout), "encoder": self.encoder.spec}
         with replacing(Path(path)) as draft:
             draft.write_bytes(save(flatten(self.model), {"fewlabel": json.dumps(about)}))
@@ -92,19 +75,21 @@ class Predictor:
         contents = self.layout.contents(source)
         id_column = self.layout.id and source.find(self.layout.id)
         ids = ids_of(source, Layout(self.layout.kind, id=id_column), 0)
-        judged = np.full((len(contents), 2), np.nan, np.float32)
+        judged = self.readout.none(len(contents))
         with progress("Predicting", len(contents)) as advance:
             for start in range(0, len(contents), step := self.encoder.batch_size):
                 features = self.encoder.encode(contents[start : start + step], source.path)
                 if (readable := np.flatnonzero(~np.isnan(features[:, 0]))).size:
-                    judged[start + readable] = verdicts(self.model.predict(features[readable]), self.temperature)
+                    judged[start + readable] = self.readout.verdicts(self.model.predict(features[readable]))
                 advance(len(features))
         if self.layout.kind == "images" and (broken := np.flatnonzero(np.isnan(judged[:, 0]))).size:
             log.warning(unreadable_note([ids[row] for row in broken.tolist()]))
 
         def rows() -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
             for start in range(0, len(judged), step):
-                for row, verdict in enumerate(labelled_by_model(self.classes, judged[start : start + step]), start):
+                for row, verdict in enumerate(self.readout.cells(judged[start : start + step]), start):
                     yield source.rows[row], (ids[row], *verdict)
 
-        return labelled_table(source.columns, id_column, lambda name: not any(source.texts(name)), rows)
+        return labelled_table(
+            source.columns, id_column, lambda name: not any(source.texts(name)), rows, self.readout.columns
+        )

@@ -12,8 +12,8 @@ from typing import Any
 from fewlabel.encoders import load_encoder
 from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
 from fewlabel.progress import log
-from fewlabel.project import advice, asking, auditing, distilling, exporting, intake, wording
-from fewlabel.project.answers import Spelling, clean_name, find_positions, read_answers
+from fewlabel.project import advice, asking, auditing, calibrating, distilling, exporting, intake, wording
+from fewlabel.project.answers import Spelling, answer_events, clean_name, find_positions, read_answers
 from fewlabel.project.predictor import Predictor
 from fewlabel.project.tables import Table
 from fewlabel.project.workspace import Workspace
@@ -50,6 +50,7 @@ class Project:
         label: str | None = None,
         classes: Sequence[str] = (),
         encoder: str | None = None,
+        task: str = "classification",
         head: str = "auto",
         strategy: str = "auto",
         seed: int = 0,
@@ -64,7 +65,10 @@ class Project:
         layout = choose_layout(rows, text, columns, id, label)
         _report_notes(rows)
         log.info(f"{len(rows.rows):,} items. Learning from {layout}.")
-        settings, wishes = {"head": head, "strategy": strategy, "seed": seed}, {"name": str(encoder)} if encoder else {}
+        settings, wishes = (
+            {"task": task, "head": head, "strategy": strategy, "seed": seed},
+            {"name": str(encoder)} if encoder else {},
+        )
         loaded = intake.create(Path(path), rows, layout, wishes, settings, classes, _name_of(who))
         project = cls(path, who)
         if loaded:
@@ -142,6 +146,7 @@ class Project:
 
     def likely_mistakes(self, count: int = 20, output: Place | None = None) -> Table:
         """People's labels that the model doubts most, each judged without that label. Correct them with `tell`."""
+        self.workspace.require_classes("The list of likely mistakes")
         self._prepare_handout(count, output, again=False)
         learner, unreviewed = self.workspace.trained(), self.workspace.log.ledger().unreviewed()
         doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples)
@@ -184,16 +189,14 @@ class Project:
         with events.changing():
             ledger, out = events.ledger(), events.handed_out()
             positions = find_positions(self.workspace.items, ids)
-            names = Spelling(ledger.classes).of(labels)
-            answers = [
-                Event("label", position, name, how=asking.how_chosen(position, how, out))
-                for position, name in zip(positions, names, strict=True)
-                if name
+            answers = [  # an answer that names no way of choosing takes that of its hand-out
+                event._replace(how=how or out.get(event.item or 0, ("", "import"))[1])
+                for event in answer_events(self.workspace.settings["task"], ledger.classes, positions, labels)
             ]
             events.release(position for position in positions if out.get(position, [None])[0] == self.who)
             if answers:
                 events.append(answers, self.who, source, token)
-        if new := [name for name in dict.fromkeys(names) if name and name not in ledger.classes]:
+        if new := [name for name in self.classes if name not in ledger.classes]:
             log.info(f"New classes: {listing(new)}.")
         return len(answers)
 
@@ -220,6 +223,7 @@ class Project:
             self.workspace.log.hand_out(self._positions(ids), self.who, "skip", 3600)
 
     def add_class(self, name: str, *, token: str | None = None) -> None:
+        self.workspace.require_classes("That")
         with self.workspace.log.changing():
             self._record([Event("add_class", value=Spelling(self.classes).of([_required(name)])[0])], token)
 
@@ -280,6 +284,7 @@ class Project:
             "unusable": counts[None],
             "handed_out": len(workspace.log.handed_out()),
             "disagreements": len(ledger.disagreements()),
+            "task": workspace.settings["task"],
             "kind": workspace.layout.kind,
             "columns": workspace.layout.columns,
             "encoder": workspace.settings["encoder"]["name"],
@@ -299,26 +304,28 @@ class Project:
         if output is not None:
             asking.check_table_output(self.workspace, Path(output))
         if accuracy is None:
-            classes, judged = exporting.judge_pool(self.workspace)
+            readout, judged = exporting.judge_pool(self.workspace)
         else:
-            classes, judged, summary = auditing.certified(self.workspace, accuracy)
+            readout, judged, summary = auditing.certified(self.workspace, accuracy)
             log.info(wording.certificate_sentence(summary))
-        table = exporting.export_table(self.workspace, classes, judged)
+        table = exporting.export_table(self.workspace, readout, judged)
         if output is not None:
             table.write(output)
         return table
 
     def calibration(self) -> dict[str, Any]:
         """The fitted temperature, and the calibration error and reliability bins before and after it."""
-        if not (report := auditing.calibrate(self.workspace)):
+        self.workspace.require_classes("A reliability diagram")
+        if not (report := calibrating.calibrate(self.workspace)):
             raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
         return report
 
     def predictor(self) -> Predictor:
         """The model as it is now, ready for raw input."""
-        workspace, learner = self.workspace, self.workspace.trained()
-        classes = [str(name) for name in learner.model_classes]
-        return Predictor(workspace.layout, workspace.encoder, learner.model, classes, auditing.temperature(workspace))
+        workspace = self.workspace
+        return Predictor(
+            workspace.layout, workspace.encoder, workspace.trained().model, calibrating.calibrated_readout(workspace)
+        )
 
     def predict(self, source: Any) -> Table:
         return self.predictor().predict(source)
@@ -332,6 +339,7 @@ class Project:
         if not dense:
             self.predictor().save(path)
             return 1.0
+        self.workspace.require_classes("--dense")
         return distilling.save_dense(self.predictor(), self.workspace.pool(), Path(path))
 
     def __repr__(self) -> str:

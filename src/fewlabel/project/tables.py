@@ -12,8 +12,6 @@ from fewlabel.project.answers import OURS
 from fewlabel.sources.base import fold
 from fewlabel.sources.writing import write
 
-ADDED = ("id", "label", "label_source", "confidence")
-
 
 @dataclass
 class Table:
@@ -48,7 +46,7 @@ def labelled_table(
     id_column: str | None,
     is_empty: Callable[[str], bool],
     rows: Callable[[], Iterable[tuple[list[Any], Sequence[Any]]]],
-    added: Sequence[str] = ADDED,
+    added: Sequence[str],
 ) -> Table:
     """The user's `own` columns, then the `added` ones. Each row is a pair: its own cells, and the added values.
 

@@ -4,13 +4,22 @@ from typing import Any
 
 
 def audit_sentence(audit: dict[str, Any]) -> str:
-    model = f"An older model (new labels since: {audit['labels_since']:,}) got" if audit["older_model"] else "The model gets"
-    skipped = f" Skipped items widen that range; there are {audit['skipped']:,}." if audit["skipped"] else ""
-    return (
-        f"{model} about {audit['estimate']:.1%} of the {audit['items']:,} unlabelled items right: between "
-        f"{audit['low']:.1%} and {audit['high']:.1%}, with 95% confidence, from {audit['answers']:,} audit answers."
-        + skipped
-    )
+    model = f"An older model (new labels since: {audit['labels_since']:,})" if audit["older_model"] else "The model"
+    if audit["measure"] == "accuracy":
+        estimate, low, high = (f"{audit[name]:.1%}" for name in ("estimate", "low", "high"))
+        finding, notes = f"gets about {estimate} of the {audit['items']:,} unlabelled items right", ""
+    else:
+        estimate, low, high, cap = (_rounded(audit[name]) for name in ("estimate", "low", "high", "largest_error"))
+        finding = f"is off by about {estimate} on average over the {audit['items']:,} unlabelled items"
+        notes = f" No error counts as more than {cap}."
+    if audit["skipped"]:
+        notes += f" Skipped items widen that range; there are {audit['skipped']:,}."
+    evidence = f"with 95% confidence, from {audit['answers']:,} audit answers"
+    return f"{model} {finding}: between {low} and {high}, {evidence}.{notes}"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def unseen_sentence(chance: float) -> str:

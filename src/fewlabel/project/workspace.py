@@ -15,7 +15,7 @@ from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import log, progress
 from fewlabel.project.origins import locate
-from fewlabel.project.predictor import verdicts
+from fewlabel.project.outputs import Readout
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
 from fewlabel.store.features import FeatureCache
@@ -32,6 +32,7 @@ class Workspace:
         self.items, self.log = self.file.items, self.file.log
         self.settings = self.file.settings()
         self.layout = Layout(**self.settings["layout"])
+        self.is_regression = self.settings["task"] == "regression"
         self._features: FeatureCache | None = None
         self._pool: Pool | None = None
         self._learner: Learner | None = None
@@ -94,7 +95,7 @@ class Workspace:
         """A learner that has been told every answer, and holds back the items that are out."""
         pool, ledger = self.pool(), self.log.ledger()
         if self._learner is None or self._learner.pool is not pool:
-            options = {name: self.settings[name] for name in ("head", "strategy", "seed")}
+            options = {name: self.settings[name] for name in ("head", "strategy", "task", "seed")}
             self._learner, self._taught = Learner(pool, **options), None
         if self._taught is not ledger:
             self._teach(self._learner, ledger)
@@ -107,16 +108,24 @@ class Workspace:
         return self._learner
 
     def trained(self) -> Learner:
-        if len((learner := self.learner()).model_classes) < 2:
-            raise NeedsLabelsError("The model needs labels of at least two classes. Label some more items first.")
+        if not (learner := self.learner()).examples.is_varied:
+            wanted = "two different labels" if self.is_regression else "labels of at least two classes"
+            raise NeedsLabelsError(f"The model needs {wanted}. Label some more items first.")
         return learner
 
-    def judge(self, temperature: float = 1.0) -> tuple[list[str], Array]:
-        """The model's classes, and its `verdicts` on all items. An item that cannot be read gets a row of NaN."""
-        learner = self.trained()
-        judged, readable = np.full((len(self.items), 2), np.nan, np.float32), np.flatnonzero(learner.pool.present)
-        judged[readable] = learner.model.score_pool(learner.pool, readable, lambda p: verdicts(p, temperature))
-        return [str(name) for name in learner.model_classes], judged
+    def readout(self) -> Readout:
+        return Readout([str(name) for name in self.trained().model_classes])
+
+    def judge(self, readout: Readout) -> Array:
+        """The model's verdicts on all items. An item that cannot be read gets none."""
+        learner, verdicts = self.trained(), readout.none(len(self.items))
+        for part in np.array_split(np.flatnonzero(learner.pool.present), len(verdicts) // 1_000_000 + 1):
+            verdicts[part] = learner.model.score_pool(learner.pool, part, readout.verdicts)
+        return verdicts
+
+    def require_classes(self, feature: str) -> None:
+        if self.is_regression:
+            raise FewlabelError(f"{feature} applies to classes, and this project predicts numbers.")
 
     def _teach(self, learner: Learner, ledger: Ledger) -> None:
         pool = learner.pool
@@ -128,7 +137,7 @@ class Workspace:
         ]
         for _, group in groupby(usable, key=lambda row: row[0]):
             _, items, labels = zip(*group, strict=True)
-            learner.tell(items, labels)
+            learner.tell(items, list(map(float, labels)) if self.is_regression else labels)
         if self.layout.kind == "text" and (phrases := class_phrases(list(ledger.classes))):
             texts = list(phrases.values())
             features = pool.cache.get("class-names", lambda: {"rows": self.encoder.encode(texts, None)}, repr(texts))

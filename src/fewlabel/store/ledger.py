@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Kind = Literal["label", "unusable", "skip", "add_class", "rename", "delete_class", "undo", "audit"]
+Kind = Literal["label", "number", "unusable", "skip", "add_class", "rename", "delete_class", "undo", "audit"]
 PERSON = "person"
 
 
@@ -40,8 +40,8 @@ class Ledger:
 
     def apply(self, event: Event, who: str, source: str, action: int) -> None:
         kind, item, value = event[:3]
-        if item is not None and kind in ("label", "unusable"):
-            if value is not None:
+        if item is not None and kind in ("label", "number", "unusable"):
+            if value is not None and kind == "label":
                 self.classes.setdefault(value)
             self._answer(item, Answer(value, who, source, event.how, action))
         elif value is not None and kind == "add_class":

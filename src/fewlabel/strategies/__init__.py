@@ -5,11 +5,16 @@ from copy import deepcopy
 
 from fewlabel import scores
 from fewlabel.errors import FewlabelError
+from fewlabel.heads import Head
 from fewlabel.strategies.auto import Auto
+from fewlabel.strategies.badge import Badge
 from fewlabel.strategies.base import Random, Round, Strategy
+from fewlabel.strategies.boundary import Band, Bisection, DeepestLeaf, Distance
+from fewlabel.strategies.committee import Committee, Dropout, any_disagreement, mean_divergence
 from fewlabel.strategies.coreset import Coreset
 from fewlabel.strategies.herding import Herding
 from fewlabel.strategies.uncertainty import Uncertainty
+from fewlabel.strategies.variance import Variance, VarianceReduction
 
 __all__ = ["STRATEGIES", "Round", "Strategy", "make_strategy"]
 
@@ -21,16 +26,37 @@ STRATEGIES: dict[str, Callable[[], Strategy]] = {
     "margin": lambda: Uncertainty(scores.margin),
     "coreset": Coreset,
     "herding": Herding,
+    "badge": Badge,
+    "committee": Committee,
+    "committee-kl": lambda: Committee(mean_divergence, needs="probabilities"),
+    "committee-region": lambda: Committee(any_disagreement),
+    "dropout": Dropout,
+    "variance": Variance,
+    "variance-reduction": VarianceReduction,
+    "distance": Distance,
+    "deepest-leaf": DeepestLeaf,
+    "bisection": Bisection,
+    "band": Band,
 }
 
 
-def make_strategy(strategy: object) -> Strategy:
+def make_strategy(strategy: object, head: Head) -> Strategy:
+    if strategy == "auto" and head.task == "regression":
+        strategy = "variance-reduction" if "variance" in head.offers else "herding"
     if isinstance(strategy, Strategy):
-        return deepcopy(strategy)  # learners must not share work between rounds
-    if isinstance(strategy, str) and strategy in STRATEGIES:
-        return STRATEGIES[strategy]()
-    if callable(strategy) and not isinstance(strategy, type):
-        return Uncertainty(strategy)
-    raise FewlabelError(
-        f"Unknown strategy {strategy!r}. Use one of {', '.join(STRATEGIES)}, or a function that scores probabilities."
-    )
+        made = deepcopy(strategy)  # learners must not share work between rounds
+    elif isinstance(strategy, str) and strategy in STRATEGIES:
+        made = STRATEGIES[strategy]()
+    elif callable(strategy) and not isinstance(strategy, type):
+        made = Uncertainty(strategy)
+    else:
+        raise FewlabelError(
+            f"Unknown strategy {strategy!r}. Use one of {', '.join(STRATEGIES)}, or a scoring function."
+        )
+    if made.needs and made.needs not in head.offers:
+        pair = "head='gp' with strategy='variance'" if head.task == "regression" else f"head={made.partner!r} with it"
+        raise FewlabelError(
+            f"The strategy {strategy!r} needs a head with {made.needs.replace('_', ' ')}, and this one has none. "
+            f"Use {pair}, or strategy='auto' with this head."
+        )
+    return made

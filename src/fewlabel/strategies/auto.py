@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewlabel import scores
-from fewlabel.arrays import Array, Floats, Ints, softmax
+from fewlabel.arrays import Array, Floats, Ints, Mask, softmax
 from fewlabel.heads.auto import Stack, beliefs
 from fewlabel.pool.geometry import Geometry, Views, geometry_of
 from fewlabel.pool.views import ViewFinder
@@ -15,6 +15,8 @@ COVERED_POWER = 2.3
 OWN_POWER = 0.55
 SHARPNESS = 0.86
 CLUSTERS_PER_CLASS = 6
+EARLY_ITEMS = 30
+WIDE_STRETCH = 2.5
 LASTING_COVER = 0.7  # an item that is still in doubt beside an earlier label deserves another
 
 
@@ -37,16 +39,19 @@ class Auto(Strategy):
         kernel = np.exp(geometry.distances / -bandwidth)
         kernel, floor = kernel - kernel[:, -1:], kernel[:, -1]
         cover = np.maximum(np.exp(self._gaps_to_taken(round, geometry) / -bandwidth) - floor, 0)
-        if round.model():
-            cover *= LASTING_COVER
+        cover *= LASTING_COVER
 
         def gains(rows: Ints | slice) -> Array:
             lift = np.maximum(kernel[rows] - cover[rows, None], 0) * need[rows, None]
             return np.bincount(geometry.neighbours[rows].ravel(), lift.ravel(), len(cover))
 
-        gain, picks = gains(slice(None)), []
+        gain, picks = gains(slice(None)), list[int]()
+        early = ViewFinder(round.pool).of_items(round.taken).plain if len(round.taken) < EARLY_ITEMS else None
         for _ in range(min(count, int(is_open.sum()))):
-            picks.append(best := int(np.where(is_open, (gain + 1e-9) * appeal, -np.inf).argmax()))
+            eligible = is_open
+            if early is not None and len(early) + len(picks) < EARLY_ITEMS:
+                eligible = _cut_off(geometry.plain, np.vstack([early, geometry.plain[picks]]), is_open)
+            picks.append(best := int(np.where(eligible, (gain + 1e-9) * appeal, -np.inf).argmax()))
             is_open[best] = False
             rows, columns = np.divmod(np.flatnonzero(geometry.neighbours.ravel() == best), kernel.shape[1])
             gain -= gains(rows)
@@ -61,8 +66,22 @@ class Auto(Strategy):
         return np.maximum(self._gaps.update(geometry, len(geometry.ids), round.taken, gaps_to), 0)
 
 
+def _cut_off(items: Floats, taken: Floats, is_open: Mask) -> Mask:
+    """The open items beyond a wide empty stretch around all that is taken or, if there is none, all open items.
+
+    The kernel sees only near neighbours, so by itself it may pick twice from a large cluster before a distant one.
+    """
+    if not len(taken):
+        return is_open
+    gaps = np.maximum(2 - 2 * (taken @ items.T).max(axis=0), 1e-5)
+    ordered = np.sort(gaps)
+    jumps = np.flatnonzero(ordered[1:] > WIDE_STRETCH**2 * ordered[:-1])
+    beyond = is_open & (gaps > ordered[jumps[-1]]) if len(jumps) else is_open
+    return beyond if beyond.any() else is_open
+
+
 def _doubt(round: Round, geometry: Geometry) -> Floats:
-    model = round.model() if round.head.has_probabilities else None
+    model = round.model() if "probabilities" in round.head.offers else None
     if model is None:
         return np.ones(len(geometry.ids), np.float32)
     if isinstance(model, Stack):

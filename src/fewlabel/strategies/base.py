@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Ints
+from fewlabel.arrays import Array, Ints, largest
 from fewlabel.heads import Examples, Head, Model
 from fewlabel.pool import Pool
 
@@ -26,24 +27,39 @@ class Round:
     def at_random(self, count: int) -> Ints:
         return self.rng.choice(self.candidates, count, replace=False)
 
+    def shortlist(self, most: int) -> Ints:
+        """All the candidates, or a random sample if they are too many."""
+        return self.candidates if len(self.candidates) <= most else np.sort(self.at_random(most))
+
+    def best(self, scores: Array, count: int) -> Ints:
+        """The candidates with the highest scores. Ties are broken at random, since files are often sorted."""
+        contenders = self.rng.permutation(np.flatnonzero(scores >= np.partition(scores, -count)[-count]))
+        return np.asarray(self.candidates[contenders[largest(scores[contenders], count)]])
+
 
 class Strategy(ABC):
     """Each learner has its own instance, which may keep work from one round for the next."""
+
+    needs: str | None = None  # what the head must offer
+    partner = "softmax"  # a head that does
 
     @abstractmethod
     def pick(self, round: Round, count: int) -> Ints:
         """Up to `count` different candidates, best first, and at least one. There are at least `count` candidates."""
 
-    def objection(self, head: Head) -> str | None:
-        """Why this strategy cannot work with `head`, and what would."""
-        return None
 
+class Informed(Strategy):
+    """A strategy that asks a model, and picks at random until there is one."""
 
-class NeedsProbabilities(Strategy):
-    def objection(self, head: Head) -> str | None:
-        if head.has_probabilities:
-            return None
-        return "it needs class probabilities. Use head='softmax' with it, or strategy='coreset' with this head"
+    def pick(self, round: Round, count: int) -> Ints:
+        model = round.model()
+        return self.pick_blind(round, count) if model is None else self.pick_with(model, round, count)
+
+    def pick_blind(self, round: Round, count: int) -> Ints:
+        return round.at_random(count)
+
+    @abstractmethod
+    def pick_with(self, model: Any, round: Round, count: int) -> Ints: ...
 
 
 class Random(Strategy):

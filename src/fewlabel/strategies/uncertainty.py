@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fewlabel.arrays import Floats, Ints, largest
-from fewlabel.strategies.base import NeedsProbabilities, Round
+from fewlabel.arrays import Floats, Ints
+from fewlabel.heads import Model
+from fewlabel.strategies.base import Informed, Round
 
 
 @dataclass
-class Uncertainty(NeedsProbabilities):
+class Uncertainty(Informed):
     score: Callable[[Floats], Floats]
+    needs = "probabilities"
 
-    def pick(self, round: Round, count: int) -> Ints:
-        if (model := round.model()) is None:
-            return round.at_random(count)
-        return round.candidates[largest(model.score_pool(round.pool, round.candidates, self.score), count)]
+    def pick_with(self, model: Model, round: Round, count: int) -> Ints:
+        return round.best(model.score_pool(round.pool, round.candidates, self.score), count)

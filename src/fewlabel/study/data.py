@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats
 from fewlabel.errors import FewlabelError
+from fewlabel.heads import Task
 from fewlabel.pool import as_features
 from fewlabel.project import Project
 
@@ -18,6 +19,10 @@ class LabelledData:
     features: Floats
     labels: Array
     test: Array | None = None  # a mask, where the data comes with its own test rows
+
+    @property
+    def is_regression(self) -> bool:
+        return self.labels.dtype.kind == "f"
 
     def split(self, seed: int) -> tuple["LabelledData", "LabelledData"]:
         """A shuffled pool, and test rows: the data's own, or a random quarter of at most 5,000."""
@@ -29,23 +34,31 @@ class LabelledData:
         )
 
 
-def load_labelled(source: Path, label: str | None = None, **options: Any) -> LabelledData:
+def load_labelled(
+    source: Path, label: str | None = None, task: Task = "classification", **options: Any
+) -> LabelledData:
     """From a table and its label column, a folder with one subfolder a class, or a .npz file with arrays X and y."""
     if source.suffix.lower() == ".npz":
-        return _from_arrays(source, label or "y")
+        return _from_arrays(source, label or "y", task)
     if source.suffix.lower() == ".npy":
         raise FewlabelError("A .npy file holds no labels. Save both with numpy.savez(path, X=features, y=labels).")
     if not (label := label or ("folder" if source.is_dir() else None)):
         raise FewlabelError("Pass --label with the column that holds the true labels.")
     with TemporaryDirectory() as folder:
-        workspace = Project.create(Path(folder, "study"), source, label=label, **options).workspace
+        workspace = Project.create(Path(folder, "study"), source, label=label, task=task, **options).workspace
         pool, answers = workspace.pool(), workspace.log.ledger().answers
         known = np.array([item for item in answers if pool.present[item]], int)
         workspace.file.database.close()
-        return _checked(LabelledData(pool.rows(known), np.array([answers[item].label for item in known])), source)
+        return _checked(
+            LabelledData(
+                pool.rows(known),
+                np.array([answers[item].label for item in known], float if task == "regression" else str),
+            ),
+            source,
+        )
 
 
-def _from_arrays(source: Path, label: str) -> LabelledData:
+def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
     from zipfile import BadZipFile
 
     try:
@@ -55,6 +68,9 @@ def _from_arrays(source: Path, label: str) -> LabelledData:
         raise FewlabelError(f"{source.name} must hold the arrays X and {label}, saved with numpy.savez.") from error
     if labels.shape != features.shape[:1]:
         raise FewlabelError(f"{source.name} must have one label in {label} for each row of X.")
+    labels = (
+        labels.astype(float) if task == "regression" else labels.astype(str) if labels.dtype.kind == "f" else labels
+    )
     return _checked(LabelledData(as_features(features).astype(np.float32), labels, test), source)
 
 

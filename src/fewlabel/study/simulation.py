@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.learner import Learner, make_method
+from fewlabel.heads import Task, make_head
+from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import progress
+from fewlabel.strategies import make_strategy
 from fewlabel.study.data import LabelledData
 from fewlabel.study.figures import figure
 
@@ -22,6 +24,7 @@ UNREACHED = 1.25  # a method that never gets there is charged this many budgets
 class Curves:
     counts: Ints
     runs: dict[str, Floats]  # for each method, one row of test scores a seed
+    measure: str
 
     def mean(self, method: str) -> Floats:
         return np.asarray(self.runs[method].mean(axis=0))
@@ -34,23 +37,24 @@ class Curves:
             for method, runs in self.runs.items():
                 (line,) = axes.plot(self.counts, 100 * self.mean(method), label=method)
                 axes.fill_between(self.counts, 100 * runs.min(0), 100 * runs.max(0), color=line.get_color(), alpha=0.15)
-            axes.set(xlabel="Labels", ylabel="Test accuracy (%)", title=title, xlim=(0, None))
+            axes.set(xlabel="Labels", ylabel=f"{self.measure} (%)", title=title, xlim=(0, None))
+            axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
             axes.legend()
 
 
-def parse_methods(names: list[str], default_head: str) -> dict[str, dict[str, Any]]:
+def parse_methods(names: list[str], default_head: str, task: Task) -> dict[str, dict[str, Any]]:
     """Options for `Learner` from names like "margin" or "softmax:margin". A bad pair is refused at once."""
     methods = {}
     for name in names or [""]:
         head, _, strategy = name.rpartition(":")
-        methods[name] = {"head": head or default_head, "strategy": strategy}
-        make_method(head or default_head, strategy)
+        methods[name] = {"head": head or default_head, "strategy": strategy, "task": task}
+        make_strategy(strategy, make_head(head or default_head, task, 0))
     return methods
 
 
 def schedule(pool: LabelledData, budget: int | None = None, batch: int | None = None) -> Ints:
     """The label counts at which to measure. By default, both the budget and the batch grow with the classes."""
-    class_count = len(np.unique(pool.labels))
+    class_count = 0 if pool.is_regression else len(np.unique(pool.labels))
     budget, batch = min(budget or max(600, 16 * class_count), len(pool.labels)), batch or max(10, class_count // 3)
     return np.append(np.arange(batch, budget, batch), budget)
 
@@ -72,7 +76,7 @@ def simulate(
             for name, options in methods.items():
                 runs[name][seed] = learning_curve(Learner(shared, seed=seed, **options), pool, test, counts)
                 advance(1)
-    return Curves(counts, runs)
+    return Curves(counts, runs, "Test R²" if data.is_regression else "Test accuracy")
 
 
 def learning_curve(learner: Learner, pool: LabelledData, test: LabelledData, counts: Ints) -> Floats:
@@ -80,7 +84,13 @@ def learning_curve(learner: Learner, pool: LabelledData, test: LabelledData, cou
     for batch in np.diff(counts, prepend=0):
         ids = learner.ask(int(batch))
         learner.tell(ids, pool.labels[ids])
-        scores.append(np.mean(learner.predict(test.features) == test.labels))
+        predicted = learner.predict(test.features)
+        is_numeric = pool.is_regression
+        scores.append(
+            1 - np.mean((predicted - test.labels) ** 2) / test.labels.var()
+            if is_numeric
+            else np.mean(predicted == test.labels)
+        )
     return np.array(scores)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, largest
-from fewlabel.trust.betting import BOLD_STAKES, Draws
+from fewlabel.trust.betting import BOLD_STAKES, Draws, Interval
 
 RISK = 0.05
 LONGEST_AUDIT = 100_000
@@ -14,16 +14,6 @@ LONGEST_AUDIT = 100_000
 SHARES = (1.0, 0.95, 0.89, 0.82, 0.73, 0.62, 0.48, 0.32, 0.16)
 HEAVIEST = 4.0  # the most doubtful items are drawn this many times as often as the surest
 DOUBT_FLOOR = 0.1
-
-# What is known of each item in an audit.
-OPEN, RIGHT, WRONG = 0, 1, 2
-
-
-class Interval(NamedTuple):
-    estimate: float
-    low: float
-    high: float
-    answers: int
 
 
 class Certificate(NamedTuple):
@@ -63,28 +53,27 @@ class Audit:
         """The draws so far: the order up to the last item that was answered as part of the audit."""
         return self.order[: np.flatnonzero(audited[self.order]).max(initial=-1) + 1]
 
-    def accuracy(self, asked: Ints, marks: Array, risk: float, among: Mask | None = None) -> Interval | None:
-        """The share of right predictions, among all items or some. `marks` is OPEN, RIGHT or WRONG for each item."""
-        draws = self._draws(asked, marks, np.ones(len(self.items), bool) if among is None else among)
-        if not (answers := int((draws.right | draws.wrong).sum())):
-            return None
-        size = len(draws.set_weights)
-        low, high = sorted([1 - draws.most_errors(risk / 2) / size, 1 - draws.fewest_errors(risk / 2) / size])
-        return Interval(min(max(1 - draws.estimated_error_rate(), low), high), low, high, answers)
+    def mean_loss(self, asked: Ints, losses: Floats, risk: float, among: Mask | None = None) -> Interval | None:
+        """Over all items or some. `losses` has an entry for each item: from 0 to 1, or NaN if it has no answer."""
+        return self._draws(asked, losses, np.ones(len(self.items), bool) if among is None else among).interval(risk)
+
+    def accuracy(self, asked: Ints, losses: Floats, risk: float, among: Mask | None = None) -> Interval | None:
+        errors = self.mean_loss(asked, losses, risk, among)
+        return errors and Interval(1 - errors.estimate, 1 - errors.high, 1 - errors.low, errors.answers)
 
     def certify(
-        self, asked: Ints, marks: Array, accuracy: float, risk: float, barred: Mask | None = None
+        self, asked: Ints, losses: Floats, accuracy: float, risk: float, barred: Mask | None = None
     ) -> Certificate:
         """As many of the open items as can be covered while at least `accuracy` of their predictions are right.
 
         The bounds hold for all sets at once, so the choice of set, the target and the moment are all free.
         `barred` items are never covered.
         """
-        is_open, ranks = (marks == OPEN) if barred is None else (marks == OPEN) & ~barred, np.arange(len(self.items))
+        is_open, ranks = np.isnan(losses) if barred is None else np.isnan(losses) & ~barred, np.arange(len(self.items))
         best, plans = 0, []
         for size in sorted({max(1, round(share * len(ranks))) for share in SHARES}):
-            draws, open_count = self._draws(asked, marks, ranks < size), int(is_open[:size].sum())
-            hidden = draws.most_errors(risk / len(SHARES), BOLD_STAKES) - int((marks[:size] == WRONG).sum())
+            draws, open_count = self._draws(asked, losses, ranks < size), int(is_open[:size].sum())
+            hidden = draws.most_loss(risk / len(SHARES), BOLD_STAKES) - float(np.nansum(losses[:size], dtype=float))
             if (slack := (1 - accuracy) * open_count - max(hidden, 0) + 1e-9) >= 0:
                 # The slack pays for some of the next items, even if all of those are wrong.
                 best = max(best, min(open_count + int(slack / accuracy), int(is_open.sum())))
@@ -97,8 +86,9 @@ class Audit:
 
     def _answers_needed(self, draws: Draws, size: int, allowed: float, risk: float) -> float:
         """When the gambler would get rich, if the set's error rate is what the audit and the model suggest."""
-        answers, expected = int((draws.right | draws.wrong).sum()), float(1 - self.confidence[:size].mean())
-        rate = (answers * draws.estimated_error_rate() + 20 * expected) / (answers + 20) if answers else expected
+        answered, expected = ~np.isnan(draws.losses), float(1 - self.confidence[:size].mean())
+        stands_for = draws.set_weights.mean() / draws.weights[answered]
+        rate = (float(stands_for @ draws.losses[answered]) + 20 * expected) / (float(stands_for.sum()) + 20)
         if rate >= allowed:
             return np.inf
         scale = float(draws.set_weights.min() / draws.set_weights.mean())
@@ -108,6 +98,9 @@ class Audit:
         endless = np.log(2 * len(SHARES) / risk) / growth
         return float(size * -np.expm1(-endless / size) / share_of_draws)  # a small set runs out sooner
 
-    def _draws(self, asked: Ints, marks: Array, among: Mask) -> Draws:
+    def _draws(self, asked: Ints, losses: Floats, among: Mask) -> Draws:
         drawn = asked[among[asked]]
-        return Draws(self.weights[among], self.weights[drawn], marks[drawn] == RIGHT, marks[drawn] == WRONG)
+        step = (
+            1e-4 if self.predicted.dtype.kind == "f" else 1
+        )  # errors are counted, but losses in regression are not whole
+        return Draws(self.weights[among], self.weights[drawn], losses[drawn].astype(float), step)

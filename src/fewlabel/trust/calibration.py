@@ -49,3 +49,9 @@ def reliability(confidence: Floats, right: Mask, weights: Floats) -> list[Bin]:
 def calibration_error(bins: list[Bin]) -> float:
     """The expected calibration error: the mean gap between confidence and accuracy."""
     return sum(share * abs(confidence - accuracy) for confidence, accuracy, share in bins)
+
+
+def conformal_factor(errors: Floats, deviations: Floats, coverage: float) -> float | None:
+    """The k for which prediction ± k × deviation covers a new item with this chance. None if there are too few."""
+    rank = int(np.ceil(coverage * (len(errors) + 1)))
+    return float(np.sort(np.abs(errors) / deviations)[rank - 1]) if rank <= len(errors) else None

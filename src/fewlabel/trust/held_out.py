@@ -18,19 +18,21 @@ class Doubt(NamedTuple):
 
 
 def held_out(head: Head, pool: Pool, examples: Examples, rows: Ints, folds: int = FOLDS) -> Floats:
-    """Class probabilities for some rows of the examples, each from a fit that leaves it, and its copies, out."""
-    probabilities = np.zeros((len(rows), examples.class_count), np.float32)
+    """Predictions for some rows of the examples, each from a fit that leaves it, and its copies, out."""
+    predictions = np.zeros((len(rows), examples.class_count or 2))
     groups = np.where(examples.ids < 0, -1, pool.original[examples.ids])
     by_class = np.argsort(examples.targets[rows], kind="stable")  # dealt out in turn, so each class is spread evenly
     dealt = {group: turn % folds for turn, group in enumerate(dict.fromkeys(groups[rows[by_class]].tolist()))}
     fold_of = np.array([dealt.get(group, -1) for group in groups.tolist()])
     for fold in set(dealt.values()):
         kept, tested = examples[fold_of != fold], np.flatnonzero(fold_of[rows] == fold)
-        classes, codes = np.unique(kept.targets, return_inverse=True)
-        if len(classes) > 1:
+        columns, codes = np.unique(kept.targets, return_inverse=True)
+        if examples.is_regression:
+            columns, codes = np.arange(2), kept.targets
+        if kept.is_varied:
             model = head.refit(pool, Examples(kept.ids, kept.features, codes))
-            probabilities[np.ix_(tested, classes)] = model.score_pool(pool, examples.ids[rows[tested]], lambda p: p)
-    return probabilities
+            predictions[np.ix_(tested, columns)] = model.score_pool(pool, examples.ids[rows[tested]], lambda p: p)
+    return predictions
 
 
 def likely_mistakes(head: Head, pool: Pool, examples: Examples) -> list[Doubt]:

@@ -13,7 +13,10 @@ ROUND_LABELS = 10
 
 
 def agreement(before: Array, after: Array) -> float:
-    """Cohen's κ between two models' predictions for the same items."""
+    """Cohen's κ between two models' predictions for the same items. For numbers, Lin's concordance, its counterpart."""
+    if before.dtype.kind == "f":
+        by_chance = before.var() + after.var() + (before.mean() - after.mean()) ** 2
+        return float(1 - np.mean((before - after) ** 2) / by_chance) if by_chance else 1.0
     _, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
     first, second = (np.bincount(half, minlength=codes.max() + 1) / len(half) for half in np.split(codes, 2))
     by_chance = float(first @ second)

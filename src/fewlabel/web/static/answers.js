@@ -22,7 +22,7 @@ export function tile(card, { how = "review", offers = [], note } = {}) {
       footer.querySelector("button").focus();
     };
     const choose = async () => {
-      const label = await askForClass("Which class is this?", h(".tile", {}, itemView(card, true)));
+      const label = await askForClass("What is the right label?", h(".tile", {}, itemView(card, true)));
       if (label !== undefined) give(label);
     };
     const quick = offers.map(([label, why]) => button([className(label), h("small", {}, why)], () => give(label)));

@@ -7,7 +7,7 @@ import { historyView, reviewView } from "./history.js";
 import { labelView } from "./label.js";
 import { progressView } from "./progress.js";
 import { searchView } from "./search.js";
-import { connect, session, setWho, undo, waiting } from "./session.js";
+import { connect, isNumeric, session, setWho, undo, waiting } from "./session.js";
 
 const VIEWS = {
   label: labelView,
@@ -58,6 +58,7 @@ function onShortcut(event) {
 
 try {
   await connect();
+  if (isNumeric()) for (const name of ["grid", "classes"]) delete VIEWS[name];
   document.title = `${session.state.name} · fewlabel`;
   fill(find("#project-name"), session.state.name);
   const link = (name, place) => h("a", { href: `#${name}`, title: `Alt+${place + 1}` }, name[0].toUpperCase() + name.slice(1));

@@ -3,13 +3,14 @@
 import { tile, tiles } from "./answers.js";
 import { get } from "./api.js";
 import { button, empty, fill, h, load, panel } from "./dom.js";
-import { act, session } from "./session.js";
+import { act, isNumeric, session } from "./session.js";
 
 const PAGE = 50;
 const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 const DEEDS = {
   label: ({ value }) => `labelled “${value}”`,
+  number: ({ value }) => `answered ${value}`,
   unusable: () => "marked not usable",
   skip: () => "skipped",
   add_class: ({ value }) => `added the class “${value}”`,
@@ -58,6 +59,6 @@ export function reviewView(root, { on }) {
   fill(
     root,
     panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "Nobody disagrees.", opinions)),
-    panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
+    !isNumeric() && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
   );
 }

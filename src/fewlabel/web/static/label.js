@@ -5,7 +5,7 @@ import { button, empty, fill, h, isTyping, number, percent } from "./dom.js";
 import { className } from "./items.js";
 import { picker } from "./picker.js";
 import { Queue } from "./queue.js";
-import { act, classes, session, undo } from "./session.js";
+import { act, classes, isNumeric, session, undo } from "./session.js";
 
 const KEYS = [..."1234567890"];
 
@@ -72,7 +72,7 @@ export function labelView(root, { mode = "strategy", on }) {
     favourite = card?.suggestions[0]?.[0];
     const hadFocus = choices.contains(document.activeElement);
     const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
-    const hint = card && !options.length && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
+    const hint = card && !options.length && !isNumeric() && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
     fill(choices, hint, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
     if (hadFocus) root.focus();
   }

@@ -1,14 +1,17 @@
-// A box that finds a class by any part of its name, or makes a new one.
+// A box that finds a class by any part of its name, or makes a new one. In regression it takes a number.
 
 import { button, fill, h } from "./dom.js";
 import { className } from "./items.js";
-import { classes } from "./session.js";
+import { classes, isNumeric } from "./session.js";
 
 const SHOWN = 8;
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
+// The number is shown as it was understood before it is taken. A comma before exactly three digits marks thousands.
+const asNumber = (typed) => String(Number(typed.replace(/(?<=[1-9]\d*),(?=\d{3}$)/, "").replace(",", ".")));
 let made = 0;
 
 function optionsFor(typed, listAll) {
+  if (isNumeric()) return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(typed.trim()) ? [{ name: asNumber(typed) }] : [];
   const wanted = fold(typed);
   const rank = (name) => (name === typed.trim() ? 0 : fold(name) === wanted ? 1 : fold(name).startsWith(wanted) ? 2 : 3);
   const matches = wanted || listAll ? classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word))) : [];
@@ -17,18 +20,19 @@ function optionsFor(typed, listAll) {
   return typed.trim() && !exists ? [...options, { name: typed.trim(), isNew: true }] : options;
 }
 
-export function picker(choose, { placeholder = "Type to find a class or make one", listAll = false } = {}) {
+export function picker(choose, { listAll = false } = {}) {
   const id = `classes-${made++}`;
   const list = h("ul.options", { id, role: "listbox", "aria-label": "Classes" });
   const input = h("input", {
     role: "combobox",
-    placeholder,
+    placeholder: isNumeric() ? "Type a number" : "Type to find a class or make one",
+    inputmode: isNumeric() && "decimal",
     dir: "auto",
     maxlength: 200,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",
-    "aria-label": "Class",
+    "aria-label": isNumeric() ? "Number" : "Class",
     "aria-controls": id,
     "aria-autocomplete": "list",
     oninput: () => show(0),

@@ -5,7 +5,7 @@ import { fill, h, load, number, panel, percent } from "./dom.js";
 import { className, colourOf } from "./items.js";
 import { poolMap } from "./map.js";
 import { accuracyPanel, downloadPanel } from "./results.js";
-import { session } from "./session.js";
+import { isNumeric, session } from "./session.js";
 
 function bars(pairs, format) {
   if (!pairs.length) return h("p.none", {}, "Nothing yet.");
@@ -33,8 +33,9 @@ export function progressView(root, { on }) {
   function show() {
     const { state } = session;
     const figure = h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`);
-    fill(standing, panel("What to do next", null, figure, h("p", {}, state.advice.reason), h("p.hint", {}, state.unseen_sentence)));
+    fill(standing, panel("What to do next", null, figure, h("p", {}, state.advice.reason), !isNumeric() && h("p.hint", {}, state.unseen_sentence)));
     fill(accuracy, accuracyPanel(state));
+    if (isNumeric()) return;
     fill(counts, bars(Object.entries(state.labels_by_class), number));
     const overview = get("overview");
     load(shares, async () => bars((await overview).shares, (share) => percent(share, 1)));
@@ -46,14 +47,14 @@ export function progressView(root, { on }) {
     root,
     h(".panels", {}, standing, accuracy),
     downloadPanel(session.state),
-    h(
+    !isNumeric() && h(
       ".panels",
       {},
       panel("Your labels", "Labels that people gave, by class.", counts),
       panel("The model's view", "The share of all items that it puts in each class.", shares),
       panel("Classes it confuses", "The share of items that it finds a close call.", confused),
     ),
-    panel("Map of the pool", "A sample of the items, coloured by class. Ringed ones are labelled. Choose one to see its neighbours.", map),
+    !isNumeric() && panel("Map of the pool", "A sample of the items, coloured by class. Ringed ones are labelled. Choose one to see its neighbours.", map),
   );
   let seen = [session.state.revision, session.state.trained].join();
   on(session.changes, "state", () => {

@@ -8,6 +8,7 @@ import { svg } from "./map.js";
 export function accuracyPanel({ audit, audit_sentence: sentence }) {
   const link = h("a.button.plain", { href: "#audit" }, audit ? "Go on auditing" : "Start an audit");
   if (!audit) return panel("Accuracy", "Not known yet. An audit measures it: you label a random sample, with no suggestions on show.", link);
+  if (audit.measure !== "accuracy") return panel("Error", null, h("p", {}, sentence), link);
   const row = ([name, { estimate, low, high }]) =>
     h("li.row", {}, className(name), h("span.value", {}, `${percent(estimate)} (${percent(low)}–${percent(high)})`));
   const calibration = `The model's confidence differs from its accuracy by ${(100 * audit.calibration_error).toFixed(1)} points on average.`;
@@ -35,7 +36,7 @@ function reliability(bins) {
 
 export function downloadPanel({ audit, name }) {
   const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
-  const targets = audit ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
+  const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
   const accuracy = h("select", { onchange: explain }, options([[0, "All other items, with no promise"], ...targets]));
   const format = h("select", {}, options([["csv", "CSV"], ["xlsx", "Excel"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"]]));
   const [promise, start] = [h("p", { role: "status" }), h("button.primary", {}, "Download")];

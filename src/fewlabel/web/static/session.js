@@ -19,11 +19,14 @@ const undoable = [];
 let outbox = [];
 let sending = null;
 let clock = 0;
+let refreshes = 0;
 
 export const waiting = () => outbox.length;
 
 // Includes classes that only the waiting answers know.
-export const classes = () => [...new Set([...session.state.classes, ...outbox.flatMap((action) => action.labels ?? [])])];
+export const classes = () => [...new Set([...session.state.classes, ...outbox.flatMap((action) => (isNumeric() ? [] : action.labels ?? []))])];
+
+export const isNumeric = () => session.state.task === "regression";
 
 export async function connect() {
   session.state = await get("state");
@@ -79,12 +82,13 @@ async function deliver() {
     const [action] = outbox;
     try {
       await post("actions", action);
+      session.state.classes = classes(); // a new class must not go missing between the outbox and the next state
     } catch (error) {
       if (!(error instanceof Refusal)) return report(error.message);
       forget(action.token)?.takeBack?.();
       toast(`Not saved: ${error.message}`);
     }
-    if (outbox.length === 1) await refresh(); // so that a new class is never missing from both
+    if (outbox.length === 1) await refresh();
     outbox.shift();
     localStorage.removeItem(prefix() + action.token);
     report("");
@@ -98,7 +102,8 @@ function report(trouble) {
 
 async function refresh() {
   try {
-    const [before, state] = [session.state, await get("state")];
+    const [before, turn, state] = [session.state, ++refreshes, await get("state")];
+    if (turn !== refreshes) return;
     if (state.project !== before.project) throw new Error("The server now holds another project. Reload to see it.");
     session.state = state;
     if (!outbox.length) report("");

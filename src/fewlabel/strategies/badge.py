@@ -1,0 +1,29 @@
+"""BADGE (Ash and others, 2020): k-means++ seeding among the gradients that the predicted labels would cause."""
+
+import numpy as np
+
+from fewlabel.arrays import Ints, squared_lengths
+from fewlabel.heads import Model
+from fewlabel.strategies.base import Informed, Round
+
+MOST_CANDIDATES = 50_000
+
+
+class Badge(Informed):
+    """A gradient is (p − onehot) ⊗ x. Dot products of those factor in two, so they are never formed."""
+
+    needs = "probabilities"
+
+    def pick_with(self, model: Model, round: Round, count: int) -> Ints:
+        ids = round.shortlist(max(MOST_CANDIDATES, count))
+        errors, features = model.score_pool(round.pool, ids, lambda p: p), round.pool.scaling(round.pool.rows(ids))
+        errors[np.arange(len(ids)), errors.argmax(axis=1)] -= 1
+        lengths = (squared_lengths(errors) * squared_lengths(features)).astype(float)
+        picks, gaps = [int(lengths.argmax())], np.full(len(ids), np.inf)
+        while len(picks) < count:
+            last = picks[-1]
+            gaps = np.minimum(gaps, lengths + lengths[last] - 2 * (errors @ errors[last]) * (features @ features[last]))
+            chances = np.maximum(gaps, 1e-30)
+            chances[picks] = 0
+            picks.append(int(round.rng.choice(len(ids), p=chances / chances.sum())))
+        return ids[picks]
