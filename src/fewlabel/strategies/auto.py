@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewlabel import scores
-from fewlabel.arrays import Array, Floats, Ints, Mask, softmax
+from fewlabel.arrays import Array, Floats, Ints, Mask, softmax, squared_distances
 from fewlabel.heads.auto import Stack, beliefs
 from fewlabel.pool.geometry import Geometry, Views, geometry_of
 from fewlabel.pool.views import ViewFinder
@@ -46,11 +46,12 @@ class Auto(Strategy):
             return np.bincount(geometry.neighbours[rows].ravel(), lift.ravel(), len(cover))
 
         gain, picks = gains(slice(None)), list[int]()
-        early = ViewFinder(round.pool).of_items(round.taken).plain if len(round.taken) < EARLY_ITEMS else None
-        for _ in range(min(count, int(is_open.sum()))):
+        pool, early = round.pool, EARLY_ITEMS - len(round.taken)
+        items = pool.scaling(pool.rows(geometry.ids if early > 0 else geometry.ids[:0]))
+        for turn in range(min(count, int(is_open.sum()))):
             eligible = is_open
-            if early is not None and len(early) + len(picks) < EARLY_ITEMS:
-                eligible = _cut_off(geometry.plain, np.vstack([early, geometry.plain[picks]]), is_open)
+            if turn < early:
+                eligible = _cut_off(items, pool.scaling(pool.rows(np.r_[round.taken, geometry.ids[picks]])), is_open)
             picks.append(best := int(np.where(eligible, (gain + 1e-9) * appeal, -np.inf).argmax()))
             is_open[best] = False
             rows, columns = np.divmod(np.flatnonzero(geometry.neighbours.ravel() == best), kernel.shape[1])
@@ -73,7 +74,7 @@ def _cut_off(items: Floats, taken: Floats, is_open: Mask) -> Mask:
     """
     if not len(taken):
         return is_open
-    gaps = np.maximum(2 - 2 * (taken @ items.T).max(axis=0), 1e-5)
+    gaps = np.maximum(squared_distances(items, taken).min(axis=1), 1e-4)
     ordered = np.sort(gaps)
     jumps = np.flatnonzero(ordered[1:] > WIDE_STRETCH**2 * ordered[:-1])
     beyond = is_open & (gaps > ordered[jumps[-1]]) if len(jumps) else is_open
