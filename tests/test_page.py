@@ -278,3 +278,15 @@ def test_regression_has_a_number_field(visit, table, tmp_path):
         go(page, "Progress")
         expect(page.get_by_role("button", name="Download")).to_be_visible()
     assert project.labels == dict(zip(ids, ["12.5", "-3"], strict=True))
+
+
+def test_a_comparison_is_answered_in_the_page(visit, tmp_path):
+    rows = [{"text": f"item number {i}", "good": "yes", "bad": "no" if i % 2 else "yes"} for i in range(200)]
+    Project.compare(tmp_path / "p", rows, ["bad", "good"])
+    with Server(tmp_path / "p", port=0) as server:
+        page = visit(server.url)
+        for _ in range(20):
+            expect(page.locator(".item").or_(page.get_by_text("is decided"))).to_be_visible()
+            page.keyboard.press("2")
+            saved(page)
+        expect(page.locator(".stage")).to_contain_text("good is the most accurate")

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fewlabel import scores
+    from fewlabel import bandits, scores
     from fewlabel.errors import FewlabelError
     from fewlabel.learner import Learner
     from fewlabel.project import Project
 
-__all__ = ["FewlabelError", "Learner", "Project", "scores"]
+__all__ = ["FewlabelError", "Learner", "Project", "bandits", "scores"]
 
 _HOMES = {"FewlabelError": "errors", "Learner": "learner", "Project": "project"}
 

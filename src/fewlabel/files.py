@@ -9,8 +9,8 @@ from fewlabel.errors import FewlabelError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft path, which takes the place of `path` if the block succeeds."""
+def replacing(path: Path, exclusive: bool = False) -> Iterator[Path]:
+    """Yield a draft path, which becomes `path` if the block succeeds. If `exclusive`, `path` must be new."""
     if not path.parent.is_dir():
         raise FewlabelError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if path.is_dir():
@@ -23,6 +23,8 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         if path.exists():
+            if exclusive:
+                raise FewlabelError(f"{path} exists already. Choose another name.")
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
     finally:

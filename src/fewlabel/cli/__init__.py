@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fewlabel.cli import labelling, results, setup, studying
+from fewlabel.cli import bandit, labelling, results, setup, study, trying
 from fewlabel.cli.common import say
 from fewlabel.errors import FewlabelError
 
@@ -17,8 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (setup, labelling, results, studying):
+for module in (setup, labelling, results, trying):
     app.add_typer(module.commands)
+app.add_typer(study.commands, name="study")
+app.add_typer(bandit.commands, name="bandit")
 
 
 class _Messages(logging.Handler):

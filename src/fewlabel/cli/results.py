@@ -30,7 +30,7 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
         show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
     if report["audit"]:
         show(wording.audit_sentence(audit))
-    if report["task"] == "classification":
+    if report["task"] == "classification" and "comparison" not in report:
         show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
     show(report["advice"]["reason"])
 

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import names, open_project, say
+from fewlabel.errors import FewlabelError
 
 commands = Typer()
 
@@ -53,6 +54,34 @@ def add(project: common.ProjectPath, source: common.SourcePath, who: common.Who 
     """Add more items to a project."""
     added = open_project(project, who).add(source)
     say(f"Added {added:,} items." if added else f"The project already has every item in {source}.")
+
+
+@commands.command()
+def compare(
+    source: Annotated[
+        Path, Argument(metavar="SOURCE|PROJECT", help="A table of items and predictions, or a comparison.")
+    ],
+    candidates: Annotated[str | None, Option(metavar="A,B", help="The columns of predicted labels.")] = None,
+    project: Annotated[Path | None, Option(help="The project to make. [default: SOURCE's name + .fewlabel]")] = None,
+    text: common.Text = None,
+    id: common.Id = None,
+    confidence: Annotated[float, Option(help="How sure the verdict must be.")] = 0.95,
+    tolerance: Annotated[float, Option(help="A gap in accuracy that counts as a tie.")] = 0.01,
+    as_json: common.AsJson = False,
+) -> None:
+    """Find the most accurate of some columns of predicted labels."""
+    from fewlabel.project import Project
+
+    folder = source if source.is_dir() else project or Path(f"{source.stem}.fewlabel")
+    if not source.is_dir():
+        Project.compare(
+            folder, source, names(candidates), text=names(text), id=id, confidence=confidence, tolerance=tolerance
+        )
+    if not (report := Project(folder).status().get("comparison")):
+        raise FewlabelError(f"{folder} is not a comparison. Start one with: fewlabel compare SOURCE --candidates A,B")
+    common.show_json(report) if as_json else common.show(report["sentence"])
+    if not report["done"]:
+        say(f"Answer with `fewlabel label {folder}`, or with `fewlabel ask` and `fewlabel tell`.")
 
 
 @commands.command()

@@ -44,7 +44,9 @@ def advise(workspace: Workspace, status: dict[str, Any]) -> dict[str, Any]:
     counts, audit = list(status["labels_by_class"].values()), status["audit"]
     unseen = 0.0 if workspace.is_regression else stopping.unseen_class_chance(counts)
     answered = status["labelled"] + status["unusable"] + status["labelled_by_outside_sources"]
-    if answered >= status["items"]:
+    if comparison := status.get("comparison"):
+        step, reason, unseen = "stop" if comparison["done"] else "label", comparison["sentence"], 0.0
+    elif answered >= status["items"]:
         step, reason = "stop", "Every item has an answer. Export the labels."
     elif audit and audit["labels_since"] < audit["answers"] / 2 and _is_wide(audit):
         step, reason = "audit", "Go on with the audit: more answers will narrow its interval."

@@ -46,26 +46,28 @@ def create(
     contents = layout.contents(source)
     ids = ids_of(source, layout, 0)
     _require_distinct(ids, source, layout)
-    encoder = new_encoder(layout, contents, source.path, wishes)
+    encoder = None if settings["comparison"] else new_encoder(layout, contents, source.path, wishes)
     names = [name for name in dict.fromkeys(Spelling(()).of(classes)) if name]
     if names and settings["task"] == "regression":
         raise FewlabelError("Regression predicts numbers, so it takes no classes.")
     events = [Event("add_class", value=name) for name in names]
     events += _imported_labels(source, layout, range(len(ids)), 0, settings["task"], names)
     folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / FILE_NAME) as draft:
+    with replacing(folder / FILE_NAME, exclusive=True) as draft:
         file = ProjectFile(draft, new=True)
         with file.log.changing():
             file.configure(
-                layout=asdict(layout), encoder=encoder.spec, wishes=wishes, classes=list(classes), **settings
+                layout=asdict(layout),
+                encoder=encoder.spec if encoder else {"name": "none"},
+                wishes=wishes,
+                classes=list(classes),
+                **settings,
             )
             file.configure(salt=secrets.randbits(48))
             file.items.append(origin_of(source, 0, folder), zip(ids, source.rows, contents, strict=True))
             if events:
                 file.log.append(events, who)
         file.database.close()
-        if (folder / FILE_NAME).exists():
-            raise FewlabelError(f"Another process has just made a project in {folder}.")
     return encoder
 
 
@@ -73,6 +75,8 @@ def add(file: ProjectFile, folder: Path, source: Source, layout: Layout, who: st
     """Append the source's new items, and return their number."""
     if not source.rows:
         raise FewlabelError(f"{source.name} holds no items.")
+    if file.settings()["comparison"]:
+        raise FewlabelError("A comparison's items are fixed, since its sample is drawn from them. Start a new one.")
     contents = layout.contents(source)
     with file.log.changing():
         start, origins = len(file.items), file.items.origins()

@@ -41,7 +41,7 @@ class Live:
     def __init__(self, folder: Path) -> None:
         self.project = Project(folder)
         self.snapshot: Snapshot | None = None
-        self.encoded = 0
+        self.encoded = len(self.project.workspace.items) if self.project.workspace.comparison else 0
         self.problems: dict[str, str] = {}
         self._blank: set[int] = set()
         self._audit_lock = threading.Lock()
@@ -49,6 +49,7 @@ class Live:
         self._threads = [
             threading.Thread(target=self._repeat, args=(job, Workspace(folder, partial=True)), daemon=True)
             for job in (self._encode, self._refit)
+            if not self.project.workspace.comparison
         ]
 
     def start(self) -> None:
@@ -83,6 +84,8 @@ class Live:
         workspace = self.project.workspace
         if audit is not None:
             return auditing.hand_out(workspace, audit, count, holder, LEASE_SECONDS)
+        if workspace.comparison:
+            return workspace.log.hand_out(workspace.comparison.next_items(), holder, "compare", LEASE_SECONDS, count)
         picks = self.snapshot.picks if self.snapshot else []
         fresh = workspace.log.hand_out(picks, holder, "strategy", LEASE_SECONDS, count)
         if len(fresh) < count:  # the model is not ready, or the person is faster than it

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
 from fewlabel.progress import log
 from fewlabel.project import advice, asking, auditing, calibrating, distilling, exporting, intake, wording
 from fewlabel.project.answers import Spelling, answer_events, clean_name, find_positions, read_answers
+from fewlabel.project.comparing import Terms
 from fewlabel.project.predictor import Predictor
 from fewlabel.project.tables import Table
 from fewlabel.project.workspace import Workspace
@@ -65,8 +67,9 @@ class Project:
         layout = choose_layout(rows, text, columns, id, label)
         _report_notes(rows)
         log.info(f"{len(rows.rows):,} items. Learning from {layout}.")
+        settings: dict[str, Any]
         settings, wishes = (
-            {"task": task, "head": head, "strategy": strategy, "seed": seed},
+            {"task": task, "head": head, "strategy": strategy, "seed": seed, "comparison": None},
             {"name": str(encoder)} if encoder else {},
         )
         loaded = intake.create(Path(path), rows, layout, wishes, settings, classes, _name_of(who))
@@ -76,6 +79,33 @@ class Project:
         if encode:
             project.workspace.encode()
         return project
+
+    @classmethod
+    def compare(
+        cls,
+        path: Place,
+        source: Any,
+        candidates: Sequence[str],
+        *,
+        text: str | Sequence[str] = (),
+        id: str | None = None,
+        confidence: float = 0.95,
+        tolerance: float = 0.01,
+    ) -> "Project":
+        """Make a project that finds the most accurate column of predicted labels. `status` gives the verdict."""
+        rows = read(source, candidates)
+        terms = Terms(candidates, confidence, tolerance).checked(rows)
+        layout = choose_layout(rows, [text] if isinstance(text, str) else text, (), id, hidden=terms.candidates)
+        _report_notes(rows)
+        settings = {
+            "task": "classification",
+            "head": "auto",
+            "strategy": "auto",
+            "seed": 0,
+            "comparison": asdict(terms),
+        }
+        intake.create(Path(path), rows, layout, {}, settings, terms.classes(rows), _name_of(None))
+        return cls(path)
 
     @classmethod
     def for_source(cls, source: Path, path: Path | None = None, **options: Any) -> "Project":
@@ -129,6 +159,11 @@ class Project:
         accuracy leaves empty.
         """
         self._prepare_handout(count, output, again)
+        if comparison := self.workspace.comparison:
+            positions = self.workspace.log.hand_out(
+                comparison.next_items(), self.who, "compare", asking.HOLD_SECONDS, count
+            )
+            return self._deliver(positions, output)
         if below is None:
             positions = asking.choose(self.workspace, count, self.who)
         else:
@@ -275,7 +310,7 @@ class Project:
         """Counts, the latest audit and advice, as plain values. It fits no model, so it is quick."""
         workspace, ledger = self.workspace, self.workspace.log.ledger()
         counts = Counter(answer.label for answer in ledger.answers.values())
-        status = {
+        status: dict[str, Any] = {
             "items": len(workspace.items),
             "labelled": len(ledger.answers) - counts[None],
             "classes": list(ledger.classes),
@@ -290,6 +325,8 @@ class Project:
             "encoder": workspace.settings["encoder"]["name"],
             "audit": auditing.report(workspace),
         }
+        if workspace.comparison:
+            status["comparison"] = workspace.comparison.report()
         return status | {"advice": advice.advise(workspace, status)}
 
     def certificate(self, accuracy: float = 0.95) -> dict[str, Any]:
@@ -364,6 +401,8 @@ class Project:
             self.workspace.log.release(positions)
             raise
         if not positions:
+            if self.workspace.comparison:
+                log.info(self.workspace.comparison.report()["sentence"])
             waiting = len(self.workspace.log.handed_out())
             hint = f" {waiting:,} are handed out and unanswered; pass --again to get yours back." if waiting else ""
             log.warning(f"There are no items left to ask about.{hint}")
@@ -377,6 +416,8 @@ class Project:
         return find_positions(self.workspace.items, _as_list(ids))
 
     def _known_class(self, name: str) -> str:
+        if self.workspace.comparison:
+            raise FewlabelError("A comparison's classes are those in its candidates' columns, and cannot change.")
         if (known := Spelling(self.classes).find(name)) is None:
             raise FewlabelError(f"There is no class {name!r}. The classes are {listing(self.classes, 20)}.")
         return known

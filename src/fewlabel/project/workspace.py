@@ -14,6 +14,7 @@ from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import log, progress
+from fewlabel.project.comparing import Comparison
 from fewlabel.project.origins import locate
 from fewlabel.project.outputs import Readout
 from fewlabel.sources.images import unreadable_note
@@ -42,8 +43,14 @@ class Workspace:
     def encoder(self) -> Encoder:
         return load_encoder(self.layout, self.settings["encoder"])
 
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return Comparison(self.file) if self.settings["comparison"] else None
+
     @property
     def features(self) -> FeatureCache:
+        if self.settings["comparison"]:
+            raise FewlabelError("This project compares columns of labels, and has no model of its own.")
         if self._features is None or len(self._features.done) != len(self.items):
             width, salt = self.settings["encoder"]["width"], self.settings["salt"]
             self._features, self._pool = FeatureCache(self.folder / "cache", len(self.items), width, salt), None

@@ -64,8 +64,9 @@ def choose_layout(
     columns: Sequence[str] = (),
     id: str | None = None,
     label: str | None = None,
+    hidden: Sequence[str] = (),
 ) -> Layout:
-    """Follow the user's options, and work out the rest from the cells."""
+    """Follow the user's options, and work out the rest from the cells. `hidden` columns are never chosen."""
     if not source.rows:
         raise FewlabelError(f"{source.name} holds no items.")
     id, label = id and source.require(id), label and source.require(label)
@@ -84,7 +85,7 @@ def choose_layout(
         raise FewlabelError("The id and label columns cannot be features. Leave them out of --text and --columns.")
     if text:
         return Layout("text", chosen, id=id, label=label)
-    sorts = {name: _sort_of(source, name) for name in chosen or source.columns if name not in (id, label)}
+    sorts = {name: _sort_of(source, name) for name in chosen or source.columns if name not in (id, label, *hidden)}
     if not chosen:
         sorts = _usable(sorts, source)
         if text_column := _text_column(sorts, source):

@@ -19,10 +19,15 @@ class LabelledData:
     features: Floats
     labels: Array
     test: Array | None = None  # a mask, where the data comes with its own test rows
+    names: Array | None = None  # the classes' names, where the labels are their numbers
 
     @property
     def is_regression(self) -> bool:
         return self.labels.dtype.kind == "f"
+
+    def class_names(self) -> list[str]:
+        present = np.unique(self.labels)
+        return list(map(str, present if self.names is None else self.names[present]))
 
     def split(self, seed: int) -> tuple["LabelledData", "LabelledData"]:
         """A shuffled pool, and test rows: the data's own, or a random quarter of at most 5,000."""
@@ -63,7 +68,7 @@ def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
 
     try:
         with np.load(source) as arrays:
-            features, labels, test = arrays["X"], arrays[label], arrays.get("test")
+            features, labels, test, names = arrays["X"], arrays[label], arrays.get("test"), arrays.get("classes")
     except (KeyError, ValueError, BadZipFile, EOFError) as error:
         raise FewlabelError(f"{source.name} must hold the arrays X and {label}, saved with numpy.savez.") from error
     if labels.shape != features.shape[:1]:
@@ -71,7 +76,7 @@ def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
     labels = (
         labels.astype(float) if task == "regression" else labels.astype(str) if labels.dtype.kind == "f" else labels
     )
-    return _checked(LabelledData(as_features(features).astype(np.float32), labels, test), source)
+    return _checked(LabelledData(as_features(features).astype(np.float32), labels, test, names), source)
 
 
 def _checked(data: LabelledData, source: Path) -> LabelledData:

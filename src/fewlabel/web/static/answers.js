@@ -3,13 +3,13 @@
 import { button, fill, h } from "./dom.js";
 import { className, itemView } from "./items.js";
 import { askForClass } from "./picker.js";
-import { act } from "./session.js";
+import { act, session } from "./session.js";
 
 // A label of null means "not usable".
 export const answer = (id, label, how, options) =>
   act(label === null ? { kind: "unusable", ids: [id], how } : { kind: "label", ids: [id], labels: [label], how }, options);
 
-export const likeLink = (card) => h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
+export const likeLink = (card) => !session.state.comparison && h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
 
 // An item with its answer and a way to change it. `offers` are [label, note] pairs that take one click.
 export function tile(card, { how = "review", offers = [], note } = {}) {

@@ -59,6 +59,6 @@ export function reviewView(root, { on }) {
   fill(
     root,
     panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "Nobody disagrees.", opinions)),
-    !isNumeric() && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
+    !isNumeric() && !session.state.comparison && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
   );
 }

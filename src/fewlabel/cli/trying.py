@@ -1,4 +1,4 @@
-"""Commands that run on data whose labels are known."""
+"""Commands that try the tool on data whose labels are known."""
 
 from pathlib import Path
 from typing import Annotated

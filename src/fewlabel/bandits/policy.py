@@ -1,0 +1,207 @@
+"""What all policies share: named arms, checked rewards, bounds, and state as JSON.
+
+A rule is written once, on arrays whose last axis is the arms. Live, those arrays hold one run; the simulator widens
+them to many. Rewards are kept on a scale from 0 to 1.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.errors import FewlabelError, listing
+
+Arm = str | int
+MOST_ARMS = 100_000
+POLICIES: dict[str, type["Policy"]] = {}
+
+
+class ArmSummary(NamedTuple):
+    arm: Arm
+    pulls: int  # with a reward
+    pending: int  # asked for, with no reward yet
+    mean: float | None
+    low: float
+    high: float
+
+
+class Policy(ABC):
+    """`confidence` is the chance that all arms' bounds hold at all times, and so that a `done` policy is right."""
+
+    name: ClassVar[str]
+    # Each array with an entry an arm, and a new arm's value in it. An arm with no reward is presumed the best.
+    fresh: ClassVar[dict[str, float]] = {"asked": 0.0, "count": 0.0, "mean": 1.0}
+    asked: Array
+    count: Array
+    mean: Array
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            POLICIES[cls.name] = cls
+
+    def __init__(
+        self,
+        arms: Iterable[Arm] | int,
+        *,
+        seed: int = 0,
+        reward_range: tuple[float, float] = (0, 1),
+        confidence: float = 0.95,
+    ) -> None:
+        self.low, self.high = map(float, reward_range)
+        if not 0 < self.high - self.low < np.inf or not 0 < confidence < 1:
+            raise FewlabelError(
+                "The reward range must be finite and rise, and the confidence must lie between 0 and 1."
+            )
+        self.risk, self.time, self.rng = 1 - confidence, 0, np.random.default_rng(seed)
+        self.slots: dict[Arm, int] = {}
+        for field in self.fresh:
+            setattr(self, field, np.empty(0))
+        self.add(
+            *(range(min(arms, MOST_ARMS + 1)) if isinstance(arms, int) else [arms] if isinstance(arms, str) else arms)
+        )
+
+    def add(self, *arms: Arm) -> None:
+        """Add arms, at any time."""
+        names = [*self.slots, *(arm.item() if isinstance(arm, np.generic) else arm for arm in arms)]
+        if (
+            not 0 < len(names) <= MOST_ARMS
+            or not all(isinstance(n, str | int) for n in names)
+            or len(set(names)) < len(names)
+        ):
+            raise FewlabelError(
+                f"Arms need different names, as strings or integers, and number from 1 to {MOST_ARMS:,}."
+            )
+        self.arms, self.slots = names, {name: slot for slot, name in enumerate(names)}
+        for field, value in self.fresh.items():
+            setattr(self, field, np.append(getattr(self, field), np.full(len(arms), value)))
+
+    def ask(self, count: int | None = None, *, exclude: Iterable[Arm] = ()) -> Any:
+        """The arm to try next, or a list of `count`. Rewards may come later. `exclude` holds for this call only."""
+        if count is not None:
+            exclude = [exclude] if isinstance(exclude, str) else list(exclude)
+            return [self.ask(exclude=exclude) for _ in range(count)]
+        if exclude:
+            allowed = np.delete(
+                np.arange(len(self.arms)), [self._slot(a) for a in ([exclude] if isinstance(exclude, str) else exclude)]
+            )
+            if not len(allowed):
+                raise FewlabelError("Every arm is excluded. Leave at least one.")
+            slot = int(allowed[self.priorities()[allowed].argmax()])
+        else:
+            slot = int(self.priorities().argmax())
+        self.pulled(slot)
+        self.time += 1
+        return self.arms[slot]
+
+    def tell(self, arm: Any, reward: Any) -> None:
+        """Record a reward, or lists of arms and rewards: all of them or, on an error, none."""
+        if isinstance(arm, str | int | np.generic):
+            self._take(self._slot(arm), self._scaled(reward))
+            return
+        if not isinstance(arm, Iterable) or not isinstance(reward, Iterable):
+            raise FewlabelError("Tell one arm and its reward, or a list of arms and a list of rewards.")
+        slots, rewards = list(map(self._slot, arm)), list(map(self._scaled, reward))
+        if len(slots) != len(rewards):
+            raise FewlabelError(f"Got {len(slots)} arms but {len(rewards)} rewards. Give one reward an arm.")
+        for slot, scaled in zip(slots, rewards, strict=True):
+            self._take(slot, scaled)
+
+    @property
+    def best(self) -> Arm | None:
+        """The arm to recommend, once there is a reward."""
+        return self.arms[int(self.leader())] if self.count.any() else None
+
+    @property
+    def done(self) -> bool:
+        """Whether `best` is known to be the best arm, at the stated confidence."""
+        return bool(self.settled())
+
+    def summary(self) -> list[ArmSummary]:
+        low, high = (self.low + (self.high - self.low) * np.clip(bound, 0, 1) for bound in self.shown_bounds())
+        means = self.low + (self.high - self.low) * self.mean
+        return [
+            ArmSummary(
+                arm, int(n), int(self.asked[i] - n), float(means[i]) if n else None, float(low[i]), float(high[i])
+            )
+            for i, (arm, n) in enumerate(zip(self.arms, self.count, strict=True))
+        ]
+
+    def to_json(self) -> str:
+        """All state, the random generator's included, so that `from_json` resumes exactly."""
+        state = {
+            key: value.tolist() if key in self.fresh else value for key, value in vars(self).items() if key != "slots"
+        }
+        return json.dumps({"format": 1, "policy": self.name, "state": state | {"rng": self.rng.bit_generator.state}})
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {len(self.arms):,} arms, {int(self.count.sum()):,} rewards, best {self.best!r}>"
+        )
+
+    # The rule. `at` indexes one arm in each run.
+
+    @abstractmethod
+    def priorities(self) -> Floats:
+        """The arm with the highest is pulled; of equals, the first."""
+
+    def pulled(self, at: Any) -> None:
+        self.asked[at] += 1
+
+    def rewarded(self, at: Any, reward: Any) -> None:
+        self.count[at] = count = self.count[at] + 1
+        mean = self.mean[at]
+        self.mean[at] = mean + (reward - mean) / count
+
+    def leader(self) -> Array:
+        """The highest mean, pulled towards ½ as by a reward of each extreme, so that one lucky try cannot lead."""
+        return np.asarray(np.where(self.count > 0, (self.mean * self.count + 1) / (self.count + 2), -1).argmax(axis=-1))
+
+    def bounds(self) -> tuple[Floats, Floats]:
+        """Hoeffding's, with the risk shared among all arms and all counts."""
+        count = np.maximum(self.count, 1e-12)
+        radius = np.sqrt(np.log(4 * len(self.arms) * np.maximum(count, 1) ** 2 / self.risk) / (2 * count))
+        return self.mean - radius, self.mean + radius
+
+    def shown_bounds(self) -> tuple[Floats, Floats]:
+        return self.bounds()
+
+    def settled(self) -> Array:
+        low, high = self.bounds()
+        return np.asarray((high >= np.take_along_axis(low, self.leader()[..., None], -1)).sum(axis=-1) == 1)
+
+    def _take(self, slot: int, reward: float) -> None:
+        if self.asked[slot] == self.count[slot]:  # a trial that nobody asked for counts all the same
+            self.pulled(slot)
+            self.time += 1
+        self.rewarded(slot, reward)
+
+    def _slot(self, arm: Any) -> int:
+        try:
+            return self.slots[arm]
+        except (KeyError, TypeError):
+            raise FewlabelError(f"Unknown arm {arm!r}. The arms are {listing(self.arms)}.") from None
+
+    def _scaled(self, reward: Any) -> float:
+        try:
+            if self.low <= reward <= self.high:
+                return (float(reward) - self.low) / (self.high - self.low)
+        except (TypeError, ValueError):
+            pass
+        raise FewlabelError(f"A reward must be a number from {self.low:g} to {self.high:g}, not {reward!r}.")
+
+
+def from_json(text: str) -> Policy:
+    try:
+        saved = json.loads(text)
+        if saved["format"] != 1:
+            raise ValueError("it comes from a newer fewlabel")
+        policy, state = object.__new__(POLICIES[saved["policy"]]), saved["state"]
+        vars(policy).update(state, **{field: np.array(state[field], float) for field in policy.fresh})
+        policy.rng, policy.slots = np.random.default_rng(), {arm: slot for slot, arm in enumerate(state["arms"])}
+        policy.rng.bit_generator.state = state["rng"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise FewlabelError(f"This is not a saved policy that can be read: {error}.") from error
+    return policy

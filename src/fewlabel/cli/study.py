@@ -1,0 +1,115 @@
+"""`fewlabel study`: figures and tables about active learning itself."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from fewlabel.cli import common
+from fewlabel.cli.common import names, open_project, say, show, show_table
+
+commands = Typer(help="Draw figures and tables about the methods.", no_args_is_help=True)
+Folder = Annotated[Path, Option("-o", "--output", help="The folder for the figures.")]
+Runs = Annotated[int, Option(min=1, help="How many runs to average.")]
+Labelled = Annotated[
+    Path, Argument(metavar="SOURCE", help="A labelled table, a folder of class folders, or a .npz with X and y.")
+]
+Dimensions = Annotated[int | None, Option(min=1, help="Keep only this many principal components.")]
+FIGURES = Path("figures")
+
+
+def _place(folder: Path, name: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    say(f"Drawing {folder / name}")
+    return folder / name
+
+
+@commands.command()
+def simplex(
+    project: Annotated[
+        Path | None, Argument(metavar="[PROJECT]", help="Draw three of this project's classes instead.")
+    ] = None,
+    classes: Annotated[str | None, Option(metavar="A,B,C", help="[default: the three with the most labels]")] = None,
+    output: Folder = FIGURES,
+) -> None:
+    """The uncertainty rules, decision regions and regimes on the simplex."""
+    from fewlabel.study import simplex
+
+    if project:
+        opened = open_project(project)
+        counts = opened.status()["labels_by_class"]
+        chosen = names(classes) or sorted(counts, key=counts.get, reverse=True)[:3]
+        simplex.draw_project(_place(output, "simplex-project.png"), opened, chosen)
+        return
+    simplex.draw_scores(_place(output, "simplex-scores.png"))
+    simplex.draw_regions(_place(output, "simplex-regions.png"))
+    simplex.draw_regimes(_place(output, "simplex-regimes.png"))
+
+
+@commands.command()
+def regime(source: Labelled, label: common.LabelColumn = None, dimensions: Dimensions = None) -> None:
+    """Say whether labelled data is separated, quasi-separated or overlapping."""
+    from fewlabel.study import overlap
+    from fewlabel.study.data import load_labelled
+
+    show(overlap.regime_of(*overlap.prepared(load_labelled(source, label), dimensions)))
+
+
+@commands.command()
+def overlap(
+    source: Annotated[
+        Path | None, Argument(metavar="[SOURCE]", help="Labelled data. [default: three Gaussians]")
+    ] = None,
+    label: common.LabelColumn = None,
+    dimensions: Dimensions = None,
+    runs: Runs = 30,
+    output: Folder = FIGURES,
+) -> None:
+    """How overlap, and the rules' disagreement, grow with the labels."""
+    import numpy as np
+
+    from fewlabel.study import overlap
+    from fewlabel.study.data import LabelledData, load_labelled
+    from fewlabel.study.simplex import gaussian_classes
+
+    data = (
+        load_labelled(source, label)
+        if source
+        else LabelledData(*gaussian_classes(3000, 3, np.random.default_rng(0), 4))
+    )
+    counts = [count for count in (6, 12, 25, 50, 100, 200, 400) if count < len(data.labels)]
+    results = overlap.growth(*overlap.prepared(data, dimensions), counts, runs)
+    overlap.draw_growth(_place(output, "overlap.png"), counts, results)
+    rows = [[count, *(f"{value:.0%}" for value in row)] for count, row in zip(counts, results, strict=True)]
+    show_table(["Labels", "Overlapping", "Picks that differ"], rows)
+
+
+@commands.command()
+def fewshot(
+    source: Labelled,
+    label: common.LabelColumn = None,
+    episodes: Annotated[int, Option(min=2, help="How many episodes.")] = 200,
+    penalty: Annotated[bool, Option(help="Fit the dense layer with its L2 penalty, and run `auto` too.")] = True,
+    grouped: Annotated[
+        bool, Option("--grouped", help="Draw each episode from one GROUP, of classes named GROUP_NAME.")
+    ] = False,
+) -> None:
+    """The share of an episode's labels that each rule needs."""
+    from fewlabel.study import episodes as study
+    from fewlabel.study.data import load_labelled
+
+    methods = study.methods(penalty)
+    results = study.run_episodes(load_labelled(source, label), methods, episodes, grouped)
+    show_table([f"{episodes} episodes", *methods], study.table(results, list(methods)))
+
+
+@commands.command()
+def rates(runs: Runs = 15, output: Folder = FIGURES) -> None:
+    """Passive against active rates, and the two parts of the error."""
+    from fewlabel.study import rates
+
+    show_table(["Setting", "Measured", "Theory"], rates.measure_rates(_place(output, "rates.png"), runs))
+    show_table(
+        ["Labels", "Estimation error", "Approximation error"],
+        rates.error_split(_place(output, "error-split.png"), 3 * runs),
+    )

@@ -1,0 +1,100 @@
+"""The few-shot experiment of Koçanaoğulları and others (2021), on episodes drawn as in Meta-Dataset."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.errors import FewlabelError
+from fewlabel.heads import SoftmaxHead
+from fewlabel.learner import Learner
+from fewlabel.pool import Pool
+from fewlabel.progress import progress
+from fewlabel.study.data import LabelledData
+
+POINTS = (15, 10, 5, 1)
+RULES = ("random", "entropy", "confidence", "margin")
+FIRST_SHARE = 0.05
+BATCH = 10
+
+
+def methods(penalised: bool) -> dict[str, dict[str, Any]]:
+    """The first method's head sets the root accuracy for all."""
+    head = SoftmaxHead(tolerance=1e-3) if penalised else SoftmaxHead(penalty=0, tolerance=1e-2)
+    return {name: {"head": head, "strategy": name} for name in RULES} | ({"auto": {}} if penalised else {})
+
+
+def draw_episode(members: list[Ints], rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """The support and query items, given the items of each class that may be drawn."""
+    ways = rng.integers(5, min(50, len(members)) + 1)
+    drawn = [rng.permutation(members[c]) for c in rng.choice(len(members), ways, replace=False)]
+    sizes = np.array([len(items) for items in drawn])
+    queries = min(10, int(sizes.min()) // 2)
+    total = min(500, np.floor(rng.random() * np.minimum(100, sizes - queries) + 1).sum())
+    shares = sizes * np.exp(rng.uniform(np.log(0.5), np.log(2), ways))
+    shots = np.minimum(np.floor(shares / shares.sum() * (total - ways)).astype(int) + 1, sizes - queries)
+    support = np.concatenate([items[queries : queries + k] for items, k in zip(drawn, shots, strict=True)])
+    return rng.permutation(support), np.concatenate([items[:queries] for items in drawn])
+
+
+def class_groups(labels: Array, names: list[str] | None) -> list[list[Ints]]:
+    """The classes that an episode may draw from. With `names` like alphabet_character, each alphabet is a group."""
+    groups: dict[str, list[Ints]] = {}
+    for index, label in enumerate(np.unique(labels)):
+        if len(items := np.flatnonzero(labels == label)) > 1:
+            groups.setdefault(names[index].rpartition("_")[0] if names else "", []).append(items)
+    if not (usable := [group for group in groups.values() if len(group) >= 5]):
+        raise FewlabelError("An episode needs at least five classes in a group, each with at least two items.")
+    return usable
+
+
+def run_episodes(
+    data: LabelledData, contenders: Mapping[str, Mapping[str, Any]], episodes: int, grouped: bool = False
+) -> Floats:
+    """Shaped (episodes, methods, 5): the share of labels to come within each of `POINTS`, and the highest accuracy."""
+    groups, results = class_groups(data.labels, data.class_names() if grouped else None), []
+    with progress("Episodes", episodes) as advance, warnings.catch_warnings(action="ignore", category=UserWarning):
+        for seed in range(episodes):
+            rng = np.random.default_rng(seed)
+            support, query = draw_episode(groups[rng.integers(len(groups))], rng)
+            pool, test = Pool(data.features[support]), LabelledData(data.features[query], data.labels[query])
+            curves = [
+                _curve(Learner(pool, seed=seed, **options), data.labels[support], test)
+                for options in contenders.values()
+            ]
+            root = curves[0][1][-1]
+            results.append(
+                [
+                    [*(_first_within(*curve, root - points / 100) for points in POINTS), curve[1].max()]
+                    for curve in curves
+                ]
+            )
+            advance(1)
+    return np.array(results)
+
+
+def _curve(learner: Learner, labels: Array, test: LabelledData) -> tuple[Floats, Floats]:
+    ids, shares, accuracies = np.arange(max(1, round(FIRST_SHARE * len(labels)))), [], []
+    while len(ids):
+        learner.tell(ids, labels[ids])
+        shares.append(len(learner.labels) / len(labels))
+        accuracies.append(np.mean(learner.predict(test.features) == test.labels))
+        ids = learner.ask(BATCH)
+    return np.array(shares), np.array(accuracies)
+
+
+def _first_within(shares: Floats, accuracies: Floats, target: float) -> float:
+    return float(shares[accuracies >= target - 1e-9].min(initial=1.0))
+
+
+def table(results: Floats, names: list[str]) -> list[list[str]]:
+    """Mean ± deviation over the episodes, then each method's difference from the first with a paired 95% interval."""
+    rows = [
+        [title, *(f"{column.mean():.2f} ± {column.std():.2f}" for column in results[:, :, measure].T)]
+        for measure, title in enumerate([*(f"Share within {points} points" for points in POINTS), "Highest accuracy"])
+    ]
+    differences = results[:, 1:, len(POINTS) - 1] - results[:, :1, len(POINTS) - 1]
+    paired = [f"{column.mean():+.2f} ± {1.96 * column.std() / np.sqrt(len(column)):.2f}" for column in differences.T]
+    return [*rows, [f"Within 1, less {names[0]}", "", *paired]]
