@@ -1,4 +1,5 @@
 import csv
+import importlib.util
 import io
 import os
 import sys
@@ -44,6 +45,11 @@ def read_csv(path):
 def need(reason):
     """A missing browser, model or extra skips a test on a laptop, and fails it in CI."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require(module):
+    if not importlib.util.find_spec(module):
+        need(f"{module} is not installed")
 
 
 @pytest.fixture(scope="session")
@@ -100,6 +106,8 @@ class Result(NamedTuple):
 def cli(tmp_path, monkeypatch, capfd):
     """Runs the real entry point in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    for variable in ("FEWLABEL_DEVICE", "FEWLABEL_RAY"):  # so that what an option sets is undone after the test
+        monkeypatch.setenv(variable, "cpu" if variable.endswith("DEVICE") else "")
 
     def run(*arguments, expect=0):
         monkeypatch.setattr(sys, "argv", ["fewlabel", *map(str, arguments)])

@@ -1,4 +1,3 @@
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -6,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import need
+from conftest import require
 from PIL import Image
 
 from fewlabel import FewlabelError, Project
@@ -63,8 +62,7 @@ def test_without_a_network_the_message_names_the_flag(tmp_path):
 
 
 def test_image_features_are_the_models_own_and_upright(tmp_path):
-    if not importlib.util.find_spec("transformers"):
-        need("the extra `images` is not installed")
+    require("transformers")
     import torch
     from transformers import AutoImageProcessor, AutoModel
 

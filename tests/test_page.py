@@ -4,12 +4,16 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from conftest import need, read_csv, write_csv
 from playwright.sync_api import Error, expect, sync_playwright
 
 from fewlabel import Project
+from fewlabel.integrations.notebook import Page
 from fewlabel.web.server import Server
 
 expect.set_options(timeout=20_000)
@@ -290,3 +294,23 @@ def test_a_comparison_is_answered_in_the_page(visit, tmp_path):
             page.keyboard.press("2")
             saved(page)
         expect(page.locator(".stage")).to_contain_text("good is the most accurate")
+
+
+def test_the_page_works_inside_a_notebooks_frame(browser, project, tmp_path):
+    inline = Page(project)
+    (tmp_path / "index.html").write_text(inline._repr_html_())
+    notebook = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=notebook.serve_forever, daemon=True).start()
+    page = browser.new_page()
+    try:
+        page.goto(f"http://127.0.0.1:{notebook.server_port}/")
+        frame = page.frame_locator("iframe")
+        expect(frame.locator(".item")).to_be_visible()
+        frame.get_by_role("combobox").fill("ant")
+        page.keyboard.press("Enter")
+        expect(frame.locator("#count")).to_have_text("1 of 120")
+    finally:
+        page.close()
+        notebook.shutdown()
+        notebook.server_close()
+        inline.close()

@@ -27,13 +27,6 @@ def squared_distances(left: Floats, right: Floats) -> Floats:
     return np.maximum(distances, 0, out=distances)
 
 
-def logits(features: Floats, weights: Floats, bias: Floats) -> Floats:
-    """features @ weights + bias, laid out class by class: NumPy reduces short rows several times faster so."""
-    result: Floats = (weights.T @ features.T).T
-    result += bias
-    return result
-
-
 def softmax(values: Floats) -> Floats:
     shifted: Floats = values - values.max(axis=-1, keepdims=True)
     np.maximum(shifted, -60, out=shifted)  # subnormal floats would slow every later product

@@ -1,5 +1,6 @@
 """The ask and tell loop."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import copy
 from numbers import Integral
@@ -15,6 +16,7 @@ from fewlabel.pool import Pool, as_features
 from fewlabel.pool.pool import LARGEST_FEATURE, in_chunks
 from fewlabel.pool.table import TableTransform, is_frame, typed_columns
 from fewlabel.strategies import Round, make_strategy
+from fewlabel.summaries import summary_html
 
 Label = str | int | float
 MOST_CLASSES = 2000
@@ -173,6 +175,10 @@ class Learner:
 
     def __repr__(self) -> str:
         return f"<Learner: {len(self._labels):,} of {len(self.pool):,} items labelled, {len(self.classes)} classes>"
+
+    def _repr_html_(self) -> str:
+        counts = Counter(self._labels.values())
+        return summary_html(repr(self)[1:-1], {label: counts[label] for label in self.classes})
 
     def _changed(self) -> None:
         self._examples = self._model = None

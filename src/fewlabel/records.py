@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 
@@ -29,8 +29,9 @@ def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
 def rebuild(kind: type[Record], flat: Mapping[str, Array], prefix: str = "") -> Record:
     values: dict[str, Any] = {}
     for name, hint in _hints(kind).items():
-        if isinstance(hint, type) and is_dataclass(hint):
-            values[name] = rebuild(hint, flat, f"{prefix}{name}.")
+        if inner := next((option for option in (hint, *get_args(hint)) if is_dataclass(option)), None):
+            if any(key.startswith(f"{prefix}{name}.") for key in flat):
+                values[name] = rebuild(inner, flat, f"{prefix}{name}.")  # type: ignore[arg-type]
         elif (value := flat.get(prefix + name)) is not None:
             values[name] = value.tobytes().decode() if hint is str else value if value.ndim else value.item()
     return kind(**values)

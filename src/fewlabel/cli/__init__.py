@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fewlabel.cli import bandit, labelling, results, setup, study, trying
+from fewlabel.cli import bandit, label_studio, labelling, results, setup, study, trying
 from fewlabel.cli.common import say
 from fewlabel.errors import FewlabelError
 
@@ -21,6 +21,7 @@ for module in (setup, labelling, results, trying):
     app.add_typer(module.commands)
 app.add_typer(study.commands, name="study")
 app.add_typer(bandit.commands, name="bandit")
+app.add_typer(label_studio.commands, name="label-studio")
 
 
 class _Messages(logging.Handler):

@@ -1,8 +1,9 @@
 """Options and output that the commands share."""
 
 import json
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -32,9 +33,28 @@ LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A col
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
 Task = Annotated[Literal["classification", "regression"], Option(help="Whether labels are classes or numbers.")]
+ImageSide = Annotated[
+    int | None, Option(min=28, max=1024, help="Pixels that the image model sees; 112 is faster. [default: 224]")
+]
 Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the first free one from 8731]")]
 Browser = Annotated[bool, Option(help="Open the page in a browser.")]
+
+
+def _setting(variable: str) -> Callable[[str | None], None]:
+    return lambda value: os.environ.update({variable: value} if value else {})
+
+
+Device = Annotated[
+    str | None,
+    Option(callback=_setting("FEWLABEL_DEVICE"), help="auto, cpu, or a PyTorch device such as cuda:1. [default: auto]"),
+]
+Ray = Annotated[
+    str | None,
+    Option(
+        callback=_setting("FEWLABEL_RAY"), metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."
+    ),
+]
 
 
 def serve(project: "Project", host: str, port: int | None, browser: bool) -> None:

@@ -26,21 +26,19 @@ def label(
     label: common.LabelColumn = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
+    image_side: common.ImageSide = None,
     task: common.Task = "classification",
     host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
     port: common.Port = None,
     browser: common.Browser = True,
+    device: common.Device = None,
 ) -> None:
     """Open the labelling page, making the project first if need be."""
     from fewlabel.project import Project
 
     options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
-    serve(
-        Project.for_source(source, project, **options, encoder=encoder, task=task if task == "regression" else None),
-        host,
-        port,
-        browser,
-    )
+    encoding = {"encoder": encoder, "image_side": image_side, "task": task if task == "regression" else None}
+    serve(Project.for_source(source, project, **options, **encoding), host, port, browser)
 
 
 @commands.command()
@@ -53,6 +51,8 @@ def ask(
         float | None, Option(metavar="0.95", help="Ask for what `export --accuracy` leaves empty.")
     ] = None,
     who: common.Who = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
 ) -> None:
     """Write the next items to label, with an empty label column."""
     _deliver(open_project(project, who).ask(count, output, again=again, below=below), project, output)
@@ -66,6 +66,8 @@ def audit(
     again: Again = False,
     new: Annotated[bool, Option("--new", help="Start a new audit, of the model as it is now.")] = False,
     who: common.Who = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
 ) -> None:
     """Write a random sample to label, to measure the accuracy."""
     _deliver(open_project(project, who).audit(count, output, again=again, new=new), project, output)

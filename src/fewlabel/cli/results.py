@@ -71,6 +71,8 @@ def export(
     accuracy: Annotated[
         float | None, Option(metavar="0.95", help="Label only what provably meets this accuracy.")
     ] = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
 ) -> None:
     """Write every item with its label, by a person or by the model."""
     table = open_project(project).export(output, accuracy=accuracy)
@@ -103,6 +105,8 @@ def predict(
     source: common.SourcePath,
     output: common.Output = None,
     encoder: Annotated[str | None, Option(metavar="DIR", help="Where a saved model's encoder is now.")] = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
 ) -> None:
     """Label new items."""
     from fewlabel.project import Predictor

@@ -22,11 +22,14 @@ def init(
     label: common.LabelColumn = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
+    image_side: common.ImageSide = None,
     task: common.Task = "classification",
     head: Annotated[str, Option(help="How to learn.")] = "auto",
     strategy: Annotated[str, Option(help="How to pick items.")] = "auto",
     seed: common.Seed = 0,
     who: common.Who = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
 ) -> None:
     """Make a project from a file or a folder of images."""
     from fewlabel.project import Project
@@ -40,6 +43,7 @@ def init(
         label=label,
         classes=names(classes),
         encoder=encoder,
+        image_side=image_side,
         task=task,
         head=head,
         strategy=strategy,
@@ -50,7 +54,13 @@ def init(
 
 
 @commands.command()
-def add(project: common.ProjectPath, source: common.SourcePath, who: common.Who = None) -> None:
+def add(
+    project: common.ProjectPath,
+    source: common.SourcePath,
+    who: common.Who = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
+) -> None:
     """Add more items to a project."""
     added = open_project(project, who).add(source)
     say(f"Added {added:,} items." if added else f"The project already has every item in {source}.")

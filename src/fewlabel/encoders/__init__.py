@@ -1,18 +1,25 @@
 """Items to features. To add an encoder, write a file and name it in `load_encoder`."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from fewlabel.arrays import Floats
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.image import ImageEncoder
 from fewlabel.encoders.plain import PixelEncoder, ReadyMade, TableEncoder
 from fewlabel.encoders.text import TextEncoder
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.devices import cluster_address, spread
 from fewlabel.sources.features import open_features
 from fewlabel.sources.layout import Layout
 
-__all__ = ["Encoder", "Spec", "load_encoder", "new_encoder"]
+__all__ = ["Encoder", "Spec", "encode_jobs", "load_encoder", "new_encoder"]
+
+Job = tuple[Sequence[Any], Path | None]  # some items' contents, and their source's path
 
 
 def load_encoder(layout: Layout, spec: Spec) -> Encoder:
@@ -22,6 +29,23 @@ def load_encoder(layout: Layout, spec: Spec) -> Encoder:
         return PixelEncoder()
     loaders = {"text": TextEncoder, "images": ImageEncoder, "features": ReadyMade}
     return loaders[layout.kind](spec)  # type: ignore[abstract]
+
+
+def encode_jobs(encoder: Encoder, layout: Layout, jobs: Iterable[Job]) -> Iterator[Floats]:
+    """The features for each job, in order: from this process, or from the cluster if there is one."""
+    if not cluster_address():
+        return (encoder.encode(*job) for job in jobs)
+    return spread(partial(_encode_job, json.dumps([asdict(layout), encoder.spec])), jobs)
+
+
+def _encode_job(description: str, job: Job) -> Floats:
+    return _workers_encoder(description).encode(*job)
+
+
+@lru_cache(1)
+def _workers_encoder(description: str) -> Encoder:
+    layout, spec = json.loads(description)
+    return load_encoder(Layout(**layout), spec)
 
 
 def new_encoder(layout: Layout, contents: Sequence[Any], origin: Path | None, wishes: Spec) -> Encoder:

@@ -10,6 +10,7 @@ from fewlabel.arrays import Floats
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.devices import device
 from fewlabel.sources.images import open_image
 
 DEFAULT_MODEL = "facebook/dinov2-small"
@@ -38,7 +39,7 @@ class ImageEncoder(Encoder):
         )
         transformers.logging.disable_progress_bar()
         model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
-        self._model = getattr(model, "vision_model", model).eval()
+        self._model = getattr(model, "vision_model", model).eval().to(device() or "cpu")
         self._torch = torch
         self.spec["width"] = len(self._vector(np.zeros((self.spec["side"],) * 2 + (3,), np.float32)))
 
@@ -63,5 +64,7 @@ class ImageEncoder(Encoder):
 
     def _vector(self, pixels: Floats) -> Floats:
         with self._torch.inference_mode():
-            output = self._model(pixel_values=self._torch.from_numpy(pixels).permute(2, 0, 1)[None])
+            output = self._model(
+                pixel_values=self._torch.from_numpy(pixels).permute(2, 0, 1)[None].to(device() or "cpu")
+            )
         return np.asarray(output.pooler_output.flatten().float().cpu().numpy())

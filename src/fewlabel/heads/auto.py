@@ -58,8 +58,15 @@ class Stack(Model):
         return softmax(np.tensordot(self.weights, self.parts.logits(views), 1).T)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Callable[[Floats], Array]) -> Array:
-        finder = ViewFinder(pool)
-        return np.concatenate([score(self.predict_views(finder.of_items(chunk))) for chunk in chunks(ids)])
+        finder, inside = ViewFinder(pool), geometry_of(pool).slots(pool, ids) >= 0
+        known = (
+            [score(self.predict_views(finder.of_items(chunk))) for chunk in chunks(ids[inside])] if inside.any() else []
+        )
+        others = [super().score_pool(pool, ids[~inside], score)] if not inside.all() or not known else []
+        scores = np.concatenate(known + others)
+        result = np.empty_like(scores)
+        result[np.argsort(~inside, kind="stable")] = scores
+        return result
 
 
 class AutoHead(Head):

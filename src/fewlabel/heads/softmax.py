@@ -2,14 +2,16 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, logits, softmax
+from fewlabel.arrays import Floats, Ints, softmax
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
 from fewlabel.heads.regime import regime, separates
 from fewlabel.pool import Pool
+from fewlabel.pool.devices import on_device
 from fewlabel.pool.scaling import Scaling
 from fewlabel.scores import lead
 
@@ -25,7 +27,15 @@ class Dense(Model):
     bias: Floats
 
     def logits(self, features: Floats) -> Floats:
-        return logits(features, self.weights, self.bias)
+        """Laid out class by class in memory: NumPy reduces short rows several times faster so."""
+        tensors = on_device(
+            len(features) * self.weights.size, self.weights, features.astype(self.weights.dtype, copy=False)
+        )
+        weights, rows = tensors or (self.weights, features)
+        product: Any = weights.T @ rows.T
+        result: Floats = (product.cpu().numpy() if tensors else product).T
+        result += self.bias
+        return result
 
     def predict(self, features: Floats) -> Floats:
         return softmax(self.logits(features))

@@ -6,16 +6,20 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, unit
+from fewlabel.arrays import Floats, Ints, largest, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
+from fewlabel.pool.cells import Cells
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.pool import Pool
 from fewlabel.records import flatten, rebuild
 
 WORKING_SET = 16_000
+UNUSUAL_SHARE = 1 / 16
+SCANNED = 12  # working sets' worth of items are searched for unusual ones
 WHITENING_NEIGHBOURS = 10
 WHITENING_SAMPLE = 4000
+WHITENING_FLOOR = 0.5
 GRAPH_NEIGHBOURS = 12
 LINK_DECAY = 2.5
 EIGENVECTORS = 256
@@ -39,11 +43,14 @@ class Embedding:
     anchors: Floats  # the working set, whitened
     places: Floats  # the working set's spectral coordinates
     mean_place: Floats
+    cells: Cells | None = None
 
     def __call__(self, features: Floats) -> Views:
         direction, plain = self.basis(features)
         whitened = unit(direction @ self.whitening)
-        return Views(plain, _join(whitened, _blend(*_link(whitened, self.anchors), self.places) - self.mean_place))
+        return Views(
+            plain, _join(whitened, _blend(*_link(whitened, self.anchors, self.cells), self.places) - self.mean_place)
+        )
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ def geometry_of(pool: Pool) -> Geometry:
 
 
 def _survey(pool: Pool) -> Geometry:
-    ids = pool.sample(WORKING_SET)
+    ids = _working_set(pool)
     features = pool.rows(ids)
     basis = Basis.fit(pool.scaling, features)
     direction, plain = basis(features)
@@ -87,8 +94,21 @@ def _survey(pool: Pool) -> Geometry:
     joint = _join(anchors, blended - blended.mean(axis=0))
     neighbours, similarities = nearest(joint, joint, COVER_NEIGHBOURS)
     reach = np.median(np.sort(2 - 2 * joint[_spread(len(ids), 200)] @ joint.T, axis=1), axis=0)
-    embedding = Embedding(basis, whitening, anchors, places, blended.mean(axis=0))
+    cells = Cells.fit(anchors, neighbours) if pool.distinct.sum() > 2 * WORKING_SET else None
+    embedding = Embedding(basis, whitening, anchors, places, blended.mean(axis=0), cells)
     return Geometry(ids, embedding, plain, joint, neighbours, np.maximum(2 - 2 * similarities, 0), reach)
+
+
+def _working_set(pool: Pool) -> Ints:
+    """All items or, if they are too many, a random sample plus the items least like it, where rare classes are."""
+    if len(scanned := pool.sample(SCANNED * WORKING_SET)) <= WORKING_SET:
+        return scanned
+    unusual_count = int(UNUSUAL_SHARE * WORKING_SET)
+    usual, scaling = pool.sample(WORKING_SET - unusual_count), pool.scaling
+    others = np.setdiff1d(scanned, usual)
+    landmarks = unit(scaling(pool.rows(usual[_spread(len(usual), unusual_count)])))
+    likeness = pool.map(lambda rows: (landmarks @ unit(scaling(rows)).T).max(axis=0), others)
+    return np.union1d(usual, others[largest(-likeness, unusual_count)])
 
 
 def _whitening(rows: Floats) -> Floats:
@@ -100,11 +120,12 @@ def _whitening(rows: Floats) -> Floats:
         steps = some - rows[column]
         scatter += steps.T @ steps
     values, vectors = np.linalg.eigh(scatter)
-    return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(values.mean(), 1e-12)))
+    return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(WHITENING_FLOOR * values.mean(), 1e-12)))
 
 
-def _link(whitened: Floats, anchors: Floats) -> tuple[Ints, Floats]:
-    neighbours, similarities = nearest(whitened, anchors, min(GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
+def _link(whitened: Floats, anchors: Floats, cells: Cells | None = None) -> tuple[Ints, Floats]:
+    search = cells.nearest if cells else nearest
+    neighbours, similarities = search(whitened, anchors, min(GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
     distances = np.maximum(1 - similarities, 0)
     return neighbours, np.exp(-LINK_DECAY * distances / np.maximum(distances[:, -1:], 1e-6))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
+from fewlabel.pool.devices import on_device
 
 BLOCK_CELLS = 4_000_000
 
@@ -10,6 +11,12 @@ BLOCK_CELLS = 4_000_000
 def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
     """For each query, the `count` items with the largest dot product, and those products, best first."""
     count = min(count, len(items))
+    if tensors := on_device(len(queries) * items.size, queries, items):
+        blocks = [
+            (block @ tensors[1].T).topk(count) for block in tensors[0].split(max(1, 16 * BLOCK_CELLS // len(items)))
+        ]
+        best, places = (np.concatenate([block[part].cpu().numpy() for block in blocks]) for part in (0, 1))
+        return places.astype(np.int32), best
     # The best `count` items lie in the `count` groups with the best maxima, so only those groups need sorting.
     depth = max(1, int(np.sqrt(len(items) / count)))
     groups = -(-len(items) // depth)
@@ -23,10 +30,10 @@ def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
         best_groups = _top(scores.reshape(len(block), depth, groups).max(axis=1), count)
         members = (best_groups[:, None, :] + groups * np.arange(depth)[:, None]).reshape(len(block), -1)
         member_scores = scores.ravel()[members + scores.shape[1] * np.arange(len(block))[:, None]]
-        best = _top(member_scores, count)
-        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(member_scores, best, 1), axis=1), 1)
-        ids[start : start + step] = np.take_along_axis(members, best, 1)
-        values[start : start + step] = np.take_along_axis(member_scores, best, 1)
+        top = _top(member_scores, count)
+        top = np.take_along_axis(top, np.argsort(-np.take_along_axis(member_scores, top, 1), axis=1), 1)
+        ids[start : start + step] = np.take_along_axis(members, top, 1)
+        values[start : start + step] = np.take_along_axis(member_scores, top, 1)
     return ids, values
 
 

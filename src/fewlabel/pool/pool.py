@@ -1,7 +1,9 @@
 """A matrix of features that may be too large for memory, read in chunks."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from mmap import mmap
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ import numpy as np
 from fewlabel.arrays import Array, Floats, Ints, Mask, scramble
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.cache import Cache
+from fewlabel.pool.devices import cluster_address, spread
 from fewlabel.pool.scaling import Scaling
 
 CHUNK_ROWS = 4096
+SHARD_ROWS = 16 * CHUNK_ROWS
 SCALING_SAMPLE = 20_000
 LARGEST_FEATURE = 1e18  # squares must stay within float32
 
@@ -80,6 +84,11 @@ class Pool:
 
     def map(self, function: Callable[[Floats], Array], ids: Ints | None = None) -> Array:
         """Apply a row-wise function to the given rows, or to all."""
+        if cluster_address() and isinstance(file := _file_behind(self.features), np.memmap):
+            wanted = np.arange(len(self)) if ids is None else ids
+            if len(wanted) > SHARD_ROWS:
+                layout = str(Path(file.filename or "").resolve()), file.dtype, file.offset, file.shape
+                return np.concatenate(list(spread(partial(_map_shard, function, layout), chunks(wanted, SHARD_ROWS))))
         if ids is None:
             return in_chunks(function, self.features)
         if len(ids) > 0.7 * len(self) and self.present.all():  # reading in place beats gathering
@@ -116,6 +125,19 @@ class Pool:
         return np.asarray(self.present & (self.original == np.arange(len(self), dtype=np.int32)))
 
 
-def chunks(ids: Ints) -> Iterator[Ints]:
-    for start in range(0, max(len(ids), 1), CHUNK_ROWS):
-        yield ids[start : start + CHUNK_ROWS]
+def chunks(ids: Ints, size: int = CHUNK_ROWS) -> Iterator[Ints]:
+    for start in range(0, max(len(ids), 1), size):
+        yield ids[start : start + size]
+
+
+def _file_behind(features: Array) -> object:
+    """The memory map of which `features` is the whole, if there is one."""
+    base = features.base
+    is_whole = isinstance(base, np.memmap) and isinstance(base.base, mmap) and base.flags.c_contiguous
+    return base if is_whole and base.__array_interface__ == features.__array_interface__ else None  # type: ignore[union-attr]
+
+
+def _map_shard(function: Callable[[Floats], Array], layout: tuple[str, Any, int, Any], ids: Ints) -> Array:
+    """Workers open the file on shared storage, so only positions and results cross the network."""
+    path, dtype, offset, shape = layout
+    return Pool(np.memmap(path, dtype, "r", offset, shape)).map(function, ids)

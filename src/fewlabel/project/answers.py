@@ -29,7 +29,7 @@ def clean_name(value: object) -> str:
 
 
 class Spelling:
-    """Maps `Spam`, `spam ` and `spam` to one class. The first spelling stays."""
+    """Maps `Spam`, `spam ` and `spam.` to one class. The first spelling stays."""
 
     def __init__(self, classes: Iterable[str]) -> None:
         self._names = {self._key(name): name for name in classes}
@@ -47,7 +47,8 @@ class Spelling:
 
     @staticmethod
     def _key(name: str) -> str:
-        return whole[1] if (whole := WHOLE_NUMBER.fullmatch(name)) else fold(name)
+        key = fold(unicodedata.normalize("NFKC", name))
+        return whole[1] if (whole := WHOLE_NUMBER.fullmatch(key)) else key.removesuffix(".") or key
 
 
 def answer_events(task: str, classes: Iterable[str], positions: Iterable[int], values: Iterable[object]) -> list[Event]:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.encoders import Encoder, load_encoder
+from fewlabel.encoders import Encoder, encode_jobs, load_encoder
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.heads import SAVED_MODELS, Model
+from fewlabel.pool.pool import in_chunks
 from fewlabel.progress import log, progress
 from fewlabel.project.intake import ids_of
 from fewlabel.project.outputs import Readout
@@ -76,11 +77,12 @@ class Predictor:
         id_column = self.layout.id and source.find(self.layout.id)
         ids = ids_of(source, Layout(self.layout.kind, id=id_column), 0)
         judged = self.readout.none(len(contents))
+        starts = range(0, len(contents), step := self.encoder.batch_size)
+        jobs = ((contents[start : start + step], source.path and source.path.resolve()) for start in starts)
         with progress("Predicting", len(contents)) as advance:
-            for start in range(0, len(contents), step := self.encoder.batch_size):
-                features = self.encoder.encode(contents[start : start + step], source.path)
+            for start, features in zip(starts, encode_jobs(self.encoder, self.layout, jobs), strict=True):
                 if (readable := np.flatnonzero(~np.isnan(features[:, 0]))).size:
-                    judged[start + readable] = self.readout.verdicts(self.model.predict(features[readable]))
+                    judged[start + readable] = self.readout.verdicts(in_chunks(self.model.predict, features[readable]))
                 advance(len(features))
         if self.layout.kind == "images" and (broken := np.flatnonzero(np.isnan(judged[:, 0]))).size:
             log.warning(unreadable_note([ids[row] for row in broken.tolist()]))

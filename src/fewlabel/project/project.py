@@ -21,9 +21,11 @@ from fewlabel.project.tables import Table
 from fewlabel.project.workspace import Workspace
 from fewlabel.sources import Source, read
 from fewlabel.sources.images import drop_unreadable
+from fewlabel.sources.label_studio import ANNOTATIONS, annotations
 from fewlabel.sources.layout import choose_layout
 from fewlabel.store.ledger import PERSON, Event
 from fewlabel.store.project_file import FILE_NAME
+from fewlabel.summaries import summary_html
 from fewlabel.trust.held_out import likely_mistakes
 
 Place = str | PathLike[str]
@@ -52,6 +54,7 @@ class Project:
         label: str | None = None,
         classes: Sequence[str] = (),
         encoder: str | None = None,
+        image_side: int | None = None,
         task: str = "classification",
         head: str = "auto",
         strategy: str = "auto",
@@ -67,11 +70,8 @@ class Project:
         layout = choose_layout(rows, text, columns, id, label)
         _report_notes(rows)
         log.info(f"{len(rows.rows):,} items. Learning from {layout}.")
-        settings: dict[str, Any]
-        settings, wishes = (
-            {"task": task, "head": head, "strategy": strategy, "seed": seed, "comparison": None},
-            {"name": str(encoder)} if encoder else {},
-        )
+        settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "comparison": None}
+        wishes = {name: value for name, value in (("name", encoder and str(encoder)), ("side", image_side)) if value}
         loaded = intake.create(Path(path), rows, layout, wishes, settings, classes, _name_of(who))
         project = cls(path, who)
         if loaded:
@@ -238,6 +238,14 @@ class Project:
     def tell_file(self, answers: Any, *, source: str = PERSON) -> int:
         """Record the answers in the `id` and `label` columns of a file or a data frame."""
         rows = read(answers, ("id", "label"))
+        if rows.is_label_studio and rows.find(ANNOTATIONS) and source == PERSON:  # it says who gave each answer
+            given = [
+                (id, one)
+                for id, cell in zip(rows.cells("id"), rows.cells(ANNOTATIONS), strict=True)
+                for one in annotations(cell)
+            ]
+            with self.workspace.log.changing():
+                return sum(self.acting_as(one.who).tell([id], [one.label], token=f"{id} {one}") for id, one in given)
         ids, labels, left_out = read_answers(rows)
         _report_notes(rows)
         if left_out:
@@ -381,8 +389,12 @@ class Project:
 
     def __repr__(self) -> str:
         status = self.status()
-        counts = f"{status['labelled']:,} of {status['items']:,} items labelled, {len(status['classes'])} classes"
-        return f"<Project {self.workspace.folder}: {counts}>"
+        return f"<Project {self.workspace.folder}: {status['labelled']:,} of {status['items']:,} items labelled>"
+
+    def _repr_html_(self) -> str:
+        status = self.status()
+        notes = [wording.audit_sentence(status["audit"])] if status["audit"] else []
+        return summary_html(repr(self)[1:-1], status["labels_by_class"], [*notes, status["advice"]["reason"]])
 
     def _prepare_handout(self, count: int, output: Place | None, again: bool) -> None:
         asking.check_count(count)
@@ -424,6 +436,7 @@ class Project:
 
 
 def _as_list(values: Any) -> list[object]:
+    values = values.tolist() if hasattr(values, "tolist") else values
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 

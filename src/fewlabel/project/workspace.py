@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, tee
 from pathlib import Path
 
 import numpy as np
 
 from fewlabel.arrays import Array, Ints, scramble
-from fewlabel.encoders import Encoder, load_encoder
+from fewlabel.encoders import Encoder, encode_jobs, load_encoder
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
+from fewlabel.pool.pool import chunks
 from fewlabel.progress import log, progress
 from fewlabel.project.comparing import Comparison
 from fewlabel.project.origins import locate
@@ -76,16 +77,22 @@ class Workspace:
             return
         if shuffled:
             waiting = waiting[np.argsort(scramble(waiting))]
-        starts = [origin.start for origin in origins]
-        needed = np.unique(np.searchsorted(starts, waiting, side="right") - 1)
-        places = {index: locate(origins[index], self.layout.kind, self.folder) for index in needed}
-        for start in range(0, len(waiting), self.encoder.batch_size):
-            batch = np.sort(waiting[start : start + self.encoder.batch_size])
-            owners = np.searchsorted(starts, batch, side="right") - 1
-            for index in np.unique(owners):
-                part = batch[owners == index]
-                cache.store(part, self.encoder.encode(self.items.contents(part.tolist()), places[index]))
-            yield batch
+        ends = [*(origin.start for origin in origins[1:]), len(cache.done)]
+        places = {
+            origin.start: locate(origin, self.layout.kind, self.folder)
+            for origin, end in zip(origins, ends, strict=True)
+            if not cache.done[origin.start : end].all()
+        }
+        batches = (np.sort(batch) for batch in chunks(waiting, self.encoder.batch_size))
+        parts, for_jobs = tee(
+            part for batch in batches for part in np.split(batch, np.searchsorted(batch, ends)) if len(part)
+        )
+        jobs = (
+            (self.items.contents(part.tolist()), places[max(s for s in places if s <= part[0])]) for part in for_jobs
+        )
+        for part, features in zip(parts, encode_jobs(self.encoder, self.layout, jobs), strict=True):
+            cache.store(part, features)
+            yield part
 
     def pool(self) -> Pool:
         if not self._partial:

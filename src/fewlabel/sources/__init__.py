@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.errors import FewlabelError
+from fewlabel.pool import as_features
 from fewlabel.pool.table import is_frame
 from fewlabel.sources.base import LONGEST_CELL, Source
 from fewlabel.sources.delimited import read_delimited, read_lines
@@ -31,10 +32,13 @@ READERS: dict[str, Callable[[Path, Sequence[str]], Source]] = {
 
 
 def read(data: Any, expected: Sequence[str] = ()) -> Source:
-    """Read a path, a data frame, or a list of texts or records. `expected` column names help to find the header."""
+    """Read a path, a frame, a matrix, or a list of texts or records. `expected` columns help to find the header."""
     if isinstance(data, Source):
         return data
-    if isinstance(data, str | PathLike):
+    if hasattr(data, "ndim") and not is_frame(data) and data.ndim == 2:  # an array or a tensor
+        rows = as_features(data).tolist()
+        source = Source([f"feature_{i}" for i in range(data.shape[1])], rows)
+    elif isinstance(data, str | PathLike):
         source = _read_path(Path(data), expected)
     else:
         source = from_frame(data) if is_frame(data) else from_records(list(data))

@@ -22,6 +22,7 @@ class Source:
     path: Path | None = None
     lines: Sequence[int] = ()  # where each row is in the file, for messages
     notes: list[str] = field(default_factory=list)  # what was left out, for the user to see
+    is_label_studio: bool = False
 
     @property
     def name(self) -> str:

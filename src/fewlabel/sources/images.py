@@ -1,5 +1,6 @@
 """A folder of images."""
 
+import io
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -53,6 +54,15 @@ def unreadable_note(names: list[str]) -> str:
     return (
         f"Skipped {len(names):,} images that are damaged, missing or over {MOST_PIXELS:,} pixels: {listing(names, 20)}."
     )
+
+
+def as_jpeg(path: Path, side: int) -> bytes | None:
+    """Encoded anew at no more than `side` pixels, so that any format shows upright in a browser."""
+    if not (picture := open_image(path, side)):
+        return None
+    picture.thumbnail((side, side))
+    picture.save(data := io.BytesIO(), "JPEG", quality=92)
+    return data.getvalue()
 
 
 def open_image(path: Path, least_side: int) -> "Image | None":

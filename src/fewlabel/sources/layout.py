@@ -13,7 +13,7 @@ from fewlabel.sources.numbers import is_date, is_missing, is_number, read_number
 
 SAMPLE = 2000
 ID_NAME = re.compile(r"(.*[_ .-])?(id|uuid|guid)|index|unnamed: ?\d+|__index_level_\d+__")
-LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_source|confidence|suggestion)")
+LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_source|confidence|suggestion|annotations)")
 TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
 PROSE_BYTES = 12
 LONG_PROSE_BYTES = 35
@@ -68,7 +68,7 @@ def choose_layout(
 ) -> Layout:
     """Follow the user's options, and work out the rest from the cells. `hidden` columns are never chosen."""
     if not source.rows:
-        raise FewlabelError(f"{source.name} holds no items.")
+        raise FewlabelError(" ".join([f"{source.name} holds no items.", *source.notes]))
     id, label = id and source.require(id), label and source.require(label)
     chosen = [source.require(name) for name in (*text, *columns)]
     if not id and (theirs := source.find("id")):

@@ -8,6 +8,7 @@ from typing import Any
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.pool.table import frame_columns
+from fewlabel.sources import label_studio
 from fewlabel.sources.base import Source, as_cell, fold, read_text, unique_names
 from fewlabel.sources.grid import HEADER_SEARCH, table_in
 
@@ -27,8 +28,10 @@ def read_json(path: Path, expected: Sequence[str]) -> Source:
         raise FewlabelError(f"{path.name}, line {error.lineno} is not valid JSON: {error.msg}.") from error
     except RecursionError as error:
         raise _too_deep(path.name) from error
-    source = from_records(_records_in(values[0], path) if len(values) == 1 else values, path.name)
-    source.path = path
+    records = _records_in(values[0], path) if len(values) == 1 else values
+    are_tasks = bool(records) and all(map(label_studio.is_task, records))
+    source = from_records(list(map(label_studio.flattened, records)) if are_tasks else records, path.name)
+    source.path, source.is_label_studio = path, are_tasks
     return source
 
 

@@ -3,18 +3,19 @@
 import numpy as np
 
 from fewlabel import scores
-from fewlabel.arrays import Array, Floats, Ints, Mask, softmax, squared_distances
+from fewlabel.arrays import Array, Floats, Ints, Mask, largest, softmax, squared_distances
 from fewlabel.heads.auto import Stack, beliefs
 from fewlabel.pool.geometry import Geometry, Views, geometry_of
 from fewlabel.pool.views import ViewFinder
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
-from fewlabel.strategies.uncertainty import Uncertainty
 
 COVERED_POWER = 2.3
 OWN_POWER = 0.55
 SHARPNESS = 0.86
 CLUSTERS_PER_CLASS = 6
+SCOUT_SHARE = 0.05
+SCOUTED = 1000
 EARLY_ITEMS = 30
 WIDE_STRETCH = 2.5
 LASTING_COVER = 0.7  # an item that is still in doubt beside an earlier label deserves another
@@ -29,8 +30,12 @@ class Auto(Strategy):
     def pick(self, round: Round, count: int) -> Ints:
         geometry = geometry_of(round.pool)
         is_open = np.isin(geometry.ids, round.candidates, kind="table")
-        if not is_open.any():
-            return Uncertainty(scores.margin).pick(round, count)
+        outside = len(round.candidates) > is_open.sum()
+        scouts = count if not is_open.any() else int(round.rng.binomial(count, SCOUT_SHARE)) if outside else 0
+        covering = self._cover(round, geometry, is_open, count - scouts) if count > scouts else geometry.ids[:0]
+        return np.concatenate([covering, _scout(round, geometry, scouts)]) if scouts else covering
+
+    def _cover(self, round: Round, geometry: Geometry, is_open: Mask, count: int) -> Ints:
         doubt = _doubt(round, geometry)
         need, appeal = doubt**COVERED_POWER, np.where(is_open, doubt**OWN_POWER, 0)
 
@@ -65,6 +70,15 @@ class Auto(Strategy):
             return np.asarray(2 - 2 * (ViewFinder(round.pool).of_items(ids).joint @ geometry.joint.T).max(axis=0))
 
         return np.maximum(self._gaps.update(geometry, len(geometry.ids), round.taken, gaps_to), 0)
+
+
+def _scout(round: Round, geometry: Geometry, count: int) -> Ints:
+    """The most doubtful of a fresh sample from outside the working set, so that every item can be reached."""
+    sample = round.shortlist(SCOUTED + count + len(geometry.ids) * (len(round.candidates) < 4 * len(geometry.ids)))
+    sample = round.rng.permutation(np.setdiff1d(sample, geometry.ids))[: SCOUTED + count]
+    if not len(sample) or "probabilities" not in round.head.offers or not (model := round.model()):
+        return sample[:count]
+    return sample[largest(model.score_pool(round.pool, sample, scores.margin), count)]
 
 
 def _cut_off(items: Floats, taken: Floats, is_open: Mask) -> Mask:

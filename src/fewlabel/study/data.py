@@ -31,9 +31,9 @@ class LabelledData:
 
     def split(self, seed: int) -> tuple["LabelledData", "LabelledData"]:
         """A shuffled pool, and test rows: the data's own, or a random quarter of at most 5,000."""
-        order = np.random.default_rng(seed).permutation(len(self.labels))
-        is_test = np.arange(len(order)) < min(max(len(order) // 4, 1), 5000) if self.test is None else self.test[order]
-        pool, test = order[~is_test], order[is_test]
+        rng, count = np.random.default_rng(seed), len(self.labels)
+        is_test = rng.permutation(count) < min(max(count // 4, 1), 5000) if self.test is None else self.test
+        pool, test = rng.permutation(np.flatnonzero(~is_test)), np.flatnonzero(is_test)
         return LabelledData(self.features[pool], self.labels[pool]), LabelledData(
             self.features[test], self.labels[test]
         )

@@ -12,8 +12,8 @@ RISK = 0.05
 LONGEST_AUDIT = 100_000
 # The sets that a certificate may cover: these shares of the items, most confident first. The risk is split among them.
 SHARES = (1.0, 0.95, 0.89, 0.82, 0.73, 0.62, 0.48, 0.32, 0.16)
-HEAVIEST = 4.0  # the most doubtful items are drawn this many times as often as the surest
-DOUBT_FLOOR = 0.1
+HEAVIEST = 3.0  # the most doubtful items are drawn this many times as often as the surest
+DOUBT_FLOOR = 0.03
 
 
 class Certificate(NamedTuple):

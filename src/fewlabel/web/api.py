@@ -1,6 +1,5 @@
 """The JSON API. docs/page.md lists its routes."""
 
-import io
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -20,7 +19,7 @@ from fewlabel.project import Project, browsing, wording
 from fewlabel.project.answers import find_positions
 from fewlabel.project.asking import image_path
 from fewlabel.project.live import Live
-from fewlabel.sources.images import open_image
+from fewlabel.sources.images import as_jpeg
 
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
@@ -128,16 +127,11 @@ class Api:
         return summary | {"sentence": wording.certificate_sentence(summary)}
 
     def image(self, fields: Fields) -> Response:
-        """Always encoded anew, so that any format shows upright, and no file is ever served as it is."""
         item = self._workspace.items.at(self._positions([fields.text("id")]))[0]
         side = max(int(fields.number("side", PICTURE_SIDE, PICTURE_SIDE)), 16)
-        if self._workspace.layout.kind != "images" or not (
-            picture := open_image(image_path(self._workspace, item), side)
-        ):
+        if self._workspace.layout.kind != "images" or not (picture := as_jpeg(image_path(self._workspace, item), side)):
             return _json({"error": "This item has no picture that can be read."}, 404)
-        picture.thumbnail((side, side))
-        picture.save(data := io.BytesIO(), "JPEG", quality=92)
-        return Response(data.getvalue(), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
+        return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
     def export(self, fields: Fields) -> Response:
         folder = TemporaryDirectory()

@@ -1,0 +1,1 @@
+"""fewlabel inside other tools: scikit-learn, notebooks and Label Studio."""

@@ -1,0 +1,121 @@
+"""Keeping a Label Studio project supplied with our next items, and taking in its answers.
+
+Only our side makes calls, so Label Studio needs no webhook, ML backend or weakened setting.
+"""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files import replacing
+from fewlabel.project import Project
+from fewlabel.project.answers import find_positions
+from fewlabel.project.asking import HOLD_SECONDS, check_table_output
+from fewlabel.project.tables import Table
+from fewlabel.sources import label_studio
+from fewlabel.sources.base import as_text
+from fewlabel.sources.images import as_jpeg
+
+PICTURE_SIDE = 640
+
+
+def configuration(project: Project) -> str:
+    """The labelling configuration that goes with our tasks."""
+    shown, choices = label_studio.SHOWN, label_studio.CHOICES
+    is_image = project.workspace.layout.kind == "images"
+    item = f'<Image name="{shown}" value="$image"/>' if is_image else f'<Text name="{shown}" value="$text"/>'
+    if project.workspace.is_regression:
+        return f'<View>{item}<Number name="{choices}" toName="{shown}"/></View>'
+    if len(project.classes) < 2:
+        raise FewlabelError(
+            "Label Studio needs the classes in advance. Pass --classes to `init`, or label a few items first."
+        )
+    options = "".join(f"<Choice value={quoteattr(name)}/>" for name in project.classes)
+    return f'<View>{item}<Choices name="{choices}" toName="{shown}" choice="single">{options}</Choices></View>'
+
+
+def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
+    """Pictures travel inside their tasks, so Label Studio needs no access to the folder."""
+    tasks, kind = [], project.workspace.layout.kind
+    for question in questions:
+        fields = {name: as_text(value) for name, value in question.items() if name not in ("id", "suggestion", "label")}
+        if kind == "images":
+            shown = {
+                "image": "data:image/jpeg;base64,"
+                + base64.b64encode(as_jpeg(Path(fields["path"]), PICTURE_SIDE) or b"").decode()
+            }
+        else:
+            shown = {
+                "text": "\n".join(value if kind == "text" else f"{name}: {value}" for name, value in fields.items())
+            }
+        tasks.append(label_studio.task({"id": question["id"], **shown}, question.get("suggestion")))
+    return tasks
+
+
+def write_tasks(project: Project, count: int, path: Path) -> int:
+    """Write the next items as a file to import, and return their number."""
+    check_table_output(project.workspace, path)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(tasks := as_tasks(project, project.ask(count)), indent=1))
+    return len(tasks)
+
+
+class Bridge:
+    """The Label Studio project is made on first use, and its number is kept in our project."""
+
+    def __init__(self, project: Project, url: str, key: str) -> None:
+        try:
+            from label_studio_sdk import LabelStudio
+        except ImportError as error:
+            raise FewlabelError(
+                "This needs the extra `label-studio`: in fewlabel's folder, run pip install '.[label-studio]'."
+            ) from error
+        self._project, self._url, self._client = (
+            project,
+            url.rstrip("/"),
+            LabelStudio(base_url=url.rstrip("/"), api_key=key),
+        )
+
+    def exchange(self, open_tasks: int) -> tuple[int, int]:
+        """Take in new answers, then top the unanswered tasks up to `open_tasks`. Return how many came and went."""
+        from httpx import HTTPError
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            return self._exchange(self._their_project(), open_tasks)
+        except ApiError as error:
+            raise FewlabelError(f"Label Studio answered {error.status_code}: {str(error.body)[:200]}") from error
+        except HTTPError as error:
+            raise FewlabelError(f"Could not reach Label Studio at {self._url}: {error}.") from error
+
+    def _their_project(self) -> int:
+        file, setting, wanted = self._project.workspace.file, f"label studio {self._url}", configuration(self._project)
+        if (known := file.settings().get(setting)) is None:
+            title = f"fewlabel {self._project.workspace.folder.resolve().stem}"[:50]
+            known = {"id": self._client.projects.create(title=title, label_config=wanted).id}
+        elif set(self._project.classes) - set(known["classes"]):
+            self._client.projects.update(known["id"], label_config=wanted)
+        file.configure(**{setting: known | {"classes": self._project.classes}})
+        return int(known["id"])
+
+    def _exchange(self, number: int, open_tasks: int) -> tuple[int, int]:
+        project, log, came = self._project, self._project.workspace.log, 0
+        tasks = list(self._client.tasks.list(project=number, fields="all", page_size=200))
+        for task in tasks:
+            for label, who, version in label_studio.annotations(task.annotations):
+                if log.action_of(token := f"{self._url} {number} {version}") is None:
+                    came += project.acting_as(who).tell([task.data["id"]], [label], token=token)
+        # Whatever is over there stays out of our batches, however long it waits.
+        log.hand_out(
+            find_positions(project.workspace.items, [task.data["id"] for task in tasks]),
+            project.who,
+            "strategy",
+            HOLD_SECONDS,
+        )
+        missing = open_tasks - sum(not task.annotations for task in tasks)
+        if new := as_tasks(project, project.ask(missing)) if missing > 0 else []:
+            self._client.projects.import_tasks(number, request=new)
+        return came, len(new)

@@ -1,0 +1,108 @@
+"""Pools larger than the working set, other devices, and a cluster."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import blobs, require
+
+from fewlabel import FewlabelError, Learner, Project
+from fewlabel.pool import Pool, devices
+from fewlabel.pool.geometry import geometry_of
+from fewlabel.pool.neighbours import nearest
+from fewlabel.project import Predictor
+
+
+@pytest.fixture
+def small_working_set(monkeypatch):
+    monkeypatch.setattr("fewlabel.pool.geometry.WORKING_SET", 1600)
+
+
+def test_a_rare_class_is_found_and_items_outside_the_working_set_are_asked(small_working_set):
+    X, y = blobs(19_000, classes=6, width=70, spread=1)
+    outside = np.setdiff1d(np.arange(len(X)), Pool(X).sample(1600))[:8]  # so that no random sample would hold it
+    X[outside], y[outside] = X[outside] * 0.3 + np.random.default_rng(5).normal(size=70), 6
+    learner = Learner(X)
+    for _ in range(15):
+        ids = learner.ask(10)
+        learner.tell(ids, y[ids])
+    assert set(learner.classes) == set(range(7))
+    assert not np.isin(list(learner.labels), geometry_of(learner.pool).ids).all()
+    assert np.mean(learner.predict() == y) > 0.99
+
+
+def test_the_shortcut_finds_most_true_neighbours_and_is_saved_with_the_model(small_working_set, tmp_path):
+    X, y = blobs(5000, classes=20, width=10, spread=2)
+    np.save(tmp_path / "x.npy", X)
+    project = Project.create(tmp_path / "p", tmp_path / "x.npy")
+    embedding = geometry_of(project.workspace.pool()).embedding
+    exact, quick = (
+        search(embedding.anchors[::8], embedding.anchors, 10)[0] for search in (nearest, embedding.cells.nearest)
+    )
+    assert np.mean([len({*one} & {*other}) for one, other in zip(exact, quick, strict=True)]) > 9
+    project.tell(range(60), y[:60])
+    project.save_model(tmp_path / "m")
+    saved = [row["label"] for row in Predictor.load(tmp_path / "m").predict(tmp_path / "x.npy")]
+    assert np.mean(np.array(saved) == [row["label"] for row in project.export()]) > 0.995
+
+
+@pytest.mark.parametrize(("head", "strategy"), [("auto", "auto"), ("softmax", "margin")])
+def test_tensors_give_the_same_picks_as_numpy(head, strategy, monkeypatch):
+    require("torch")
+    X, y = blobs(400, width=70, spread=0.4)
+    batches, copies = [], []
+    monkeypatch.setattr(devices, "WORTH_A_DEVICE", 0)
+    for name in ("cpu", "cpu:0"):  # NumPy, then PyTorch's own CPU device
+        monkeypatch.setenv("FEWLABEL_DEVICE", name)
+        copies.append(devices.on_device(1, X) is not None)
+        learner = Learner(X, head=head, strategy=strategy)
+        learner.tell(range(20), y[:20])
+        batches.append(learner.ask(5).tolist())
+    assert copies == [False, True]
+    assert batches[0] == batches[1]
+    monkeypatch.setenv("FEWLABEL_DEVICE", "abacus")
+    with pytest.raises(FewlabelError, match="--device cpu"):
+        devices.device()
+
+
+ON_A_CLUSTER = """
+import os, pathlib, signal, sys
+import numpy as np
+from conftest import blobs
+from fewlabel import Project
+from fewlabel.pool import geometry, pool
+
+folder, (X, y) = pathlib.Path(sys.argv[1]), blobs(6000, spread=1)
+pool.SHARD_ROWS, geometry.WORKING_SET, pool.CHUNK_ROWS = 500, 500, 500
+np.save(folder / "x.npy", X)
+results = []
+for address in ("", "local"):
+    os.environ["FEWLABEL_RAY"] = address
+    project = Project.create(folder / f"p{address}", folder / "x.npy", strategy="margin")
+    project.tell(range(30), y[:30])
+    texts = Project.create(folder / f"t{address}", [f"text number {i}" for i in range(300)]).workspace.pool().features
+    labels = [[row["label"] for row in table] for table in (project.export(), project.predict(folder / "x.npy"))]
+    results.append(([row["id"] for row in project.ask(10)], labels, texts.tolist()))
+assert results[0] == results[1]
+
+def dies_once(rows):
+    if rows[0, 0] == X[3000, 0] and not (folder / "killed").exists():
+        (folder / "killed").touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return np.c_[rows.sum(axis=1), np.full(len(rows), os.getpid())]
+
+sums, workers = project.workspace.pool().map(dies_once).T
+assert np.array_equal(sums, X.sum(axis=1)) and (folder / "killed").exists()
+assert os.getpid() not in workers and len(set(workers)) >= 2
+"""
+
+
+def test_a_local_ray_cluster_gives_the_same_results_even_when_a_worker_is_killed(text_model, tmp_path):
+    require("ray")
+    environment = os.environ | {"PYTHONPATH": os.path.dirname(__file__)}  # noqa: PTH120
+    result = subprocess.run(
+        [sys.executable, "-c", ON_A_CLUSTER, tmp_path], env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
