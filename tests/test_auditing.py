@@ -168,3 +168,14 @@ def test_regression_from_a_file_to_intervals_and_a_model(cli, tmp_path):
         "'about 3'" in cli("tell", "p", write_csv(tmp_path / "a.csv", ["id", "label"], [[0, "about 3"]]), expect=2).err
     )
     assert "applies to classes" in cli("export", "p", "--accuracy", 0.9, expect=2).err
+
+
+def test_audit_answers_count_however_late_or_piecemeal_they_come(job, monkeypatch):
+    project, _, truth = job
+    monkeypatch.setattr("fewlabel.project.asking.HOLD_SECONDS", 0)
+    ids = [question["id"] for question in project.audit(40)]
+    labels = truth[list(map(int, ids))].tolist()
+    assert [project.tell(ids, labels[:25] + [""] * 15), project.tell(ids, labels)] == [25, 15]
+    project.tell_file(list(project.export()))
+    audit = project.status()["audit"]
+    assert (audit["answers"], audit["older_model"]) == (40, False)

@@ -37,7 +37,7 @@ def keep_working(folder, job, confirmations):
     TableEncoder.batch_size = 5
     confirmations.send(None)
     for turn in count():
-        label, ids = f"class {turn % 50}", [str(id) for id in range(BATCH)]
+        label, ids = f"class {(project.workspace.log.revision // BATCH) % 50}", [str(id) for id in range(BATCH)]
         if job == "tell":
             project.tell(ids, [label] * BATCH)
         elif job == "page":

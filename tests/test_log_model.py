@@ -27,7 +27,9 @@ class LogAgainstDictionary(RuleBasedStateMachine):
             with pytest.raises(FewlabelError):
                 self.project.tell(*zip(*answers, strict=True))
             return
-        self.project.tell(*zip(*answers, strict=True))
+        if not self.project.tell(*zip(*answers, strict=True)):
+            assert all(labels[str(id)] == name for id, name in answers)
+            return
         self.states.append((labels | {str(id): name for id, name in answers}, classes | {name for _, name in answers}))
 
     @rule(old=NAMES, new=st.none() | NAMES)

@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -207,3 +208,15 @@ def test_a_newer_format_is_refused_untouched(project, tmp_path):
     with pytest.raises(FewlabelError, match="Upgrade"):
         Project(tmp_path / "project")
     assert path.read_bytes() == before
+
+
+def test_a_project_of_format_1_opens_whole(tmp_path):
+    (tmp_path / "old").mkdir()
+    connection = sqlite3.connect(tmp_path / "old" / "project.sqlite")
+    connection.executescript((Path(__file__).parent / "formats" / "1.sql").read_text())
+    connection.close()
+    project = Project(tmp_path / "old")
+    status = project.status()
+    assert (status["labels_by_class"], status["unusable"], status["disagreements"]) == ({"low": 4, "high": 4}, 1, 1)
+    assert status["audit"]["answers"] == 4
+    assert [row["label"] for row in project.export()] == ["low"] * 6 + ["high"] * 6 + [None]

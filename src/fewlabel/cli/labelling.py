@@ -101,7 +101,7 @@ def tell(
     """Store the answers in a file: all of them, or none."""
     opened = open_project(project, who)
     stored, status = opened.tell_file(file, source=source), opened.status()
-    say(f"Stored {stored:,} answers. People have labelled {status['labelled']:,} of {status['items']:,} items.")
+    say(f"Stored {stored:,} new answers. People have labelled {status['labelled']:,} of {status['items']:,} items.")
 
 
 @commands.command()

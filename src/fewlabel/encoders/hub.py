@@ -30,7 +30,7 @@ class ModelFiles:
         for choice in choices:
             found = try_to_load_from_cache(self.name, choice, revision=self._revision)
             if found is None:
-                with suppress(OSError, ValueError):
+                with suppress(Exception):  # the hub client has no common error type; `require` explains
                     found = hf_hub_download(self.name, choice, revision=self._revision)
             if isinstance(found, str):
                 self._revision = Path(found).parents[choice.count("/")].name

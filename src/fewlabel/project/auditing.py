@@ -85,7 +85,7 @@ def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
     with workspace.log.changing():
         if (now := workspace.log.ledger()).audit_classes.keys() != ledger.audit_classes.keys():
             return max(now.audit_classes)  # someone else has just started one
-        workspace.log.release([item for item, (_, how) in workspace.log.handed_out().items() if how == "audit"])
+        workspace.log.forget_handouts("audit")
         action = workspace.log.append([Event("audit", value=json.dumps(readout.classes))], who)
         workspace.file.save_audit(action, flatten(audit) | {name: np.array(value) for name, value in context.items()})
     log.info(f"Started an audit of the model's labels for {len(items):,} items.")

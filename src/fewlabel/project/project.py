@@ -210,7 +210,7 @@ class Project:
         how: str | None = None,
         token: str | None = None,
     ) -> int:
-        """Record answers, all or none, and return their number. An empty label leaves its item open.
+        """Record answers, all or none, and return how many were new. An empty label leaves its item open.
 
         A `source` other than "person" marks answers from a script or a language model. A call with a `token` that
         has been used before is ignored, so it is safe to repeat.
@@ -224,11 +224,15 @@ class Project:
         with events.changing():
             ledger, out = events.ledger(), events.handed_out()
             positions = find_positions(self.workspace.items, ids)
-            answers = [  # an answer that names no way of choosing takes that of its hand-out
-                event._replace(how=how or out.get(event.item or 0, ("", "import"))[1])
+            ways = {} if how else events.ways_chosen()
+            answers = [
+                event._replace(how=how or ways.get(event.item or 0, "import"))
                 for event in answer_events(self.workspace.settings["task"], ledger.classes, positions, labels)
             ]
             events.release(position for position in positions if out.get(position, [None])[0] == self.who)
+            # Telling a file again, or an export, must not count as new labels. A second look always counts.
+            kept = {item for item, count in Counter(positions).items() if count > 1 or how == "review"}
+            answers = [event for event in answers if event.item in kept or not ledger.has(event, self.who, source)]
             if answers:
                 events.append(answers, self.who, source, token)
         if new := [name for name in self.classes if name not in ledger.classes]:

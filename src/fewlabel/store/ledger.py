@@ -51,6 +51,11 @@ class Ledger:
         elif value is not None and kind == "audit":
             self.audit_classes[action] = json.loads(value)
 
+    def has(self, event: Event, who: str, source: str) -> bool:
+        """Whether this very answer, by the same giver, is the item's present one."""
+        answer = (self.answers if source == PERSON else self.outside).get(event.item or 0)
+        return answer is not None and (answer.label, answer.who, answer.source) == (event.value, who, source)
+
     def effective(self) -> dict[int, Answer]:
         """A person's answer overrides one from an outside source."""
         return self.outside | self.answers

@@ -118,4 +118,12 @@ class Log:
             return granted
 
     def release(self, items: Iterable[int]) -> None:
-        self._database.many("DELETE FROM handouts WHERE item = ?", ((item,) for item in items))
+        """The rows stay, so that an answer that comes late is still known as, say, an audit's."""
+        self._database.many("UPDATE handouts SET until = 0 WHERE item = ?", ((item,) for item in items))
+
+    def ways_chosen(self) -> dict[int, str]:
+        """How each item was chosen when it was last handed out."""
+        return dict(self._database.rows("SELECT item, how FROM handouts"))
+
+    def forget_handouts(self, how: str) -> None:
+        self._database.rows("DELETE FROM handouts WHERE how = ?", how)
