@@ -48,8 +48,7 @@ def test_a_simulated_run_is_the_live_policys_run(make):
         live.tell(arm, float(luck.random() < MEANS[arm]))
         regret += 0.8 - MEANS[arm]
     simulated = bandits.simulate(make(seed=3), list(MEANS.values()), 400, runs=1, seed=5).cumulative_regret[-1, 0]
-    # ε-greedy draws its random arm only when it needs one live, so there the two agree in distribution only.
-    assert simulated == pytest.approx(regret, rel=0.3 if live.name == "epsilon-greedy" else 1e-9)
+    assert simulated == pytest.approx(regret)
 
 
 def test_saved_state_resumes_exactly(make):

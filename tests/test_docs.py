@@ -37,7 +37,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if re.search("```(python|console)", p.read_text("utf-8"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if re.search("```(python|console)", p.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_examples_run(page, cli, texts, tmp_path):
     write_csv(tmp_path / "tickets.csv", ["text"], [[text] for text in texts])
     write_csv(tmp_path / "known.csv", ["text", "topic"], texts.items())

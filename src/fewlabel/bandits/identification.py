@@ -57,7 +57,7 @@ class SequentialHalving(Eliminating):
         while (alive := int(self.live.sum(axis=-1).max())) > 1 and (self.count[self.live > 0] >= self.quota).all():
             # Ties are broken at random, or the first arms would be favoured.
             merit = self.mean + 2 * self.live + 1e-12 * self.rng.random(self.mean.shape)
-            self.live = 1.0 * ((-merit).argsort(axis=-1).argsort(axis=-1) < math.ceil(alive / 2))
+            self.live[...] = 1.0 * ((-merit).argsort(axis=-1).argsort(axis=-1) < math.ceil(alive / 2))
             self._plan_round()
 
     def _plan_round(self) -> None:

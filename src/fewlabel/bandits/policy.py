@@ -7,6 +7,7 @@ them to many. Rewards are kept on a scale from 0 to 1.
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from fewlabel.errors import FewlabelError, listing
 
 Arm = str | int
 MOST_ARMS = 100_000
+ONE_ARM = (str, int, np.generic)
+DERIVED = ("slots", "cells")
 POLICIES: dict[str, type["Policy"]] = {}
 
 
@@ -77,6 +80,17 @@ class Policy(ABC):
         self.arms, self.slots = names, {name: slot for slot, name in enumerate(names)}
         for field, value in self.fresh.items():
             setattr(self, field, np.append(getattr(self, field), np.full(len(arms), value)))
+        self.bind()
+
+    def bind(self) -> None:
+        """Point `cells` at the arrays, flat. For one run they are memoryviews, which are far quicker to index."""
+        flat = {field: getattr(self, field).reshape(-1) for field in self.fresh}
+        self.cells = SimpleNamespace(
+            **{field: cells.data if self.mean.ndim == 1 else cells for field, cells in flat.items()}
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_json, (self.to_json(),)
 
     def ask(self, count: int | None = None, *, exclude: Iterable[Arm] = ()) -> Any:
         """The arm to try next, or a list of `count`. Rewards may come later. `exclude` holds for this call only."""
@@ -98,7 +112,7 @@ class Policy(ABC):
 
     def tell(self, arm: Any, reward: Any) -> None:
         """Record a reward, or lists of arms and rewards: all of them or, on an error, none."""
-        if isinstance(arm, str | int | np.generic):
+        if isinstance(arm, ONE_ARM):
             self._take(self._slot(arm), self._scaled(reward))
             return
         if not isinstance(arm, Iterable) or not isinstance(reward, Iterable):
@@ -132,7 +146,9 @@ class Policy(ABC):
     def to_json(self) -> str:
         """All state, the random generator's included, so that `from_json` resumes exactly."""
         state = {
-            key: value.tolist() if key in self.fresh else value for key, value in vars(self).items() if key != "slots"
+            key: value.tolist() if key in self.fresh else value
+            for key, value in vars(self).items()
+            if key not in DERIVED
         }
         return json.dumps({"format": 1, "policy": self.name, "state": state | {"rng": self.rng.bit_generator.state}})
 
@@ -141,19 +157,19 @@ class Policy(ABC):
             f"<{type(self).__name__}: {len(self.arms):,} arms, {int(self.count.sum()):,} rewards, best {self.best!r}>"
         )
 
-    # The rule. `at` indexes one arm in each run.
+    # The rule. `at` indexes `cells`: one arm in each run.
 
     @abstractmethod
     def priorities(self) -> Floats:
         """The arm with the highest is pulled; of equals, the first."""
 
     def pulled(self, at: Any) -> None:
-        self.asked[at] += 1
+        self.cells.asked[at] += 1
 
     def rewarded(self, at: Any, reward: Any) -> None:
-        self.count[at] = count = self.count[at] + 1
-        mean = self.mean[at]
-        self.mean[at] = mean + (reward - mean) / count
+        cells = self.cells
+        cells.count[at] = count = cells.count[at] + 1
+        cells.mean[at] += (reward - cells.mean[at]) / count
 
     def leader(self) -> Array:
         """The highest mean, pulled towards ½ as by a reward of each extreme, so that one lucky try cannot lead."""
@@ -173,7 +189,7 @@ class Policy(ABC):
         return np.asarray((high >= np.take_along_axis(low, self.leader()[..., None], -1)).sum(axis=-1) == 1)
 
     def _take(self, slot: int, reward: float) -> None:
-        if self.asked[slot] == self.count[slot]:  # a trial that nobody asked for counts all the same
+        if self.cells.asked[slot] == self.cells.count[slot]:  # a trial that nobody asked for counts all the same
             self.pulled(slot)
             self.time += 1
         self.rewarded(slot, reward)
@@ -202,6 +218,7 @@ def from_json(text: str) -> Policy:
         vars(policy).update(state, **{field: np.array(state[field], float) for field in policy.fresh})
         policy.rng, policy.slots = np.random.default_rng(), {arm: slot for slot, arm in enumerate(state["arms"])}
         policy.rng.bit_generator.state = state["rng"]
+        policy.bind()
     except (ValueError, KeyError, TypeError) as error:
         raise FewlabelError(f"This is not a saved policy that can be read: {error}.") from error
     return policy

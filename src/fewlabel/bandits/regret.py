@@ -34,6 +34,7 @@ class EpsilonGreedy(Policy):
     """A random arm with the chance `epsilon`, by default (K ln t / t)^⅓, and otherwise the best so far."""
 
     name = "epsilon-greedy"
+    fresh: ClassVar = Policy.fresh | {"mean": 0.0}  # only chance makes it try an arm
 
     def __init__(self, arms: Iterable[Arm] | int, epsilon: float | None = None, **options: Any) -> None:
         super().__init__(arms, **options)
@@ -42,14 +43,15 @@ class EpsilonGreedy(Policy):
         self.epsilon = epsilon
 
     def priorities(self) -> Floats:
-        t, mean = self.time + 2, self.mean
-        epsilon = (len(self.arms) * math.log(t) / t) ** (1 / 3) if self.epsilon is None else self.epsilon
-        explores: Any = self.rng.random(None if mean.ndim == 1 else (len(mean), 1)) < epsilon
+        epsilon, mean = self.epsilon, self.mean
+        if epsilon is None:
+            epsilon = (len(self.arms) * math.log(self.time + 2) / (self.time + 2)) ** (1 / 3)
+        explores: Any = self.rng.random(None if mean.ndim == 1 else len(mean)) < epsilon
         if explores is False:
             return mean
-        return (
-            self.rng.random(mean.shape) if explores is True else np.where(explores, self.rng.random(mean.shape), mean)
-        )
+        priorities = mean.copy()
+        priorities[explores] = self.rng.random((np.count_nonzero(explores), mean.shape[-1]))
+        return priorities
 
 
 class UCB(Policy):
@@ -60,8 +62,8 @@ class UCB(Policy):
     narrowness: Floats  # 1 / √(2n), kept up to date so that a decision is one product and one sum
 
     def pulled(self, at: Any) -> None:
-        self.asked[at] = asked = self.asked[at] + 1
-        self.narrowness[at] = (2 * asked) ** -0.5
+        self.cells.asked[at] = asked = self.cells.asked[at] + 1
+        self.cells.narrowness[at] = (2 * asked) ** -0.5
 
     def priorities(self) -> Floats:
         bounds: Floats = self.narrowness * math.sqrt(self.exploration())
@@ -107,9 +109,16 @@ class Thompson(Policy):
     """Sample each arm's Beta posterior. A reward between the extremes counts as part success, part failure."""
 
     name = "thompson"
+    fresh: ClassVar = Policy.fresh | {"successes": 1.0, "failures": 1.0}
+    successes: Floats
+    failures: Floats
+
+    def rewarded(self, at: Any, reward: Any) -> None:
+        super().rewarded(at, reward)
+        self.cells.successes[at] += reward
+        self.cells.failures[at] += 1 - reward
 
     def priorities(self) -> Floats:
-        successes = self.mean * self.count
         # Beta(a, b) orders the arms as Gamma(a) / Gamma(b) does, and one call draws both.
-        draws = self.rng.standard_gamma(np.array((successes, self.count - successes)) + 1)
+        draws = self.rng.standard_gamma((self.successes, self.failures))
         return np.asarray(draws[0] / draws[1])

@@ -36,13 +36,15 @@ def simulate(
     before = policy.asked.copy()
     for field in policy.fresh:
         setattr(policy, field, np.tile(getattr(policy, field), (runs, 1)))
+    policy.bind()
+    chances, firsts = means.ravel(), rows * len(policy.arms)
     times, looked = np.unique(np.geomspace(steps, 1, looks).round().astype(int)), []
     for stretch in np.diff(times, prepend=0):
         for _ in range(stretch):
-            at = rows, policy.priorities().argmax(axis=1)
+            at = firsts + policy.priorities().argmax(axis=1)
             policy.pulled(at)
             policy.time += 1
-            policy.rewarded(at, luck.random(runs) < means[at])
+            policy.rewarded(at, 1.0 * (luck.random(runs) < chances[at]))
         looked.append((((policy.asked - before) * gaps).sum(axis=1), gaps[rows, policy.leader()], policy.settled()))
     cumulative, simple, done = (np.array(series) for series in zip(*looked, strict=True))
     return Simulation(times, cumulative, simple, done)

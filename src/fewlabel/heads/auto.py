@@ -37,14 +37,6 @@ class Parts:
         return np.stack([part.T for part in each])
 
 
-def beliefs(plain: Dense, joint: Dense, weights: Floats, views: Views) -> Floats:
-    """The two supervised parts' logits. Unlike the mixture's, they stay unsure far from any label."""
-    share = float(weights[0] / weights[:2].sum())
-    total = plain.scaled(share).logits(views.plain)
-    total += joint.scaled(1 - share).logits(views.joint)
-    return total
-
-
 @dataclass(frozen=True)
 class Stack(Model):
     embedding: Embedding
@@ -70,6 +62,10 @@ class Stack(Model):
 
 
 class AutoHead(Head):
+    # The two supervised parts' logits on the working set, after a fit. Unlike the mixture's, they stay unsure far from
+    # any label, which makes them the better guide to what to ask.
+    beliefs: Floats
+
     def __init__(self) -> None:
         self._last: Parts | None = None
         self._last_weights = PRIOR_WEIGHTS
@@ -122,10 +118,14 @@ class AutoHead(Head):
         plain = fit(labelled.plain, penalty=PLAIN_PENALTY, bias_feature=0.4, start=last.plain if last else None)
         fit = partial(fit, penalty=JOINT_PENALTY, importance=balance / balance.mean())
         joint = fit(labelled.joint, bias_feature=0.07, start=last.joint if last else None)
-        anchor = beliefs(plain, joint, weights, Views(geometry.plain, geometry.joint))
+        share = float(weights[0] / weights[:2].sum())
+        self.beliefs = plain.scaled(share).logits(geometry.plain)
+        self.beliefs += joint.scaled(1 - share).logits(geometry.joint)
         precision = pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry.plain)})["matrix"]
         slots = geometry.slots(pool, examples.ids)
-        self._last = Parts(plain, joint, fit_mixture(geometry.plain, precision, anchor, labelled.plain, targets, slots))
+        self._last = Parts(
+            plain, joint, fit_mixture(geometry.plain, precision, self.beliefs, labelled.plain, targets, slots)
+        )
         return self._last
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from fewlabel import scores
 from fewlabel.arrays import Array, Floats, Ints, Mask, largest, softmax, squared_distances
-from fewlabel.heads.auto import Stack, beliefs
-from fewlabel.pool.geometry import Geometry, Views, geometry_of
+from fewlabel.heads.auto import AutoHead
+from fewlabel.pool.geometry import Geometry, geometry_of
 from fewlabel.pool.views import ViewFinder
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
@@ -99,7 +99,6 @@ def _doubt(round: Round, geometry: Geometry) -> Floats:
     model = round.model() if "probabilities" in round.head.offers else None
     if model is None:
         return np.ones(len(geometry.ids), np.float32)
-    if isinstance(model, Stack):
-        logits = beliefs(model.parts.plain, model.parts.joint, model.weights, Views(geometry.plain, geometry.joint))
-        return np.maximum(scores.margin(softmax(SHARPNESS * logits)), 1e-6)
+    if isinstance(round.head, AutoHead):
+        return np.maximum(scores.margin(softmax(SHARPNESS * round.head.beliefs)), 1e-6)
     return np.asarray(np.maximum(model.score_pool(round.pool, geometry.ids, scores.margin), 1e-6), np.float32)
