@@ -104,7 +104,7 @@ def fewshot(
 
 
 @commands.command()
-def rates(runs: Runs = 15, output: Folder = FIGURES) -> None:
+def rates(runs: Runs = 40, output: Folder = FIGURES) -> None:
     """Passive against active rates, and the two parts of the error."""
     from fewlabel.study import rates
 

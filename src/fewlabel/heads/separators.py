@@ -13,6 +13,7 @@ from fewlabel.pool import Pool
 from fewlabel.pool.cache import digest
 
 DESCENT_STEPS = 80
+ANNEALING = 6
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ class HalfspaceHead(Head):
             key = digest(signed[start:stop], normal, np.array(angle))
             normal = pool.cache.get(f"epoch-{start}", fit, key)["normal"]
             angle, start, size = angle * self.narrowing, stop, size * self.growth
-        if not start:
-            normal = _best_within(signed, normal, angle, angle * spread)["normal"]
+        for turn in range(0 if start else ANNEALING):  # within the first epoch: the fewest mistakes on what there is
+            normal = _best_within(signed, normal, angle / 2**turn, angle / 2**turn * spread)["normal"]
         return Separator(normal, 0.0, angle * spread / 2)
 
 

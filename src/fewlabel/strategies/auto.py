@@ -16,6 +16,7 @@ SHARPNESS = 0.86
 CLUSTERS_PER_CLASS = 6
 SCOUT_SHARE = 0.05
 SCOUTED = 1000
+FIRST_ITEMS, FIRST_SPREAD = 12, 3
 EARLY_ITEMS = 30
 WIDE_STRETCH = 2.5
 LASTING_COVER = 0.7  # an item that is still in doubt beside an earlier label deserves another
@@ -43,7 +44,8 @@ class Auto(Strategy):
         bandwidth = max(float(geometry.reach[len(geometry.ids) // clusters]), 1e-3)
         kernel = np.exp(geometry.distances / -bandwidth)
         kernel, floor = kernel - kernel[:, -1:], kernel[:, -1]
-        cover = np.maximum(np.exp(self._gaps_to_taken(round, geometry) / -bandwidth) - floor, 0)
+        gaps = self._gaps_to_taken(round, geometry)
+        cover = np.maximum(np.exp(gaps / -bandwidth) - floor, 0)
         cover *= LASTING_COVER
 
         def gains(rows: Ints | slice) -> Array:
@@ -54,10 +56,13 @@ class Auto(Strategy):
         pool, early = round.pool, EARLY_ITEMS - len(round.taken)
         items = pool.scaling(pool.rows(geometry.ids if early > 0 else geometry.ids[:0]))
         for turn in range(min(count, int(is_open.sum()))):
-            eligible = is_open
+            eligible, merit = is_open, (gain + 1e-9) * appeal
             if turn < early:
                 eligible = _cut_off(items, pool.scaling(pool.rows(np.r_[round.taken, geometry.ids[picks]])), is_open)
-            picks.append(best := int(np.where(eligible, (gain + 1e-9) * appeal, -np.inf).argmax()))
+            if len(round.taken) + turn < FIRST_ITEMS:  # these should each show a new class, so distance counts too
+                gaps = np.minimum(gaps, (2 - 2 * geometry.joint[picks] @ geometry.joint.T).min(axis=0, initial=4))
+                merit *= np.maximum(gaps, 1e-3) ** FIRST_SPREAD
+            picks.append(best := int(np.where(eligible, merit, -np.inf).argmax()))
             is_open[best] = False
             rows, columns = np.divmod(np.flatnonzero(geometry.neighbours.ravel() == best), kernel.shape[1])
             gain -= gains(rows)

@@ -37,7 +37,10 @@ def figure(path: Path, columns: int = 1, rows: int = 1, size: tuple[float, float
     }
     with rc_context(style):
         canvas = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-        yield list(canvas.subplots(rows, columns, squeeze=False).ravel())
+        yield (panels := list(canvas.subplots(rows, columns, squeeze=False).ravel()))
+        for axis in (axis for axes in panels for axis in (axes.xaxis, axes.yaxis) if axis.get_scale() == "log"):
+            axis.set_major_formatter("{x:g}")  # the default writes powers as formulas
+            axis.set_minor_formatter("")
         with replacing(path) as draft:
             canvas.savefig(draft, dpi=120)
 
@@ -53,4 +56,4 @@ def draw_reliability(path: Path, report: dict[str, Any]) -> None:
         axes.set(
             xlabel="Confidence", ylabel="Accuracy", title=f"{report['answers']:,} audit answers; area is share of items"
         )
-        axes.legend(loc="upper left", markerscale=0.6)
+        axes.legend(loc="lower right", markerscale=0.6)

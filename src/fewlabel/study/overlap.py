@@ -41,7 +41,9 @@ def growth(features: Floats, labels: Ints, counts: list[int], runs: int) -> Floa
         for step, count in enumerate(counts):
             known, codes = features[order[:count]], np.unique(labels[order[:count]], return_inverse=True)[1]
             if codes.max():
-                probabilities = fit_dense(known, codes, penalty=0).predict(features[order[count:][:2000]])
+                probabilities = fit_dense(known, codes, penalty=0, tolerance=1e-7).predict(
+                    features[order[count:][:2000]]
+                )
                 picks = [set(largest(score(probabilities), BATCH).tolist()) for score in RULES.values()]
                 differing = np.mean([len(one - other) / len(one) for one, other in combinations(picks, 2)])
                 results[step, run] = regime_of(known, codes) == "overlapping", differing

@@ -14,7 +14,7 @@ from fewlabel.study.figures import figure
 
 @dataclass(frozen=True)
 class Setting:
-    """With noise, an answer at distance r from the boundary is wrong with the chance (1 − r) / 2, so κ = 2."""
+    """With noise, an answer at distance r from the boundary is wrong with the chance (1 − 4r) / 2, so κ = 2."""
 
     width: int
     noisy: bool
@@ -23,7 +23,7 @@ class Setting:
 
     @property
     def title(self) -> str:
-        shape = "Threshold" if self.width == 1 else f"Halfspace in {self.width} dimensions"
+        shape = "Threshold" if self.width == 1 else f"Halfspace, d = {self.width}"
         return f"{shape}, {'noise κ = 2' if self.noisy else 'no noise'}"
 
     def theory(self, active: bool) -> float | None:
@@ -38,21 +38,22 @@ SETTINGS = (
     Setting(4, True, (128, 256, 512, 1024, 2048, 4096), 64),
 )
 POOL = 100_000
+STEEPNESS = 4
 
 
 def excess_risks(setting: Setting, active: bool, seed: int) -> Floats:
-    """Items are uniform in the unit ball, so the excess risk has a closed form."""
+    """Items are uniform in the unit ball, so the excess risk has a closed form near the truth."""
     rng, width = np.random.default_rng(seed), setting.width
     items = unit(rng.normal(size=(POOL, width))) * rng.random((POOL, 1)) ** (1 / width)
     level = rng.uniform(-0.3, 0.3) if width == 1 else 0
     offsets = items[:, 0] - level
-    labels = (offsets > 0) ^ (setting.noisy & (rng.random(POOL) < (1 - np.abs(offsets)) / 2))
+    labels = (offsets > 0) ^ (setting.noisy & (rng.random(POOL) < (1 - STEEPNESS * np.abs(offsets)) / 2))
     if width == 1:
         learner = Learner(
-            items, head=ThresholdHead(0.3 * setting.noisy), strategy="bisection" if active else "random", seed=seed
+            items, head=ThresholdHead(0.35 * setting.noisy), strategy="bisection" if active else "random", seed=seed
         )
     else:
-        head = HalfspaceHead(narrowing=0.7, labels_a_dimension=12, growth=2) if setting.noisy else HalfspaceHead()
+        head = HalfspaceHead(narrowing=0.6, labels_a_dimension=4, growth=2) if setting.noisy else HalfspaceHead()
         learner = Learner(
             items,
             head=head if active else HalfspaceHead(0.65, POOL),
@@ -73,8 +74,8 @@ def _excess(model: Separator, sign: int, level: float, noisy: bool, items: Float
     cosine = float(np.clip(sign * model.normal[0], -1, 1))
     if len(model.normal) == 1:
         gap = abs(model.level * model.normal[0] - level)
-        return 0.5 if cosine < 0 else gap**2 / 4 if noisy else gap / 2
-    return float(np.abs(items[:, 0]).mean() * (1 - cosine) / 2 if noisy else np.arccos(cosine) / np.pi)
+        return 0.5 if cosine < 0 else STEEPNESS * gap**2 / 4 if noisy else gap / 2
+    return float(STEEPNESS * np.abs(items[:, 0]).mean() * (1 - cosine) / 2 if noisy else np.arccos(cosine) / np.pi)
 
 
 def measure_rates(path: Path, runs: int) -> list[list[str]]:
