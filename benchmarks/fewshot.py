@@ -14,7 +14,8 @@ from fewlabel.study.data import load_labelled
 
 
 def run(path, penalised, count, grouped):
-    return episodes.run_episodes(load_labelled(path), episodes.methods(penalised), count, grouped)
+    methods = episodes.methods(penalised)  # only the quick ones run to the end of each episode
+    return episodes.run_episodes(load_labelled(path), methods, count, grouped, ["auto"] if penalised else methods)
 
 
 def main():

@@ -49,10 +49,11 @@ def simplex(
 @commands.command()
 def regime(source: Labelled, label: common.LabelColumn = None, dimensions: Dimensions = None) -> None:
     """Say whether labelled data is separated, quasi-separated or overlapping."""
+    from fewlabel.heads.softmax import regime_of
     from fewlabel.study import overlap
     from fewlabel.study.data import load_labelled
 
-    show(overlap.regime_of(*overlap.prepared(load_labelled(source, label), dimensions)))
+    show(regime_of(*overlap.prepared(load_labelled(source, label), dimensions)))
 
 
 @commands.command()

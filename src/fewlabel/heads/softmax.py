@@ -9,7 +9,7 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, softmax
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
-from fewlabel.heads.regime import regime, separates
+from fewlabel.heads.regime import Regime, regime, separates
 from fewlabel.pool import Pool
 from fewlabel.pool.devices import on_device
 from fewlabel.pool.scaling import Scaling
@@ -66,12 +66,19 @@ class SoftmaxHead(Head):
         start = self._last if self.penalty else None  # without an optimum, the result would depend on the start
         self._last = fit_dense(features, targets, self.penalty, start=start, tolerance=self.tolerance)
         if not self.penalty:
-            found = "separated" if separates(self._last.logits(features), targets) else regime(features, targets)
+            found = regime_of(features, targets, self._last)
             if found != "overlapping":
                 warnings.warn(
                     f"The labels are {found}, so without a penalty the weights have no optimum.", stacklevel=2
                 )
         return self._last.after(pool.scaling)
+
+
+def regime_of(features: Floats, targets: Ints, fit: Dense | None = None) -> Regime:
+    """A fit that separates the labels settles the matter, and is far quicker than the linear programme."""
+    if fit is None or not separates(fit.logits(features), targets):
+        fit = fit_dense(features, targets, penalty=0, start=fit, tolerance=1e-6)
+    return "separated" if separates(fit.logits(features), targets) else regime(features, targets)
 
 
 def fit_dense(

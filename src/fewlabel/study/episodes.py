@@ -1,7 +1,7 @@
 """The few-shot experiment of Koçanaoğulları and others (2021), on episodes drawn as in Meta-Dataset."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -51,37 +51,44 @@ def class_groups(labels: Array, names: list[str] | None) -> list[list[Ints]]:
 
 
 def run_episodes(
-    data: LabelledData, contenders: Mapping[str, Mapping[str, Any]], episodes: int, grouped: bool = False
+    data: LabelledData,
+    contenders: Mapping[str, Mapping[str, Any]],
+    episodes: int,
+    grouped: bool = False,
+    cut_short: Container[str] = (),
 ) -> Floats:
-    """Shaped (episodes, methods, 5): the share of labels to come within each of `POINTS`, and the highest accuracy."""
-    groups, results = class_groups(data.labels, data.class_names() if grouped else None), []
+    """Shaped (episodes, methods, 5): the share of labels to come within each of `POINTS`, and the highest accuracy.
+
+    The methods in `cut_short` stop once they are within the last of those, so they have no highest accuracy.
+    """
+    groups = class_groups(data.labels, data.class_names() if grouped else None)
+    results = np.full((episodes, len(contenders), len(POINTS) + 1), np.nan)
     with progress("Episodes", episodes) as advance, warnings.catch_warnings(action="ignore", category=UserWarning):
-        for seed in range(episodes):
+        for seed, rows in enumerate(results):
             rng = np.random.default_rng(seed)
             support, query = draw_episode(groups[rng.integers(len(groups))], rng)
-            pool, test = Pool(data.features[support]), LabelledData(data.features[query], data.labels[query])
-            curves = [
-                _curve(Learner(pool, seed=seed, **options), data.labels[support], test)
-                for options in contenders.values()
-            ]
-            root = curves[0][1][-1]
-            results.append(
-                [
-                    [*(_first_within(*curve, root - points / 100) for points in POINTS), curve[1].max()]
-                    for curve in curves
-                ]
-            )
+            pool, labels = Pool(data.features[support]), data.labels[support]
+            test = LabelledData(data.features[query], data.labels[query])
+            root = _curve(Learner(pool, **next(iter(contenders.values()))), labels, test, first_share=1)[1][0]
+            targets = root - np.array(POINTS) / 100
+            for row, (name, options) in zip(rows, contenders.items(), strict=True):
+                enough = targets[-1] - 1e-9 if name in cut_short else np.inf
+                curve = _curve(Learner(pool, seed=seed, **options), labels, test, enough=enough)
+                row[:-1] = [_first_within(*curve, target) for target in targets]
+                row[-1] = np.nan if name in cut_short else curve[1].max()
             advance(1)
-    return np.array(results)
+    return results
 
 
-def _curve(learner: Learner, labels: Array, test: LabelledData) -> tuple[Floats, Floats]:
-    ids, shares, accuracies = np.arange(max(1, round(FIRST_SHARE * len(labels)))), [], []
+def _curve(
+    learner: Learner, labels: Array, test: LabelledData, first_share: float = FIRST_SHARE, enough: float = np.inf
+) -> tuple[Floats, Floats]:
+    ids, shares, accuracies = np.arange(max(1, round(first_share * len(labels)))), [], []
     while len(ids):
         learner.tell(ids, labels[ids])
         shares.append(len(learner.labels) / len(labels))
         accuracies.append(np.mean(learner.predict(test.features) == test.labels))
-        ids = learner.ask(BATCH)
+        ids = learner.ask(BATCH if accuracies[-1] < enough else 0)
     return np.array(shares), np.array(accuracies)
 
 
@@ -92,8 +99,16 @@ def _first_within(shares: Floats, accuracies: Floats, target: float) -> float:
 def table(results: Floats, names: list[str]) -> list[list[str]]:
     """Mean ± deviation over the episodes, then each method's difference from the first with a paired 95% interval."""
     rows = [
-        [title, *(f"{column.mean():.2f} ± {column.std():.2f}" for column in results[:, :, measure].T)]
-        for measure, title in enumerate([*(f"Share within {points} points" for points in POINTS), "Highest accuracy"])
+        [
+            title,
+            *(
+                f"{column.mean():.2f} ± {column.std():.2f}".replace("nan ± nan", "")
+                for column in results[:, :, measure].T
+            ),
+        ]
+        for measure, title in enumerate(
+            [*(f"Share of labels, within {points}" for points in POINTS), "Highest accuracy"]
+        )
     ]
     differences = results[:, 1:, len(POINTS) - 1] - results[:, :1, len(POINTS) - 1]
     paired = [f"{column.mean():+.2f} ± {1.96 * column.std() / np.sqrt(len(column)):.2f}" for column in differences.T]

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, largest
-from fewlabel.heads.regime import Regime, regime, separates
-from fewlabel.heads.softmax import fit_dense
+from fewlabel.heads.softmax import fit_dense, regime_of
 from fewlabel.pool.scaling import Scaling
 from fewlabel.study.data import LabelledData
 from fewlabel.study.figures import figure
@@ -22,15 +21,6 @@ def prepared(data: LabelledData, dimensions: int | None) -> tuple[Floats, Ints]:
     if dimensions:
         features = features @ np.linalg.eigh(features.T @ features)[1][:, -dimensions:]
     return features, np.unique(data.labels, return_inverse=True)[1]
-
-
-def regime_of(features: Floats, labels: Ints) -> Regime:
-    """A fit that separates the labels settles the matter, and is far quicker than the linear programme."""
-    return (
-        "separated"
-        if separates(fit_dense(features, labels, penalty=0).logits(features), labels)
-        else regime(features, labels)
-    )
 
 
 def growth(features: Floats, labels: Ints, counts: list[int], runs: int) -> Floats:
