@@ -64,3 +64,11 @@ def test_a_plain_function_is_a_strategy():
     learner = Learner(X, head="softmax", strategy=lambda probabilities: probabilities.max(axis=1))
     learner.tell(range(10), y[:10])
     assert learner.ask(1)[0] == 10 + learner.predict_proba(X[10:]).max(axis=1).argmax()
+
+
+@pytest.mark.parametrize("strategy", ["dropout", "distance", "deepest-leaf", "variance"])
+def test_the_default_head_gives_way_to_the_one_that_a_strategy_needs(strategy):
+    X, y = blobs(40, classes=2)
+    learner = Learner(X, strategy=strategy)
+    learner.tell(range(10), y[:10])
+    assert len(learner.ask(3)) == 3

@@ -10,12 +10,12 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, scramble
 from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
-from fewlabel.heads import Examples, Head, Model, Task, make_head
+from fewlabel.heads import Examples, Head, Model, Task
 from fewlabel.heads.base import Constant
 from fewlabel.pool import Pool, as_features
 from fewlabel.pool.pool import LARGEST_FEATURE, in_chunks
 from fewlabel.pool.table import TableTransform, is_frame, typed_columns
-from fewlabel.strategies import Round, make_strategy
+from fewlabel.strategies import Round, make_method
 from fewlabel.summaries import summary_html
 
 Label = str | int | float
@@ -49,8 +49,8 @@ class Learner:
         classes: Iterable[Label] = (),
         seed: int = 0,
     ) -> None:
-        self.task, self.head = task, make_head(head, task, seed)
-        self.strategy = make_strategy(strategy, self.head)
+        self.task = task
+        self.head, self.strategy = make_method(head, strategy, task, seed)
         self._table = TableTransform.fit(typed_columns(X)) if is_frame(X) else None
         self.pool = X if isinstance(X, Pool) else Pool(as_features(self._encode(X)))
         self._rng = np.random.default_rng(seed)

@@ -101,11 +101,12 @@ class AutoHead(Head):
             return flatten(self._fit_parts(pool, examples[:count], views, weights))
 
         for start, stop in _checkpoints(len(examples)):
-            if (known := examples[:start].class_count) < 2:
+            known = examples[:start].class_count
+            later = start + np.flatnonzero(examples.targets[start:stop] < known)[:MOST_FORECASTS]
+            if known < 2 or not len(later):
                 continue
             key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
             parts = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start), key))
-            later = start + np.flatnonzero(examples.targets[start:stop] < known)[:MOST_FORECASTS]
             forecasts.append(parts.logits(Views(views.plain[later], views.joint[later])))
             answers.append(examples.targets[later])
         return stack_weights(forecasts, answers, PRIOR_WEIGHTS)

@@ -18,6 +18,7 @@ from fewlabel.sources import read
 from fewlabel.sources.base import fold, unique_names
 from fewlabel.sources.writing import writer_for
 from fewlabel.store.items import Item
+from fewlabel.trust.held_out import likely_mistakes
 
 HOLD_SECONDS = 24 * 3600
 MOST_ASKED = 100_000
@@ -73,6 +74,20 @@ def question_table(workspace: Workspace, positions: list[int], **extra: Sequence
     reserved = {"id", "label", "label_source", *extra}
     names = [f"item_{name}" if fold(name).removeprefix("fewlabel_") in reserved else name for name in shown]
     return Table(unique_names(["id", *names, *extra, "label"]), lambda: rows)
+
+
+def mistake_table(workspace: Workspace, count: int) -> Table:
+    learner, unreviewed = workspace.trained(), workspace.log.ledger().unreviewed()
+    doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples)
+    doubts = [doubt for doubt in doubts if doubt.item in unreviewed][:count]
+    labels, classes = learner.labels, learner.model_classes
+    return question_table(
+        workspace,
+        [doubt.item for doubt in doubts],
+        given=[labels[doubt.item] for doubt in doubts],
+        probability=[round(doubt.probability, 4) for doubt in doubts],
+        suggestion=[classes[doubt.suggested] for doubt in doubts],
+    )
 
 
 def image_path(workspace: Workspace, item: Item) -> Path:

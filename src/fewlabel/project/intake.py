@@ -9,7 +9,6 @@ from typing import Any
 from fewlabel.encoders import Encoder, Spec, new_encoder
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
-from fewlabel.heads import make_head
 from fewlabel.progress import log
 from fewlabel.project.answers import Spelling, answer_events
 from fewlabel.project.origins import fingerprint, origin_of, paths_of
@@ -19,7 +18,7 @@ from fewlabel.sources.layout import Layout
 from fewlabel.sources.numbers import read_numbers
 from fewlabel.store.ledger import Event
 from fewlabel.store.project_file import FILE_NAME, ProjectFile
-from fewlabel.strategies import make_strategy
+from fewlabel.strategies import make_method
 
 
 def create(
@@ -32,7 +31,7 @@ def create(
     who: str,
 ) -> Encoder | None:
     """Write a whole project or nothing, and return its encoder. Repeating the very same call is harmless."""
-    make_strategy(settings["strategy"], make_head(settings["head"], settings["task"], 0))
+    make_method(settings["head"], settings["strategy"], settings["task"])
     if (folder / FILE_NAME).exists():
         existing = ProjectFile(folder / FILE_NAME)
         wanted = settings | {"layout": asdict(layout), "wishes": wishes, "classes": list(classes)}

@@ -26,7 +26,6 @@ from fewlabel.sources.layout import choose_layout
 from fewlabel.store.ledger import PERSON, Event
 from fewlabel.store.project_file import FILE_NAME
 from fewlabel.summaries import summary_html
-from fewlabel.trust.held_out import likely_mistakes
 
 Place = str | PathLike[str]
 
@@ -183,20 +182,7 @@ class Project:
         """People's labels that the model doubts most, each judged without that label. Correct them with `tell`."""
         self.workspace.require_classes("The list of likely mistakes")
         self._prepare_handout(count, output, again=False)
-        learner, unreviewed = self.workspace.trained(), self.workspace.log.ledger().unreviewed()
-        doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples)
-        doubts, labels, classes = (
-            [d for d in doubts if d.item in unreviewed][:count],
-            learner.labels,
-            learner.model_classes,
-        )
-        table = asking.question_table(
-            self.workspace,
-            [doubt.item for doubt in doubts],
-            given=[labels[doubt.item] for doubt in doubts],
-            probability=[round(doubt.probability, 4) for doubt in doubts],
-            suggestion=[classes[doubt.suggested] for doubt in doubts],
-        )
+        table = asking.mistake_table(self.workspace, count)
         if output is not None:
             table.write(output)
         return table
@@ -270,7 +256,7 @@ class Project:
             self.workspace.log.hand_out(self._positions(ids), self.who, "skip", 3600)
 
     def add_class(self, name: str, *, token: str | None = None) -> None:
-        self.workspace.require_classes("That")
+        self.workspace.require_classes("Adding a class")
         with self.workspace.log.changing():
             self._record([Event("add_class", value=Spelling(self.classes).of([_required(name)])[0])], token)
 

@@ -79,7 +79,7 @@ class Auto(Strategy):
 
 def _scout(round: Round, geometry: Geometry, count: int) -> Ints:
     """The most doubtful of a fresh sample from outside the working set, so that every item can be reached."""
-    sample = round.shortlist(SCOUTED + count + len(geometry.ids) * (len(round.candidates) < 4 * len(geometry.ids)))
+    sample = round.shortlist(SCOUTED + count + len(geometry.ids))  # enough, even if the whole working set is among them
     sample = round.rng.permutation(np.setdiff1d(sample, geometry.ids))[: SCOUTED + count]
     if not len(sample) or "probabilities" not in round.head.offers or not (model := round.model()):
         return sample[:count]

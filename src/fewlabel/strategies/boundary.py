@@ -11,7 +11,7 @@ from fewlabel.strategies.base import Informed, Round
 class Distance(Informed):
     """Ask nearest to the decision boundary."""
 
-    needs, partner = "boundary_distance", "svm"
+    needs, partner = "boundary_distance", "softmax"
 
     def pick_with(self, model: Any, round: Round, count: int) -> Ints:
         return round.candidates[largest(-round.pool.map(model.boundary_distance, round.candidates), count)]

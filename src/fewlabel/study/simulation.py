@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.heads import Task, make_head
+from fewlabel.heads import Task
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import progress
-from fewlabel.strategies import make_strategy
+from fewlabel.strategies import make_method
 from fewlabel.study.data import LabelledData
 from fewlabel.study.figures import figure
 
@@ -48,7 +48,7 @@ def parse_methods(names: list[str], default_head: str, task: Task) -> dict[str, 
     for name in names or [""]:
         head, _, strategy = name.rpartition(":")
         methods[name] = {"head": head or default_head, "strategy": strategy, "task": task}
-        make_strategy(strategy, make_head(head or default_head, task, 0))
+        make_method(head or default_head, strategy, task)
     return methods
 
 
