@@ -89,8 +89,13 @@ def cost(path):
     return cells
 
 
-def calibrated(path, answers=200):
-    pool, test = numbered(path).split(0)
+def calibrated(path):
+    errors = np.array([calibrated_once(path, seed) for seed in range(5)])
+    return [f"{errors[:, 0].mean():.3f}", f"{errors[:, 1].mean():.3f}", f"{errors[:, 1].max():.3f}"]
+
+
+def calibrated_once(path, seed, answers=200):
+    pool, test = numbered(path).split(seed)
     learner = train(Learner(pool.features), pool.labels, 300)
     rest, confidence, wrong = frozen(learner, pool.labels)
 
@@ -99,7 +104,7 @@ def calibrated(path, answers=200):
         right = np.array(learner.classes)[p.argmax(axis=1)] == test.labels
         return calibration.calibration_error(calibration.reliability(p.max(axis=1), right, np.ones(len(p))))
 
-    before, (audit, _) = error(1), draw(confidence, wrong, np.random.default_rng(0))
+    before, (audit, _) = error(1), draw(confidence, wrong, np.random.default_rng(seed))
     ids = rest[audit.items[audit.order[:answers]]]
     learner.tell(ids, pool.labels[ids])
     weight_of, examples = dict(zip(ids, 1 / audit.weights[audit.order[:answers]], strict=True)), learner.examples
@@ -107,7 +112,7 @@ def calibrated(path, answers=200):
     predictions = held_out(learner.fitted_head(), learner.pool, examples, rows, 4)
     weights = np.array([weight_of[id] for id in examples.ids[rows]])
     temperature = calibration.fit_temperature(predictions, examples.targets[rows], weights)
-    return [f"{before:.3f}", f"{temperature:.2f}", f"{error(temperature):.3f}"]
+    return before, error(temperature)
 
 
 def mistakes(path, count=800):
@@ -141,7 +146,7 @@ COSTS = [f"{target}: {way}" for target in ("90%", "95%") for way in ("ours", "ev
 PARTS = {
     "coverage": (coverage, ["Accuracy", "Intervals that missed", "False certificates", "Covered after 800 answers"]),
     "cost": (cost, ["Pool", *COSTS]),
-    "calibration": (calibrated, ["Error before the audit", "Temperature", "Error after"]),
+    "calibration": (calibrated, ["Error before the audit", "After it", "Worst of five audits"]),
     "mistakes": (mistakes, ["Our precision", "cleanlab's"]),
 }
 

@@ -110,3 +110,11 @@ def test_descriptions_give_predictions_before_any_label():
     learner = Learner(X)
     learner.describe({c: X[y == c].mean(axis=0) for c in range(3)})
     assert np.mean(learner.predict(X) == y) > 0.97
+
+
+def test_one_rare_label_does_not_claim_a_large_part_of_the_pool():
+    X, _ = blobs(2000, classes=8, width=70, spread=0.5)
+    learner = Learner(X)
+    learner.tell(range(200), ["usual"] * 200)
+    learner.tell([200], ["rare"])
+    assert np.mean(learner.predict() == "rare") < 0.02

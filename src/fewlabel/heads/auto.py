@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, softmax
 from fewlabel.heads.base import Examples, Head, Model
-from fewlabel.heads.mixture import fit_mixture, pool_precision
+from fewlabel.heads.mixture import commonness, fit_mixture, pool_precision
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
 from fewlabel.pool import Pool
@@ -114,7 +114,7 @@ class AutoHead(Head):
     def _fit_parts(self, pool: Pool, examples: Examples, views: Views, weights: Floats) -> Parts:
         geometry, targets, last = geometry_of(pool), examples.targets, self._last
         labelled = Views(views.plain[: len(examples)], views.joint[: len(examples)])
-        balance = 1 / np.bincount(targets)[targets]
+        balance = (commonness(targets) / np.bincount(targets))[targets]
         fit = partial(fit_dense, targets=targets, tolerance=TOLERANCE)
         plain = fit(labelled.plain, penalty=PLAIN_PENALTY, bias_feature=0.4, start=last.plain if last else None)
         fit = partial(fit, penalty=JOINT_PENALTY, importance=balance / balance.mean())

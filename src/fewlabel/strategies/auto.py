@@ -54,13 +54,14 @@ class Auto(Strategy):
 
         gain, picks = gains(slice(None)), list[int]()
         pool, early = round.pool, EARLY_ITEMS - len(round.taken)
+        one_class = round.examples.class_count == 1
         items = pool.scaling(pool.rows(geometry.ids if early > 0 else geometry.ids[:0]))
         for turn in range(min(count, int(is_open.sum()))):
             eligible, merit = is_open, (gain + 1e-9) * appeal
             if turn < early:
                 eligible = _cut_off(items, pool.scaling(pool.rows(np.r_[round.taken, geometry.ids[picks]])), is_open)
-            if len(round.taken) + turn < FIRST_ITEMS:  # these should each show a new class, so distance counts too
-                gaps = np.minimum(gaps, (2 - 2 * geometry.joint[picks] @ geometry.joint.T).min(axis=0, initial=4))
+            if one_class or len(round.taken) + turn < FIRST_ITEMS:  # a new class is wanted, so distance counts too
+                gaps = np.minimum(gaps, (2 - 2 * geometry.joint[picks[-1:]] @ geometry.joint.T).min(axis=0, initial=4))
                 merit *= np.maximum(gaps, 1e-3) ** FIRST_SPREAD
             picks.append(best := int(np.where(eligible, merit, -np.inf).argmax()))
             is_open[best] = False

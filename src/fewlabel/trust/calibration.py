@@ -8,7 +8,7 @@ from fewlabel.arrays import Floats, Ints, Mask, softmax
 
 BINS = 10
 TEMPERATURES = np.geomspace(1 / 8, 8, 121)
-PRIOR_PRECISION = 4  # on the log of the temperature, so that a handful of answers cannot move it far
+PRIOR_PRECISION = 10  # on the log of the temperature, so that a handful of answers cannot move it far
 
 
 class Bin(NamedTuple):
