@@ -47,8 +47,8 @@ class EpsilonGreedy(Policy):
         if epsilon is None:
             epsilon = (len(self.arms) * math.log(self.time + 2) / (self.time + 2)) ** (1 / 3)
         explores: Any = self.rng.random(None if mean.ndim == 1 else len(mean)) < epsilon
-        if explores is False:
-            return mean
+        if mean.ndim == 1:
+            return self.rng.random(len(mean)) if explores else mean
         priorities = mean.copy()
         priorities[explores] = self.rng.random((np.count_nonzero(explores), mean.shape[-1]))
         return priorities

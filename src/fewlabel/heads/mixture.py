@@ -17,7 +17,7 @@ EVENNESS = 0.3  # how far the classes' sizes are pulled towards each other, from
 def commonness(targets: Ints) -> Floats:
     """1 for each class, unless it has far fewer labels than the others. Only then is it presumed to be rare."""
     counts = np.bincount(targets)
-    return np.minimum(counts / (RARE_SHARE * counts.mean()), 1).astype(np.float32)
+    return np.asarray(np.minimum(counts / (RARE_SHARE * counts.mean()), 1), np.float32)
 
 
 def pool_precision(items: Floats) -> Floats:
@@ -57,7 +57,7 @@ def fit_mixture(
 
 def _evening(shares: Floats, sizes: Floats) -> Floats:
     """Factors that favour the classes with few items (damped Sinkhorn steps), so that none is swallowed by another."""
-    boost = np.ones(shares.shape[1], np.float32)
+    boost: Floats = np.ones(shares.shape[1], np.float32)
     for _ in range(3):
         boost = (sizes / np.maximum((1 / (shares @ boost)) @ shares, 1.0)) ** EVENNESS
     return boost
