@@ -31,7 +31,7 @@ class Database:
         with self._guarded():
             address = f"{path.resolve().as_uri()}?mode={'rwc' if schema else 'rw'}"
             self._connection = sqlite3.connect(
-                address, LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+                address, timeout=LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
             self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
             self._connection.execute("PRAGMA synchronous = EXTRA")
