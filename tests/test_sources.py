@@ -80,6 +80,8 @@ def test_parquet_and_a_workbook_with_a_title_and_a_cover_sheet(tmp_path):
         ("1.5,2\n3,4\n", ["column_1", "column_2"], [["1.5", "2"], ["3", "4"]]),
         ("0,1\n3,4\n", ["0", "1"], [["3", "4"]]),
         (",a,b\n0,x,y\n1,z,w\n", ["column_1", "a", "b"], [["0", "x", "y"], ["1", "z", "w"]]),
+        ("a,b\nred,NaN\nx,1\ny,2\n", ["a", "b"], [["red", "NaN"], ["x", "1"], ["y", "2"]]),
+        ("a,b\nred,two\nx,1\ny,2\n", ["a", "b"], [["red", "two"], ["x", "1"], ["y", "2"]]),
         ("a,a\n1,2\n", ["a", "a_2"], [["1", "2"]]),
         ("id,label\n1\n2,x\n", ["id", "label"], [["1", ""], ["2", "x"]]),
     ],

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from fewlabel.errors import FewlabelError
 from fewlabel.sources.base import Cell, Source, as_text, fold, unique_names
-from fewlabel.sources.numbers import is_number
+from fewlabel.sources.numbers import is_missing, is_number, tidy
 
 HEADER_SEARCH = 30
 SAMPLE = 200
 UNIT = re.compile(r"[(\[].{1,12}[)\]]|[^\d\s]{1,6}|")
+NO_UNIT = re.compile(r"[(\[].{1,12}[)\]]|-|(?i:units?):?|")
 NumberedRow = tuple[int, list[Cell]]
 
 
@@ -83,7 +84,8 @@ def _without_extras(body: list[NumberedRow], notes: list[str]) -> list[NumberedR
         return body
     first, *others = ([as_text(cell).strip() for cell in row] for _, row in body[:20])
     numeric = [i for i, column in enumerate(zip(first, *others, strict=False)) if all(map(is_number, column[1:]))]
-    if any(first[i] for i in numeric) and all(UNIT.fullmatch(cell) for cell in first):
+    has_units = any(not is_missing(tidy(first[i])) for i in numeric)
+    if has_units and all((UNIT if i in numeric else NO_UNIT).fullmatch(cell) for i, cell in enumerate(first)):
         notes.append(f"Line {body[0][0]} holds units, not an item, and was left out.")
         body = body[1:]
     word, *sums = (as_text(cell).strip() for cell in body[-1][1] if _filled(cell))
