@@ -98,11 +98,11 @@ def rates():
 
 
 def promises():
-    print_header("Policy", "Runs", "Stopped", "Stopped on a wrong arm")
-    for name in ("elimination", "ucb"):
-        result = bandits.simulate(make_policy(name, 4), [0.4, 0.5, 0.62, 0.3], 20_000, 1000, looks=200)
+    print_header("Successive elimination on", "Runs", "Stopped", "Stopped on a wrong arm")
+    for means in ([0.4, 0.5, 0.62, 0.3], [0.5, 0.6]):
+        result = bandits.simulate(bandits.SuccessiveElimination(len(means)), means, 20_000, 1000, looks=200)
         wrong = (result.done & (result.simple_regret > 0)).any(axis=0)
-        print_row(name, "1,000", f"{result.done.any(axis=0).mean():.1%}", f"{wrong.mean():.1%}")
+        print_row(means, "1,000", f"{result.done.any(axis=0).mean():.1%}", f"{wrong.mean():.1%}")
 
 
 if __name__ == "__main__":
