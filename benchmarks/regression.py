@@ -40,7 +40,7 @@ class Peer(Learner):
         if not self.labels:
             return np.arange(count)  # the pool is shuffled
         with warnings.catch_warnings(action="ignore"):
-            return self.peer.query(self.pool.features, known, batch_size=count, **self.options)
+            return np.ravel(self.peer.query(self.pool.features, known, batch_size=count, **self.options)).astype(int)
 
 
 def curve(data, method, seed):
