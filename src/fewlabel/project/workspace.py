@@ -135,6 +135,13 @@ class Workspace:
         learner, verdicts = self.trained(), readout.none(len(self.items))
         for part in np.array_split(np.flatnonzero(learner.pool.present), len(verdicts) // 1_000_000 + 1):
             verdicts[part] = learner.model.score_pool(learner.pool, part, readout.verdicts)
+        # Equal table rows may still be different things, but an equal text or picture is the same item.
+        if readout.classes and self.layout.kind in ("text", "images"):
+            examples, original = learner.examples[learner.examples.ids >= 0], learner.pool.original
+            given = np.full(len(original), -1)
+            given[original[examples.ids]] = examples.targets
+            copies = np.flatnonzero(given[original] >= 0)
+            verdicts[copies] = np.column_stack([given[original[copies]], np.ones(len(copies))])
         return verdicts
 
     def require_classes(self, feature: str) -> None:
