@@ -23,11 +23,10 @@ def main():
     parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--episodes", type=int, default=200)
     parser.add_argument("--grouped", nargs="*", default=["omniglot"])
+    parser.add_argument("--penalty", nargs="+", type=int, default=[1, 0], help="1 for with, 0 for without")
     args = parser.parse_args()
-    runs = on_all_cores(
-        run, [(p, on, args.episodes, p.stem in args.grouped) for on in (True, False) for p in args.data]
-    )
-    for penalised in (True, False):
+    runs = on_all_cores(run, [(p, on, args.episodes, p.stem in args.grouped) for on in args.penalty for p in args.data])
+    for penalised in args.penalty:
         names, results = list(episodes.methods(penalised)), [next(runs) for _ in args.data]
         print_header("With the penalty" if penalised else "Without it", *names)
         for row in episodes.table(np.concatenate(results), names):

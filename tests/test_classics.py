@@ -238,3 +238,9 @@ def test_we_pick_what_scikit_activeml_picks(strategy):
         peer = pool.CoreSet() if strategy == "coreset" else pool.MaxHerding(metric_dict={"gamma": 1})
         theirs = peer.query(X, known, batch_size=5)
     assert told(X, y, 30, head=LogisticRegression(), strategy=strategy).ask(5).tolist() == list(theirs)
+
+
+def test_an_unpenalised_fit_does_not_fail_or_wait_where_the_regime_is_costly_to_find():
+    X, y = blobs(600, classes=8, width=30, spread=0.1)
+    with pytest.warns(UserWarning, match="does not separate"):
+        assert len(told(X, y, 600, head=SoftmaxHead(penalty=0)).predict(X)) == 600

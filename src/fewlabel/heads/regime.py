@@ -16,7 +16,7 @@ def separates(logits: Floats, targets: Ints) -> bool:
     return bool(((logits >= own[:, None]).sum(axis=1) == 1).all())
 
 
-def regime(features: Floats, targets: Ints) -> Regime:
+def regime(features: Floats, targets: Ints, most: int = MOST_COEFFICIENTS) -> Regime:
     """One linear programme finds weights that put no item on a wrong side, and as many strictly right as can be.
 
     If all can, the data is separated. If none can, it overlaps, and only then does an unpenalised optimum exist.
@@ -30,9 +30,9 @@ def regime(features: Floats, targets: Ints) -> Regime:
         return "separated"  # independent rows can be given any logits at all
     classes = int(targets.max()) + 1
     items, rivals = np.nonzero(np.arange(classes) != targets[:, None])
-    if 2 * len(items) * inputs.shape[1] > MOST_COEFFICIENTS:
+    if 2 * len(items) * inputs.shape[1] > most:
         raise FewlabelError(
-            f"The linear programme would have over {MOST_COEFFICIENTS:,} coefficients "
+            f"The linear programme would have over {most:,} coefficients "
             "(2 × items × classes × features). Use fewer labels, classes or dimensions."
         )
     signs = sparse.csr_array(np.eye(classes)[targets[items]] - np.eye(classes)[rivals])

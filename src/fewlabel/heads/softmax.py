@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, softmax
+from fewlabel.errors import FewlabelError
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
-from fewlabel.heads.regime import Regime, regime, separates
+from fewlabel.heads.regime import MOST_COEFFICIENTS, Regime, regime, separates
 from fewlabel.pool import Pool
 from fewlabel.pool.devices import on_device
 from fewlabel.pool.scaling import Scaling
@@ -17,6 +18,7 @@ from fewlabel.scores import lead
 
 PENALTY = 1 / 30
 TOLERANCE = 1e-4
+QUICK_PROGRAMME = 100_000  # coefficients; a fit does not wait for a larger linear programme
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,13 @@ class SoftmaxHead(Head):
         start = self._last if self.penalty else None  # without an optimum, the result would depend on the start
         self._last = fit_dense(features, targets, self.penalty, start=start, tolerance=self.tolerance)
         if not self.penalty:
-            found = regime_of(features, targets, self._last)
+            try:
+                found: str = regime_of(features, targets, self._last, QUICK_PROGRAMME)
+            except FewlabelError:
+                warnings.warn(
+                    "The fit does not separate the labels. `study regime` says if they overlap.", stacklevel=2
+                )
+                return self._last.after(pool.scaling)
             if found != "overlapping":
                 warnings.warn(
                     f"The labels are {found}, so without a penalty the weights have no optimum.", stacklevel=2
@@ -74,11 +82,11 @@ class SoftmaxHead(Head):
         return self._last.after(pool.scaling)
 
 
-def regime_of(features: Floats, targets: Ints, fit: Dense | None = None) -> Regime:
+def regime_of(features: Floats, targets: Ints, fit: Dense | None = None, most: int = MOST_COEFFICIENTS) -> Regime:
     """A fit that separates the labels settles the matter, and is far quicker than the linear programme."""
     if fit is None or not separates(fit.logits(features), targets):
         fit = fit_dense(features, targets, penalty=0, start=fit, tolerance=1e-6)
-    return "separated" if separates(fit.logits(features), targets) else regime(features, targets)
+    return "separated" if separates(fit.logits(features), targets) else regime(features, targets, most)
 
 
 def fit_dense(
