@@ -24,6 +24,12 @@ TOPICS = {
 PHRASINGS = ["We talked about {} all day", "Is there any news on {}?", "I really do like {}", "Tell me more about {}"]
 
 
+@pytest.fixture(autouse=True)
+def same_samples_every_time(monkeypatch):
+    """A project's salt seeds its audits and comparisons."""
+    monkeypatch.setattr("fewlabel.project.intake.secrets.randbits", lambda bits: 7)
+
+
 def blobs(count=300, classes=3, width=8, seed=0, spread=4.0):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(count) % classes)

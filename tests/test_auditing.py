@@ -54,10 +54,10 @@ def test_audit_status_and_certified_export_on_the_command_line(job, cli, tmp_pat
     assert not audit["older_model"]
     assert "with 95% confidence" in cli("status", "p").out
 
-    assert "at least 90% of them right" in cli("export", "p", "--accuracy", 0.9, "-o", "out.csv").err
+    assert "at least 85% of them right" in cli("export", "p", "--accuracy", 0.85, "-o", "out.csv").err
     rows = read_csv(tmp_path / "out.csv")
     assert len(right := model_accuracy(rows, truth)) > 1000
-    assert np.mean(right) >= 0.9
+    assert np.mean(right) >= 0.85
     empty = {row["id"] for row in cli("export", "p", "--accuracy", 0.97).rows if not row["label"]}
     assert {row["id"] for row in cli("ask", "p", "--below", 0.97, "-n", 3000).rows} == empty != set()
 

@@ -41,7 +41,7 @@ def race(tmp_path):
 
 def test_a_comparison_from_the_shell(cli, race, tmp_path):
     path, truth, predictions = race
-    assert "still in the running" in cli("compare", path, "--candidates", "old,NEW,vendor").out
+    assert "still in the running" in cli("compare", path, "--candidates", "old,NEW,vendor", "--tolerance", 0).out
     while asked := cli("ask", "race.fewlabel", "-n", 20).rows:
         assert list(asked[0]) == ["id", "text", "label"]
         assert all(len(set(predictions[:, int(row["id"])])) > 1 for row in asked)
@@ -58,5 +58,5 @@ def test_a_comparison_from_the_shell(cli, race, tmp_path):
 
 
 def test_equal_columns_tie_without_a_label(cli, race):
-    assert "A tie" in cli("compare", race[0], "--candidates", "new,twin").out
+    assert "or tied with it" in cli("compare", race[0], "--candidates", "new,twin").out
     assert "2 to 50" in cli("compare", race[0], "--candidates", "new", "--project", "other", expect=2).err

@@ -61,7 +61,7 @@ class Comparison:
         if not verdict.done:
             sentence = f"Keep labelling: {', '.join(remaining)} are still in the running."
         elif others:
-            sentence = f"A tie: {first} is the most accurate or within {100 * terms.tolerance:g} points of it, {sure}. "
+            sentence = f"{first} is the most accurate, or tied with it to within {100 * terms.tolerance:g}%, {sure}. "
             sentence += f"Not shown to be worse: {', '.join(others)}."
         else:
             sentence = f"{first} is the most accurate, {sure}."
