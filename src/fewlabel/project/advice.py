@@ -44,13 +44,14 @@ def advise(workspace: Workspace, status: dict[str, Any]) -> dict[str, Any]:
     counts, audit = list(status["labels_by_class"].values()), status["audit"]
     unseen = 0.0 if workspace.is_regression else stopping.unseen_class_chance(counts)
     answered = status["labelled"] + status["unusable"] + status["labelled_by_outside_sources"]
+    is_audited = audit and audit["labels_since"] < audit["answers"] / 2
     if comparison := status.get("comparison"):
         step, reason, unseen = "stop" if comparison["done"] else "label", comparison["sentence"], 0.0
     elif answered >= status["items"]:
         step, reason = "stop", "Every item has an answer. Export the labels."
-    elif audit and audit["labels_since"] < audit["answers"] / 2 and _is_wide(audit):
+    elif is_audited and _is_wide(audit):
         step, reason = "audit", "Go on with the audit: more answers will narrow its interval."
-    elif audit and audit["labels_since"] < audit["answers"] / 2:
+    elif is_audited:
         step, reason = (
             "stop",
             "You can stop and export. If that accuracy is too low for you, label more and audit again.",

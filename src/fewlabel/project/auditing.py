@@ -43,15 +43,13 @@ def sitting(workspace: Workspace, action: int) -> Sitting:
     answered = np.flatnonzero(np.isin(audit.items, list(ledger.answers)))
     labels = [ledger.answers[item].label for item in audit.items[answered].tolist()]
     losses = np.full(len(audit.items), np.nan, np.float32)
-    # An item that is not usable should get no label, so any prediction for it is wrong.
-    losses[answered] = [
-        1
-        if label is None
-        else label != classes[guess]
-        if classes
-        else min(abs(float(label) - guess) / largest_error, 1)
-        for label, guess in zip(labels, audit.predicted[answered].tolist(), strict=True)
-    ]
+
+    def loss(label: str | None, guess: Any) -> float:
+        if label is None:  # an item that is not usable should get no label, so any prediction for it is wrong
+            return 1
+        return label != classes[guess] if classes else min(abs(float(label) - guess) / largest_error, 1)
+
+    losses[answered] = list(map(loss, labels, audit.predicted[answered].tolist()))
     asked = audit.asked(np.isin(audit.items, list(ledger.audited.get(action, ()))))
     attempt = 1 + sum(earlier < action for earlier in ledger.audited)
     return Sitting(action, audit, classes, asked, losses, risk_of(attempt), largest_error)
@@ -155,16 +153,13 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, di
         odds = calibration.tempered(
             odds, calibration.fit_temperature(odds[answered], hits, 1 / audit.weights[answered])
         )
-    judged = np.full((len(workspace.items), 2), np.nan, np.float32)
+    readout = Readout([name or "" for name in now.classes])
+    judged = readout.none(len(workspace.items))
     judged[audit.items[covered]] = np.column_stack([audit.predicted, odds[:, 0]])[covered]
     left = len(judged) - len(workspace.log.ledger().effective()) - int(covered.sum())
     labelled = sum(answer.label is not None for answer in workspace.log.ledger().answers.values())
     summary = {"accuracy": accuracy, "labelled": labelled, "covered": int(covered.sum()), "left": left}
-    return (
-        Readout([name or "" for name in now.classes]),
-        judged,
-        summary | {"more_answers": more, "would_cover": would_cover},
-    )
+    return readout, judged, summary | {"more_answers": more, "would_cover": would_cover}
 
 
 def _labels_around(ledger: Ledger, action: int) -> tuple[int, int]:
