@@ -1,8 +1,9 @@
 """Every command and page action on projects of several sizes: seconds, and peak memory. Linux only.
 
-python benchmarks/commands.py banking77.npz --sizes 2000 100000 1000000
+python benchmarks/commands.py banking77.npz --sizes 2000 100000 1000000 10000000
 
 Memory is the process's own, without the pages of mapped files, which the system can drop at any time.
+Ten million items need 26 GB in the temporary folder.
 """
 
 import argparse
@@ -39,7 +40,7 @@ def run(folder, command):
 
 def commands(folder, labels):
     def answer(ids):
-        (folder / "answers.csv").write_text("id,label\n" + "".join(f"{id},class {labels[int(id)]}\n" for id in ids))
+        (folder / "answers.csv").write_text("id,label\n" + "".join(f"{id},c{labels[int(id)]}\n" for id in ids))
         return run(folder, "tell job answers.csv")
 
     def asked():
@@ -50,18 +51,20 @@ def commands(folder, labels):
     yield "ask, the first time", run(folder, "ask job -o batch.csv")
     answer(asked())
     yield "ask", run(folder, "ask job -o batch.csv")
-    if len(labels) <= 1_000_000:  # the audit is one more pass over the pool, as long as the export's
-        yield "audit", run(folder, "audit job -n 400 -o batch.csv")
-        answer(asked())
-        yield "export --accuracy", run(folder, "export job --accuracy 0.8 -o certified.csv")
-    for command in (
-        "status job",
-        "mistakes job",
-        "model job -o model",
-        "export job -o all.csv",
-        "predict model new.npy",
-    ):
-        yield command.split()[0] + ", 10,000 items" * command.startswith("predict"), run(folder, command)
+    yield "audit", run(folder, "audit job -n 400 -o batch.csv")
+    answer(asked())
+    for name, command in {
+        "status": "status job",
+        "calibration": "calibration job",
+        "mistakes": "mistakes job",
+        "rename": "rename job c1 first",
+        "undo": "undo job",
+        "model": "model job -o model",
+        "predict, 10,000 items": "predict model new.npy",
+        "export, to CSV": "export job -o all.csv",
+        "export --accuracy, to Parquet": "export job --accuracy 0.8 -o certified.parquet",
+    }.items():
+        yield name, run(folder, command)
 
 
 def page_actions(folder):
@@ -73,13 +76,20 @@ def page_actions(folder):
             time.sleep(0.2)
         bodies = {
             "next": {"holder": "tab", "count": 4},
-            "grid": {"holder": "tab", "name": "class 1"},
-            "actions": {"kind": "label", "token": "once", "ids": ["1999"], "labels": ["class 1"]},
+            "grid": {"holder": "tab", "name": "c1"},
+            "actions": {"kind": "label", "token": "once", "ids": ["1999"], "labels": ["c1"]},
         }
-        for route in ("state", "history", "search?words=zzz", "search?like=5", "overview", "map", "mistakes", *bodies):
+        views = "state history search?words=zzz search?like=5 overview map mistakes disagreements certificate"
+        for route in (*views.split(), *bodies):
             method = "POST" if route in bodies else "GET"
             seconds = timed(lambda: client.request(method, route, json=bodies.get(route)).raise_for_status())  # noqa: B023
             yield f"page: {route.partition('=')[0].replace('?', ' by ')}", f"{seconds:.2f} s"
+
+
+def every_step(folder, labels):
+    yield from commands(folder, labels)
+    yield from page_actions(folder)
+    yield "add, 10,000 items", run(folder, "add job new.npy")
 
 
 def main():
@@ -93,12 +103,15 @@ def main():
             folder = Path(name)
             file = np.lib.format.open_memmap(folder / "x.npy", "w+", np.float16, (size, pool.features.shape[1]))
             labels = grown(pool.features, pool.labels, size, file)[1]
-            np.save(folder / "new.npy", grown(pool.features, pool.labels, 10_000)[0])
+            np.save(folder / "new.npy", grown(pool.features[::-1], pool.labels, 10_000)[0])
             file.flush()
-            columns.append(dict(commands(folder, labels)) | (dict(page_actions(folder)) if size <= 1_000_000 else {}))
+            columns.append({})
+            for name, result in every_step(folder, labels):
+                columns[-1][name] = result
+                print(f"{size:,} items, {name}: {result}", file=sys.stderr)
     print_header("", *(f"{size:,} items" for size in args.sizes))
     for name in columns[0]:
-        print_row(name, *(column.get(name, "not run") for column in columns))
+        print_row(name, *(column[name] for column in columns))
 
 
 if __name__ == "__main__":

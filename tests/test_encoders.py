@@ -11,6 +11,7 @@ from PIL import Image
 from fewlabel import FewlabelError, Project
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.encoders.image import ImageEncoder
+from fewlabel.encoders.text import TextEncoder
 
 
 def test_a_texts_features_do_not_depend_on_its_company(text_model):
@@ -61,17 +62,46 @@ def test_without_a_network_the_message_names_the_flag(tmp_path):
     assert not (tmp_path / "p").exists()
 
 
-def test_image_features_are_the_models_own_and_upright(tmp_path):
+def test_texts_on_tensors_match_onnx_runtime_and_keep_their_weights(text_model, monkeypatch):
+    require("transformers")
+    texts = ["my card is lost", "word " * 5000, "", "I cannot find my card, and I have looked everywhere"]
+    monkeypatch.setenv("FEWLABEL_DEVICE", "cpu:0")  # PyTorch's own CPU device takes the GPU's path
+    encoder = TextEncoder({})
+    features = encoder.encode(texts, None)
+    assert encoder.spec["weights"] == "model.safetensors"
+    assert np.nanmin((features * text_model.encode(texts, None)).sum(axis=1)) > 0.95
+    assert np.array_equal(features[0], encoder.encode(["other words", texts[0]], None)[1])
+    assert TextEncoder(text_model.spec).spec == text_model.spec
+    monkeypatch.setenv("FEWLABEL_DEVICE", "cpu")
+    assert np.allclose(TextEncoder(encoder.spec).encode(texts, None), features, atol=1e-5, equal_nan=True)
+
+
+def test_a_project_made_at_full_precision_stays_so(pictures):
+    require("transformers")
+    quick = ImageEncoder({"side": 56})
+    exact = ImageEncoder({name: value for name, value in quick.spec.items() if name != "precision"})
+    one, other = (encoder.encode(["red/0.png"], pictures)[0] for encoder in (quick, exact))
+    assert "precision" not in exact.spec
+    assert 0.98 < np.corrcoef(one, other)[0, 1] < 0.99999
+
+
+@pytest.mark.parametrize(("device", "precision"), [("cpu", "int8"), ("cpu:0", None)])
+def test_image_features_are_the_models_own_and_upright(device, precision, tmp_path, monkeypatch):
     require("transformers")
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
+    monkeypatch.setattr("fewlabel.encoders.image.DEVICE_BATCH", 2)
     picture = Image.effect_mandelbrot((400, 300), (-2, -1.2, 1, 1.2), 60).convert("RGB")
     picture.save(tmp_path / "upright.png")
     exif = Image.Exif()
     exif[0x0112] = 6
     picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
-    upright, turned = ImageEncoder({}).encode(["upright.png", "turned.png"], tmp_path)
+    monkeypatch.setenv("FEWLABEL_DEVICE", device)
+    encoder = ImageEncoder({})
+    upright, missing, turned = encoder.encode(["upright.png", "missing.png", "turned.png"], tmp_path)
+    assert encoder.spec.get("precision") == precision
+    assert np.isnan(missing).all()
     with torch.inference_mode():
         inputs = AutoImageProcessor.from_pretrained("facebook/dinov2-small")(picture, return_tensors="pt")
         expected = AutoModel.from_pretrained("facebook/dinov2-small")(**inputs).pooler_output[0].numpy()

@@ -12,7 +12,9 @@ from fewlabel import FewlabelError, Learner, Project
 from fewlabel.pool import Pool, devices
 from fewlabel.pool.geometry import geometry_of
 from fewlabel.pool.neighbours import nearest
+from fewlabel.pool.sketch import Sketch
 from fewlabel.project import Predictor
+from fewlabel.strategies import uncertainty
 
 
 @pytest.fixture
@@ -48,23 +50,75 @@ def test_the_shortcut_finds_most_true_neighbours_and_is_saved_with_the_model(sma
     assert np.mean(np.array(saved) == [row["label"] for row in project.export()]) > 0.995
 
 
-@pytest.mark.parametrize(("head", "strategy"), [("auto", "auto"), ("softmax", "margin")])
-def test_tensors_give_the_same_picks_as_numpy(head, strategy, monkeypatch):
+@pytest.mark.parametrize("width", [10, 70])
+@pytest.mark.parametrize(("head", "strategy"), [("auto", "auto"), ("softmax", "margin"), ("softmax", "entropy")])
+def test_tensors_give_the_same_picks_and_predictions_as_numpy(head, strategy, width, monkeypatch):
     require("torch")
-    X, y = blobs(400, width=70, spread=0.4)
-    batches, copies = [], []
-    monkeypatch.setattr(devices, "WORTH_A_DEVICE", 0)
+    X, y = blobs(900, width=width, spread=0.4)
+    monkeypatch.setattr("fewlabel.pool.geometry.WORKING_SET", 400)
+    monkeypatch.setattr(devices, "WORTH_A_COPY", 1)
+    monkeypatch.setattr("fewlabel.pool.pool.has_room", lambda *_: strategy == "margin")
+    copies, batches, predictions = [], [], []
+    monkeypatch.setattr("fewlabel.heads.base.to_host", lambda x: copies.append(name) or devices.to_host(x))
     for name in ("cpu", "cpu:0"):  # NumPy, then PyTorch's own CPU device
         monkeypatch.setenv("FEWLABEL_DEVICE", name)
-        copies.append(devices.on_device(1, X) is not None)
         learner = Learner(X, head=head, strategy=strategy)
         learner.tell(range(20), y[:20])
         batches.append(learner.ask(5).tolist())
-    assert copies == [False, True]
+        predictions.append(learner.predict_proba(X))
+    assert set(copies) == {"cpu:0"}
     assert batches[0] == batches[1]
+    assert np.abs(predictions[0] - predictions[1]).mean() < 1e-3
+
+
+def test_an_unknown_device_is_named(monkeypatch):
+    require("torch")
     monkeypatch.setenv("FEWLABEL_DEVICE", "abacus")
     with pytest.raises(FewlabelError, match="--device cpu"):
         devices.device()
+
+
+POOLS = {
+    "plain": lambda X: X,
+    "half precision": lambda X: X.astype(np.float16),
+    "mostly zeros": lambda X: (X > 1.5).astype(np.uint8),
+    "far from zero, in mixed units": lambda X: (X + 50) * np.geomspace(1e-3, 1e3, X.shape[1]),
+    "wild rows": lambda X: X * np.where(np.arange(len(X)) % 500 == 499, 1e4, 1)[:, None],
+    "a constant column": lambda X: np.c_[X, np.ones(len(X))],
+}
+
+
+@pytest.mark.parametrize("kind", POOLS)
+@pytest.mark.parametrize("classes", [2, 30])
+@pytest.mark.parametrize("strategy", ["margin", "entropy", "confidence"])
+def test_screening_picks_what_a_full_scan_does(strategy, classes, kind, monkeypatch):
+    monkeypatch.setattr(uncertainty, "SKETCHED_CELLS", range(2**30))
+    monkeypatch.setattr(uncertainty, "FIRST_LOOK", 0)
+    monkeypatch.setattr("fewlabel.pool.sketch.SCALING_SAMPLE", 300)
+    X, y = blobs(6000, classes=classes, width=48, spread=0.6)
+    learner = Learner(POOLS[kind](X), head="softmax", strategy=strategy)
+    learner.tell(range(100), y[:100])
+    for _ in range(3):
+        full = learner.strategy.score(learner.predict_proba())
+        full[~learner.pool.distinct] = full[learner.pool.original[list(learner.labels)]] = -1
+        ids = learner.ask(10)
+        assert full[ids] == pytest.approx(np.sort(full)[::-1][:10], abs=1e-3 if "far" in kind else 1e-5)
+        learner.tell(ids, y[ids])
+    assert learner.strategy._sketch is not None
+
+
+@pytest.mark.parametrize("kind", POOLS)
+def test_a_sketch_stays_within_its_bound_and_the_bound_is_not_idle(kind):
+    X, y = blobs(6000, classes=5, width=48, spread=0.6)
+    learner = Learner(POOLS[kind](X), head="softmax")
+    learner.tell(range(100), y[:100])
+    layer = learner.model.scaled(0.2)
+    rough, bound = np.hsplit(Sketch(learner.pool).map(layer.weights, layer.bias, lambda p, e: np.c_[p, e]), [5])
+    usual = rough.min(axis=1) > 1e-20
+    errors = np.log(rough[usual]) - learner.pool.features[usual].astype(float) @ layer.weights - layer.bias
+    worst = np.ptp(errors, axis=1) / (2 * bound[usual, 0])
+    assert usual.mean() > 0.99
+    assert 0.2 < worst.max() < 1
 
 
 ON_A_CLUSTER = """

@@ -1,5 +1,6 @@
 """Array types, and the few array operations that every layer uses."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,28 +12,42 @@ Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 
+def library(array: Any) -> Any:
+    """NumPy or, for a tensor, PyTorch. Maths that may run on a GPU uses only what the two spell alike."""
+    return sys.modules["torch"] if hasattr(array, "is_cuda") else np
+
+
 def squared_lengths(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    lengths: Floats = library(rows).einsum("ij,ij->i", rows, rows)
+    return lengths
 
 
 def unit(rows: Floats) -> Floats:
     """Each row scaled to length 1. A zero row stays zero."""
-    return np.asarray(rows / np.sqrt(np.maximum(squared_lengths(rows), 1e-24))[:, None])
+    lengths: Floats = library(rows).sqrt(squared_lengths(rows).clip(min=1e-24))
+    return rows / lengths[:, None]
 
 
 def squared_distances(left: Floats, right: Floats) -> Floats:
     distances: Floats = left @ (-2 * right).T
     distances += squared_lengths(left)[:, None]
     distances += squared_lengths(right)
-    return np.maximum(distances, 0, out=distances)
+    library(distances).clip(distances, 0, None, out=distances)
+    return distances
 
 
 def softmax(values: Floats) -> Floats:
-    shifted: Floats = values - values.max(axis=-1, keepdims=True)
-    np.maximum(shifted, -60, out=shifted)  # subnormal floats would slow every later product
-    np.exp(shifted, out=shifted)
+    xp = library(values)
+    shifted: Floats = values - xp.amax(values, axis=-1, keepdims=True)
+    xp.clip(shifted, -60, None, out=shifted)  # subnormal floats would slow every later product
+    xp.exp(shifted, out=shifted)
     shifted /= shifted.sum(axis=-1, keepdims=True)
     return shifted
+
+
+def side_by_side(*blocks: Floats) -> Floats:
+    joined: Floats = library(blocks[0]).hstack(blocks)
+    return joined
 
 
 def one_hot(codes: Ints, width: int) -> Floats:

@@ -13,7 +13,7 @@ from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
 from fewlabel.heads import Examples, Head, Model, Task
 from fewlabel.heads.base import Constant
 from fewlabel.pool import Pool, as_features
-from fewlabel.pool.pool import LARGEST_FEATURE, in_chunks
+from fewlabel.pool.pool import LARGEST_FEATURE
 from fewlabel.pool.table import TableTransform, is_frame, typed_columns
 from fewlabel.strategies import Round, make_method
 from fewlabel.summaries import summary_html
@@ -202,7 +202,7 @@ class Learner:
         features = as_features(self._encode(X), self.pool.width)
         if not len(features):
             return np.asarray(score(np.empty((0, len(self.model_classes) or 2), np.float32)))
-        return in_chunks(lambda rows: score(model.predict(rows)), features)
+        return model.score_features(Pool(features), np.arange(len(features)), score)
 
     def _encode(self, X: Any) -> Any:
         if self._table is None:

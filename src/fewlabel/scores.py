@@ -1,9 +1,11 @@
 """Uncertainty scores. Rows of class probabilities go in; a higher score means "ask sooner"."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewlabel.arrays import Floats
+from fewlabel.arrays import Floats, library
 from fewlabel.errors import FewlabelError
 
 __all__ = ["entropy", "least_confidence", "margin"]
@@ -15,8 +17,7 @@ def entropy(probabilities: ArrayLike) -> Floats:
     >>> entropy([[0.5, 0.5], [1.0, 0.0]]).tolist()
     [1.0, 0.0]
     """
-    p = _rows(probabilities)
-    return np.asarray(0 - (p * np.log2(np.maximum(p, np.finfo(p.dtype).tiny))).sum(axis=-1))
+    return _entropy(_rows(probabilities))
 
 
 def least_confidence(probabilities: ArrayLike) -> Floats:
@@ -25,7 +26,7 @@ def least_confidence(probabilities: ArrayLike) -> Floats:
     >>> least_confidence([[0.75, 0.25]]).tolist()
     [0.25]
     """
-    return np.asarray(1 - _rows(probabilities).max(axis=-1))
+    return _least_confidence(_rows(probabilities))
 
 
 def margin(probabilities: ArrayLike) -> Floats:
@@ -34,18 +35,47 @@ def margin(probabilities: ArrayLike) -> Floats:
     >>> margin([[0.75, 0.25], [0.5, 0.5]]).tolist()
     [0.5, 1.0]
     """
-    return 1 - lead(_rows(probabilities))
+    return _margin(_rows(probabilities))
 
 
 def lead(values: Floats) -> Floats:
     """How far each row's largest value is ahead of its second. With one column, the value itself."""
-    first = values.max(axis=-1)
+    xp = library(values)
+    first: Floats = xp.amax(values, axis=-1)
     if values.shape[-1] == 1:
-        return np.asarray(first)
-    below = values < first[..., None]
-    second = np.where(below, values, -np.inf).max(axis=-1)
-    tied = below.sum(axis=-1, dtype=np.int32) < values.shape[-1] - 1
-    return np.where(tied, 0, first - second)
+        return first
+    is_first = xp.empty_like(values)  # arithmetic on a mask of floats is several times faster than masking
+    is_first[...] = values == first[..., None]
+    alone = is_first.sum(axis=-1) == 1
+    is_first *= -xp.finfo(values.dtype).max / 2
+    is_first += values
+    ahead: Floats = xp.where(alone, first - xp.amax(is_first, axis=-1), 0)
+    return ahead
+
+
+def _entropy(p: Floats) -> Floats:
+    xp = library(p)
+    terms = xp.log2(p.clip(min=xp.finfo(p.dtype).tiny))
+    terms *= p
+    bits: Floats = 0 - terms.sum(axis=-1)
+    return bits
+
+
+def _least_confidence(p: Floats) -> Floats:
+    first: Floats = library(p).amax(p, axis=-1)
+    return 1 - first
+
+
+def _margin(p: Floats) -> Floats:
+    return 1 - lead(p)
+
+
+# Each score without its check, which lets it run on tensors too.
+UNCHECKED: dict[object, Callable[[Floats], Floats]] = {
+    entropy: _entropy,
+    least_confidence: _least_confidence,
+    margin: _margin,
+}
 
 
 def _rows(probabilities: ArrayLike) -> Floats:

@@ -1,19 +1,21 @@
 """Items to features. To add an encoder, write a file and name it in `load_encoder`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from fewlabel.arrays import Floats
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.image import ImageEncoder
 from fewlabel.encoders.plain import PixelEncoder, ReadyMade, TableEncoder
 from fewlabel.encoders.text import TextEncoder
 from fewlabel.errors import FewlabelError
-from fewlabel.pool.devices import cluster_address, spread
+from fewlabel.pool.cluster import cluster_address, spread
 from fewlabel.sources.features import open_features
 from fewlabel.sources.layout import Layout
 
@@ -31,15 +33,17 @@ def load_encoder(layout: Layout, spec: Spec) -> Encoder:
     return loaders[layout.kind](spec)  # type: ignore[abstract]
 
 
-def encode_jobs(encoder: Encoder, layout: Layout, jobs: Iterable[Job]) -> Iterator[Floats]:
-    """The features for each job, in order: from this process, or from the cluster if there is one."""
+def encode_jobs(
+    encoder: Encoder, layout: Layout, jobs: Iterable[Job], then: Callable[[Floats], Array] = np.asarray
+) -> Iterator[Array]:
+    """`then` of the features for each job, in order: from this process, or from the cluster if there is one."""
     if not cluster_address():
-        return (encoder.encode(*job) for job in jobs)
-    return spread(partial(_encode_job, json.dumps([asdict(layout), encoder.spec])), jobs)
+        return (then(encoder.encode(*job)) for job in jobs)
+    return spread(partial(_encode_job, json.dumps([asdict(layout), encoder.spec]), then), jobs)
 
 
-def _encode_job(description: str, job: Job) -> Floats:
-    return _workers_encoder(description).encode(*job)
+def _encode_job(description: str, then: Callable[[Floats], Array], job: Job) -> Array:
+    return then(_workers_encoder(description).encode(*job))
 
 
 @lru_cache(1)

@@ -43,7 +43,7 @@ class ModelFiles:
         if self.is_local:
             raise FewlabelError(f"The model folder {self.name} has no {' or '.join(choices)}.")
         raise FewlabelError(
-            f"Could not get {choices[-1]} of the model {self.name!r} from huggingface.co. Check the name and the "
+            f"Could not get {choices[0]} of the model {self.name!r} from huggingface.co. Check the name and the "
             "network. To work offline, copy the model's files into a folder and pass --encoder FOLDER."
         )
 

@@ -1,70 +1,82 @@
-"""An image encoder from transformers, DINOv2 by default."""
+"""An image encoder, DINOv2 by default: in 8 bits on ONNX Runtime, or through transformers."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Floats
+from fewlabel.arrays import Array, Floats
+from fewlabel.encoders import pytorch
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.errors import FewlabelError
-from fewlabel.pool.devices import device
+from fewlabel.pool.cores import core_count, on_all_cores
+from fewlabel.runtime import session_of
 from fewlabel.sources.images import open_image
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 SIDE = 224
+SIDES = range(28, 1025)
 CROP = 0.875
+DEVICE_BATCH, CPU_BATCH = 64, 4
 
 
 class ImageEncoder(Encoder):
-    batch_size = 16
+    """Whether it runs in 8 bits is settled when a project is made, and kept in the spec."""
 
     def __init__(self, spec: Spec) -> None:
-        try:
-            import torch
-            import transformers
-        except ImportError as error:
-            raise FewlabelError(
-                "Images need PyTorch and transformers. Install the extra `images`: in fewlabel's folder, "
-                "run pip install '.[images]'."
-            ) from error
+        from fewlabel.encoders import dinov2
+
         files = ModelFiles({"name": DEFAULT_MODEL, "side": SIDE} | spec)
-        folder = files.require("config.json").parent
-        preprocessing = json.loads(files.require("preprocessor_config.json").read_bytes())
-        self.spec = files.pin(files.require("model.safetensors"))
+        if (side := spec.get("side", SIDE)) not in SIDES:
+            raise FewlabelError(f"--image-side must be from {SIDES[0]} to {SIDES[-1]} pixels, not {side}.")
+        config, preprocessing = (
+            json.loads(files.require(name).read_bytes()) for name in ("config.json", "preprocessor_config.json")
+        )
+        self.spec = files.pin(weights := files.require(pytorch.WEIGHTS))
         self._mean, self._spread = (
             np.array(preprocessing[key], np.float32) * 255 for key in ("image_mean", "image_std")
         )
-        transformers.logging.disable_progress_bar()
-        model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True)
-        self._model = getattr(model, "vision_model", model).eval().to(device() or "cpu")
-        self._torch = torch
-        self.spec["width"] = len(self._vector(np.zeros((self.spec["side"],) * 2 + (3,), np.float32)))
+        if "sha256" not in spec and dinov2.is_supported(config) and not pytorch.has_gpu():
+            self.spec["precision"] = "int8"
+        self.batch_size, self._model = 8 * core_count(), None
+        if self.spec.get("precision") == "int8":
+            from safetensors.numpy import load_file
+
+            self._session = session_of(dinov2.build(config, load_file(weights), side))
+            self.spec["width"] = config["hidden_size"]
+        else:
+            self._model = pytorch.TorchModel(weights.parent, self._forward)
+            self.batch_size = 16 * DEVICE_BATCH if self._model.device else 4 * CPU_BATCH
+            self.spec["width"] = self._model([np.zeros((side, side, 3), np.uint8)], 1).shape[1]
 
     def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
         assert origin is not None
-        threads = self._torch.get_num_threads()
-        self._torch.set_num_threads(1)
-        try:
-            return self.each(self._encode_file, [origin / name for name in contents])
-        finally:
-            self._torch.set_num_threads(threads)
+        paths = [origin / name for name in contents]
+        if self._model is None:
+            return self.rows(on_all_cores(self._vector, paths))
+        squares = on_all_cores(self._square, paths)
+        readable = [square for square in squares if square is not None]
+        vectors = iter(self._model(readable, DEVICE_BATCH if self._model.device else CPU_BATCH) if readable else ())
+        return self.rows([None if square is None else next(vectors) for square in squares])
 
-    def _encode_file(self, path: Path) -> Floats | None:
+    def _square(self, path: Path) -> Array | None:
         from PIL.Image import Resampling
 
         side = self.spec["side"]
         if (image := open_image(path, round(side / CROP))) is None:
             return None
         half, x, y = CROP * min(image.size) / 2, image.width / 2, image.height / 2
-        square = image.resize((side, side), Resampling.BICUBIC, (x - half, y - half, x + half, y + half))
-        return self._vector((np.asarray(square, np.float32) - self._mean) / self._spread)
+        return np.asarray(image.resize((side, side), Resampling.BICUBIC, (x - half, y - half, x + half, y + half)))
 
-    def _vector(self, pixels: Floats) -> Floats:
-        with self._torch.inference_mode():
-            output = self._model(
-                pixel_values=self._torch.from_numpy(pixels).permute(2, 0, 1)[None].to(device() or "cpu")
-            )
-        return np.asarray(output.pooler_output.flatten().float().cpu().numpy())
+    def _vector(self, path: Path) -> Floats | None:
+        if (square := self._square(path)) is None:
+            return None
+        return np.ravel(self._session.run(None, {"pixels": (square - self._mean) / self._spread})[0])
+
+    def _forward(self, model: Any, squares: Any) -> Any:
+        pixels = squares.float()
+        pixels = (pixels - pixels.new_tensor(self._mean)) / pixels.new_tensor(self._spread)
+        return getattr(model, "vision_model", model)(pixel_values=pixels.permute(0, 3, 1, 2)).pooler_output.flatten(1)

@@ -10,6 +10,7 @@ import numpy as np
 from fewlabel.arrays import Floats
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.cores import on_all_cores
 from fewlabel.pool.table import Columns, TableTransform
 from fewlabel.sources.features import open_features
 from fewlabel.sources.images import open_image
@@ -52,7 +53,7 @@ class PixelEncoder(Encoder):
             image = open_image(Path(origin or "", name), self.side)
             return None if image is None else np.asarray(image.resize((self.side, self.side)), np.float32).ravel() / 255
 
-        return self.each(pixels, contents)
+        return self.rows(on_all_cores(pixels, contents))
 
 
 class ReadyMade(Encoder):

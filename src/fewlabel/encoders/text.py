@@ -1,51 +1,89 @@
-"""A sentence encoder on ONNX Runtime: token vectors, averaged, at unit length."""
+"""A sentence encoder: token vectors, averaged, at unit length. It runs on ONNX Runtime, or through transformers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Floats
+from fewlabel.arrays import Floats, unit
+from fewlabel.encoders import pytorch
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.cores import core_count, on_all_cores
+from fewlabel.runtime import session_of
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+DEFAULT_MODEL, GPU_MODEL = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
+ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MOST_TOKENS = 256
 MOST_CHARACTERS = 20 * MOST_TOKENS
+PADDING = -1
+LENGTH_STEP = 8
+DEVICE_TOKENS, CPU_TOKENS = 8192, 256  # in a batch
 
 
 class TextEncoder(Encoder):
-    batch_size = 256
+    """Which weights it runs on is settled when a project is made, and kept in the spec."""
 
     def __init__(self, spec: Spec) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        files = ModelFiles({"name": DEFAULT_MODEL} | spec)
-        vocabulary = files.require("tokenizer.json")
-        weights = files.require(*([spec["weights"]] if "weights" in spec else WEIGHTS))
+        if "weights" in spec:
+            files, choices = ModelFiles(spec), [spec["weights"]]
+        elif pytorch.has_gpu():
+            files, choices = ModelFiles({"name": GPU_MODEL} | spec), [pytorch.WEIGHTS, *ONNX_WEIGHTS]
+        else:
+            files, choices = ModelFiles({"name": DEFAULT_MODEL} | spec), [*ONNX_WEIGHTS, pytorch.WEIGHTS]
+        vocabulary, weights = files.require("tokenizer.json"), files.require(*choices)
         self.spec = files.pin(weights) | {"weights": weights.relative_to(vocabulary.parent).as_posix()}
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        self._model = None
         try:
             self._tokenizer = Tokenizer.from_file(str(vocabulary))
-            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # neither library has a common error type
+            if weights.name == pytorch.WEIGHTS:
+                self._model = pytorch.TorchModel(files.require("config.json").parent, _mean_of_tokens)
+            else:
+                self._session = session_of(weights)
+                self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        except Exception as error:  # none of these libraries has a common error type
             raise FewlabelError(f"Could not load the text model {files.name}: {error}") from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_TOKENS)
-        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
-        self.spec["width"] = len(self._vector("a"))
+        self.batch_size = 16_384 if self._model and self._model.device else 128 * core_count()
+        self.spec["width"] = len(self._vectors(["a"])[0])
 
     def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
-        return self.each(lambda text: self._vector(text) if text else None, contents)
+        texts = list(filter(None, dict.fromkeys(contents)))
+        vectors = dict(zip(texts, self._vectors(texts), strict=True))
+        return self.rows([vectors.get(text) for text in contents])
 
-    def _vector(self, text: str) -> Floats:
-        encodable = text[:MOST_CHARACTERS].encode(errors="replace").decode()
-        ids = np.array([self._tokenizer.encode(encodable).ids], np.int64)
+    def _vectors(self, texts: list[str]) -> list[Floats]:
+        encodable = [text[:MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(encodable)]
+        # One text a core at a time needs no padding, and on a CPU is as fast as batches are.
+        return self._in_batches(self._model, tokens) if self._model else on_all_cores(self._vector, tokens)
+
+    def _vector(self, tokens: list[int]) -> Floats:
+        ids = np.array([tokens], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         vector = output.mean(axis=0) if output.ndim == 2 else output
         return np.asarray(vector / np.linalg.norm(vector))
+
+    @staticmethod
+    def _in_batches(model: pytorch.TorchModel, tokens: list[list[int]]) -> list[Floats]:
+        by_length, vectors = defaultdict[int, list[int]](list), dict[int, Floats]()
+        for row, ids in enumerate(tokens):
+            by_length[len(ids) + -len(ids) % LENGTH_STEP].append(row)
+        for length, rows in by_length.items():
+            padded = np.array([tokens[row] + [PADDING] * (length - len(tokens[row])) for row in rows])
+            batch_size = (DEVICE_TOKENS if model.device else CPU_TOKENS) // length
+            vectors.update(zip(rows, unit(model(list(padded), batch_size)), strict=True))
+        return [vectors[row] for row in range(len(tokens))]
+
+
+def _mean_of_tokens(model: Any, ids: Any) -> Any:
+    """Up to a factor, which unit length removes."""
+    real = ids != PADDING
+    return (model(input_ids=ids * real, attention_mask=real.long()).last_hidden_state * real[..., None]).sum(axis=1)

@@ -1,14 +1,14 @@
 """The default head: two dense layers and a mixture, which all learn from the unlabelled items too."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints, softmax
-from fewlabel.heads.base import Examples, Head, Model
+from fewlabel.arrays import Array, Floats, Ints, library, softmax
+from fewlabel.heads.base import Examples, Head, Model, Score
 from fewlabel.heads.mixture import commonness, fit_mixture, pool_precision
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
@@ -34,7 +34,8 @@ class Parts:
     def logits(self, views: Views) -> Floats:
         """Shaped (parts, classes, items)."""
         each = self.plain.logits(views.plain), self.joint.logits(views.joint), self.mixture.logits(views.plain)
-        return np.stack([part.T for part in each])
+        stacked: Floats = library(views.plain).stack([part.T for part in each])
+        return stacked
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,26 @@ class Stack(Model):
     parts: Parts
     weights: Floats
 
+    @property
+    def work(self) -> int:
+        return self.embedding.work + 2 * self.parts.plain.work + self.parts.joint.work
+
     def predict(self, features: Floats) -> Floats:
         return self.predict_views(self.embedding(features))
 
     def predict_views(self, views: Views) -> Floats:
-        return softmax(np.tensordot(self.weights, self.parts.logits(views), 1).T)
+        return softmax(library(self.weights).tensordot(self.weights, self.parts.logits(views), 1).T)
 
-    def score_pool(self, pool: Pool, ids: Ints, score: Callable[[Floats], Array]) -> Array:
+    def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
+        """The working set's views are known already."""
         finder, inside = ViewFinder(pool), geometry_of(pool).slots(pool, ids) >= 0
-        known = (
-            [score(self.predict_views(finder.of_items(chunk))) for chunk in chunks(ids[inside])] if inside.any() else []
-        )
-        others = [super().score_pool(pool, ids[~inside], score)] if not inside.all() or not known else []
-        scores = np.concatenate(known + others)
-        result = np.empty_like(scores)
-        result[np.argsort(~inside, kind="stable")] = scores
+        if not inside.any():
+            return self.score_features(pool, ids, score)
+        known = np.concatenate([score(self.predict_views(finder.of_items(chunk))) for chunk in chunks(ids[inside])])
+        result = np.empty((len(ids), *known.shape[1:]), known.dtype)
+        result[inside] = known
+        if not inside.all():
+            result[~inside] = self.score_features(pool, ids[~inside], score)
         return result
 
 

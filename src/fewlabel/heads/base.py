@@ -8,10 +8,18 @@ from typing import Literal
 
 import numpy as np
 
+from fewlabel import scores
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.pool import Pool
+from fewlabel.pool.cluster import cluster_address
+from fewlabel.pool.cores import core_count
+from fewlabel.pool.devices import device, to_device, to_host
+from fewlabel.records import flatten, rebuild
 
 Task = Literal["classification", "regression"]
+Score = Callable[[Floats], Array]
+HEAVY_WORK = 500_000
+HEAVY_ROWS = 32_768  # in memory at once, on all cores together
 
 
 @dataclass(frozen=True)
@@ -49,9 +57,25 @@ class Model(ABC):
     def predict(self, features: Floats) -> Floats:
         """A row for each item: class probabilities or, in regression, a value and its standard deviation."""
 
-    def score_pool(self, pool: Pool, ids: Ints, score: Callable[[Floats], Array]) -> Array:
-        """`score` of the predictions for some of the pool's items. Only a chunk of predictions is held at a time."""
-        return pool.map(lambda features: score(self.predict(features)), ids)
+    @property
+    def work(self) -> int:
+        """Multiplications an item, if `predict` is plain maths that any thread can run on arrays or tensors, or 0."""
+        return 0
+
+    def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
+        """`score` of the predictions for some items of the pool that the model was fitted on."""
+        return self.score_features(pool, ids, score)
+
+    def score_features(self, pool: Pool, ids: Ints, score: Score) -> Array:
+        """The same for any pool. Only a chunk of predictions is held at a time."""
+        if name := not cluster_address() and device(len(ids) * self.work):
+            twin = rebuild(type(self), {key: to_device(array, name) for key, array in flatten(self).items()})
+            if there := next((ours for known, ours in scores.UNCHECKED.items() if score is known), None):
+                return pool.map_on(name, lambda rows: to_host(there(twin.predict(rows))), ids)
+            return pool.map_on(name, lambda rows: score(to_host(twin.predict(rows))), ids)
+        # A heavy model reads much of itself for each chunk, so it gets few and large ones.
+        size = max(min(HEAVY_ROWS, len(ids)) // core_count() + 1, 1024) if self.work > HEAVY_WORK else 0
+        return pool.map(lambda rows: score(self.predict(rows)), ids, threads=self.work > 0, size=size)
 
 
 class Head(ABC):

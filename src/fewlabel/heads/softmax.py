@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
 from fewlabel.heads.regime import MOST_COEFFICIENTS, Regime, regime, separates
 from fewlabel.pool import Pool
-from fewlabel.pool.devices import on_device
 from fewlabel.pool.scaling import Scaling
 from fewlabel.scores import lead
 
@@ -28,14 +26,13 @@ class Dense(Model):
     weights: Floats
     bias: Floats
 
+    @property
+    def work(self) -> int:
+        return self.weights.size
+
     def logits(self, features: Floats) -> Floats:
         """Laid out class by class in memory: NumPy reduces short rows several times faster so."""
-        tensors = on_device(
-            len(features) * self.weights.size, self.weights, features.astype(self.weights.dtype, copy=False)
-        )
-        weights, rows = tensors or (self.weights, features)
-        product: Any = weights.T @ rows.T
-        result: Floats = (product.cpu().numpy() if tensors else product).T
+        result: Floats = (self.weights.T @ features.T).T
         result += self.bias
         return result
 
@@ -67,19 +64,19 @@ class SoftmaxHead(Head):
         features, targets = pool.scaling(examples.features), examples.targets
         start = self._last if self.penalty else None  # without an optimum, the result would depend on the start
         self._last = fit_dense(features, targets, self.penalty, start=start, tolerance=self.tolerance)
-        if not self.penalty:
-            try:
-                found: str = regime_of(features, targets, self._last, QUICK_PROGRAMME)
-            except FewlabelError:
-                warnings.warn(
-                    "The fit does not separate the labels. `study regime` says if they overlap.", stacklevel=2
-                )
-                return self._last.after(pool.scaling)
-            if found != "overlapping":
-                warnings.warn(
-                    f"The labels are {found}, so without a penalty the weights have no optimum.", stacklevel=2
-                )
+        if not self.penalty and (problem := _lacking_optimum(features, targets, self._last)):
+            warnings.warn(problem, stacklevel=2)
         return self._last.after(pool.scaling)
+
+
+def _lacking_optimum(features: Floats, targets: Ints, fit: Dense) -> str | None:
+    try:
+        found = regime_of(features, targets, fit, QUICK_PROGRAMME)
+    except FewlabelError:
+        return "The fit does not separate the labels. `study regime` says if they overlap."
+    return (
+        None if found == "overlapping" else f"The labels are {found}, so without a penalty the weights have no optimum."
+    )
 
 
 def regime_of(features: Floats, targets: Ints, fit: Dense | None = None, most: int = MOST_COEFFICIENTS) -> Regime:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.arrays import Array, Floats
 from fewlabel.learner import Learner
-from fewlabel.pool.pool import in_chunks
+from fewlabel.pool import Pool
 
 
 class FewlabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,7 +39,7 @@ class FewlabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float32, reset=False)
         # In float64, a row's result does not depend on the rows beside it as far as scikit-learn's checks can tell.
-        probabilities = in_chunks(lambda rows: self.model_.predict(rows.astype(float)), features)[:, self.columns_]
+        probabilities = Pool(features).map(lambda rows: self.model_.predict(rows.astype(float)))[:, self.columns_]
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any) -> Array:

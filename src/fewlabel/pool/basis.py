@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlabel.arrays import Floats, squared_distances, squared_lengths, unit
+from fewlabel.arrays import Floats, library, side_by_side, squared_distances, squared_lengths, unit
 from fewlabel.pool.scaling import Scaling
 
 NARROW = 64
@@ -51,13 +51,14 @@ class Basis:
         if self.landmarks is None or self.kernel_map is None or self.kernel_centre is None:
             return direction, direction
         curved = (_kernel(rows, self.landmarks) - self.kernel_centre) @ self.kernel_map
-        return direction, unit(np.hstack([curved, LINEAR_SHARE * rows]))
+        return direction, unit(side_by_side(curved, LINEAR_SHARE * rows))
 
 
 def _on_sphere(rows: Floats) -> Floats:
     """A constant coordinate keeps the distance from the mean, which unit length alone would lose."""
-    return unit(np.hstack([rows, np.full((len(rows), 1), HEIGHT, np.float32)]))
+    return unit(side_by_side(rows, library(rows).full_like(rows[:, :1], HEIGHT)))
 
 
 def _kernel(rows: Floats, landmarks: Floats) -> Floats:
-    return np.asarray(np.exp(-SHARPNESS * np.minimum(squared_distances(rows, landmarks), 30)))
+    likeness: Floats = library(rows).exp(-SHARPNESS * squared_distances(rows, landmarks).clip(max=30))
+    return likeness

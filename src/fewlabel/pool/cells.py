@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, largest, one_hot, unit
+from fewlabel.arrays import Floats, Ints, largest, library, one_hot, unit
 from fewlabel.pool.neighbours import nearest
 
 CELLS = 128
@@ -32,14 +32,16 @@ class Cells:
         return cls(centres, np.array([np.sort(largest(scores, length)) for scores in merit], np.int32))
 
     def nearest(self, queries: Floats, anchors: Floats, count: int) -> tuple[Ints, Floats]:
-        cell = _cell_of(queries, self.centres)
-        ids, values = np.empty((len(queries), count), np.int32), np.empty((len(queries), count), np.float32)
-        for c in np.unique(cell):
-            rows, shortlist = np.flatnonzero(cell == c), self.shortlists[c]
+        cell, xp, shape = _cell_of(queries, self.centres), library(queries), (len(queries), count)
+        ids = xp.empty(shape, dtype=self.shortlists.dtype, device=queries.device)
+        values = xp.empty(shape, dtype=queries.dtype, device=queries.device)
+        for c in xp.unique(cell).tolist():
+            rows, shortlist = xp.where(cell == c)[0], self.shortlists[c]
             found, values[rows] = nearest(queries[rows], anchors[shortlist], count)
             ids[rows] = shortlist[found]
         return ids, values
 
 
 def _cell_of(rows: Floats, centres: Floats) -> Ints:
-    return np.asarray((rows @ centres.T).argmax(axis=1))
+    cell: Ints = (rows @ centres.T).argmax(axis=1)
+    return cell

@@ -1,34 +1,29 @@
-"""Where heavy work runs: in NumPy, on a PyTorch device, or spread over a Ray cluster."""
+"""Moving work to a PyTorch device, such as a GPU."""
 
-import atexit
 import os
 import shutil
-import site
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+import sys
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
-from tempfile import mkdtemp
-from typing import Any, TypeVar
+from typing import Any
 
+from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError
 
-Shard = TypeVar("Shard")
-Result = TypeVar("Result")
-WORTH_A_DEVICE = 5e7  # multiplications; less work is done sooner than it is copied
-SHARDS_IN_FLIGHT = 2  # for each core of the cluster
+# Both count multiplications.
+WORTH_A_COPY = 5e8
+WORTH_A_START = 2e11  # importing PyTorch and starting CUDA take seconds
 
 
-def device() -> str | None:
-    """The PyTorch device to use, or None for NumPy. FEWLABEL_DEVICE is auto, cpu, or a name such as cuda:1."""
-    return _resolve(os.environ.get("FEWLABEL_DEVICE", "auto"))
+def device(work: float = WORTH_A_START) -> str | None:
+    """The device for this much work, or None for NumPy. FEWLABEL_DEVICE is auto, cpu, or a name such as cuda:1."""
+    wish = os.environ.get("FEWLABEL_DEVICE", "auto")
+    must_start = wish == "auto" and "torch" not in sys.modules
+    return None if work < (WORTH_A_START if must_start else WORTH_A_COPY) else _resolve(wish)
 
 
 @cache
 def _resolve(wish: str) -> str | None:
-    # Importing PyTorch takes seconds, so that waits for a sign of a GPU.
     if wish == "cpu" or (wish == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))):
         return None
     try:
@@ -44,70 +39,19 @@ def _resolve(wish: str) -> str | None:
     return wish
 
 
-def on_device(work: float, *arrays: Any) -> list[Any] | None:
-    """The arrays as tensors, if there is a device and `work` multiplications are worth it."""
-    if work < WORTH_A_DEVICE or not (name := device()):
-        return None
+def to_device(array: Array, name: str) -> Any:
     import torch
 
-    return [torch.tensor(array, device=name) for array in arrays]
+    return torch.tensor(array, device=name, dtype=torch.float32 if array.dtype.kind == "f" else None)
 
 
-def cluster_address() -> str | None:
-    """FEWLABEL_RAY is a Ray cluster's address, or `local` to start one here."""
-    return os.environ.get("FEWLABEL_RAY") or None
+def to_host(tensor: Any) -> Array:
+    array: Array = tensor.cpu().numpy()
+    return array
 
 
-def spread(function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
-    """`map`, on the cluster if there is one. Ray schedules the shards, and runs one again if its worker dies."""
-    if not (address := cluster_address()):
-        yield from map(function, shards)
-        return
-    ray = _connect(address)
-    task, shared, pending = ray.remote(_work), ray.put(function), deque[Any]()
-    try:
-        for shard in shards:
-            pending.append(task.remote(shared, shard))
-            if len(pending) >= SHARDS_IN_FLIGHT * ray.cluster_resources().get("CPU", 1):
-                yield ray.get(pending.popleft())
-        while pending:
-            yield ray.get(pending.popleft())
-    except ray.exceptions.RayTaskError as error:
-        raise error.cause from None
+def has_room(name: str, size: int) -> bool:
+    """Whether this many bytes may stay on the device, and leave most of its memory to others."""
+    import torch
 
-
-def _work(function: Callable[[Shard], Result], shard: Shard) -> Result:
-    os.environ.pop("FEWLABEL_RAY", None)  # a worker does its shard by itself
-    if home := os.environ.get("FEWLABEL_REAL_HOME"):
-        os.environ["HOME"] = home
-    return function(shard)
-
-
-def _connect(address: str) -> Any:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if address == "local":
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on every system, this keeps Ray on loopback
-    try:
-        import ray
-
-        if not ray.is_initialized():
-            with _private_home() if address == "local" else nullcontext():
-                ray.init(address, include_dashboard=False, logging_level="error", log_to_driver=False)
-    except ImportError as error:
-        raise FewlabelError("--ray needs the extra `ray`: in fewlabel's folder, run pip install '.[ray]'.") from error
-    except ConnectionError as error:
-        raise FewlabelError(f"Could not reach a Ray cluster at {address}.") from error
-    return ray
-
-
-@contextmanager
-def _private_home() -> Iterator[None]:
-    """Even with usage reports off, Ray probes the clouds' metadata addresses, unless its home has a cluster file."""
-    real, home = str(Path.home()), Path(mkdtemp())
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    os.environ.update(HOME=str(home), FEWLABEL_REAL_HOME=real, PYTHONUSERBASE=site.getuserbase())
-    try:
-        yield
-    finally:
-        os.environ["HOME"] = real
+    return name.startswith("cuda") and bool(4 * size < torch.cuda.mem_get_info(name)[0])

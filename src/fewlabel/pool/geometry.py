@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, largest, unit
+from fewlabel.arrays import Floats, Ints, largest, library, side_by_side, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
 from fewlabel.pool.cells import Cells
@@ -27,6 +27,7 @@ DIFFUSION = 0.988
 SPECTRAL_POWER = 0.6
 GRAPH_WEIGHT = 1.1
 COVER_NEIGHBOURS = 128
+BLEND_ROWS = 64  # their neighbours' places fit in a core's cache
 
 
 class Views(NamedTuple):
@@ -44,6 +45,12 @@ class Embedding:
     places: Floats  # the working set's spectral coordinates
     mean_place: Floats
     cells: Cells | None = None
+
+    @property
+    def work(self) -> int:
+        """About how many multiplications an item takes."""
+        searched = self.cells.shortlists.shape[1] if self.cells else len(self.anchors)
+        return int(self.whitening.size + searched * self.anchors.shape[1])
 
     def __call__(self, features: Floats) -> Views:
         direction, plain = self.basis(features)
@@ -107,7 +114,7 @@ def _working_set(pool: Pool) -> Ints:
     usual, scaling = pool.sample(WORKING_SET - unusual_count), pool.scaling
     others = np.setdiff1d(scanned, usual)
     landmarks = unit(scaling(pool.rows(usual[_spread(len(usual), unusual_count)])))
-    likeness = pool.map(lambda rows: (landmarks @ unit(scaling(rows)).T).max(axis=0), others)
+    likeness = pool.map(lambda rows: (landmarks @ unit(scaling(rows)).T).max(axis=0), others, threads=True)
     return np.union1d(usual, others[largest(-likeness, unusual_count)])
 
 
@@ -126,19 +133,21 @@ def _whitening(rows: Floats) -> Floats:
 def _link(whitened: Floats, anchors: Floats, cells: Cells | None = None) -> tuple[Ints, Floats]:
     search = cells.nearest if cells else nearest
     neighbours, similarities = search(whitened, anchors, min(GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
-    distances = np.maximum(1 - similarities, 0)
-    return neighbours, np.exp(-LINK_DECAY * distances / np.maximum(distances[:, -1:], 1e-6))
+    distances = (1 - similarities).clip(min=0)
+    return neighbours, library(distances).exp(-LINK_DECAY * distances / distances[:, -1:].clip(min=1e-6))
 
 
 def _blend(neighbours: Ints, weights: Floats, places: Floats) -> Floats:
-    total = np.zeros((len(neighbours), places.shape[1]), np.float32)
-    for column, weight in zip(neighbours.T, weights.T, strict=True):
-        total += places[column] * weight[:, None]
+    total = library(places).empty((len(neighbours), places.shape[1]), dtype=places.dtype, device=places.device)
+    step = BLEND_ROWS if isinstance(places, np.ndarray) else max(len(neighbours), 1)
+    for start in range(0, len(neighbours), step):
+        rows = slice(start, start + step)
+        total[rows] = (weights[rows, None] @ places[neighbours[rows]])[:, 0]
     return unit(total)
 
 
 def _join(whitened: Floats, place: Floats) -> Floats:
-    return unit(np.hstack([whitened, GRAPH_WEIGHT * place]))
+    return unit(side_by_side(whitened, GRAPH_WEIGHT * place))
 
 
 def _spread(total: int, count: int) -> Ints:

@@ -1,9 +1,11 @@
 """Exact nearest neighbours by blocked matrix products. Memory is a block of rows, never items × items."""
 
+from typing import Any
+
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints
-from fewlabel.pool.devices import on_device
+from fewlabel.arrays import Floats, Ints, library
+from fewlabel.pool.devices import device, to_device, to_host
 
 BLOCK_CELLS = 4_000_000
 
@@ -11,12 +13,11 @@ BLOCK_CELLS = 4_000_000
 def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
     """For each query, the `count` items with the largest dot product, and those products, best first."""
     count = min(count, len(items))
-    if tensors := on_device(len(queries) * items.size, queries, items):
-        blocks = [
-            (block @ tensors[1].T).topk(count) for block in tensors[0].split(max(1, 16 * BLOCK_CELLS // len(items)))
-        ]
-        best, places = (np.concatenate([block[part].cpu().numpy() for block in blocks]) for part in (0, 1))
-        return places.astype(np.int32), best
+    if library(queries) is not np:
+        return _nearest_tensors(queries, items, count)
+    if name := device(len(queries) * items.size):
+        places, best = _nearest_tensors(to_device(queries, name), to_device(items, name), count)
+        return to_host(places).astype(np.int32), to_host(best)
     # The best `count` items lie in the `count` groups with the best maxima, so only those groups need sorting.
     depth = max(1, int(np.sqrt(len(items) / count)))
     groups = -(-len(items) // depth)
@@ -35,6 +36,12 @@ def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
         ids[start : start + step] = np.take_along_axis(members, top, 1)
         values[start : start + step] = np.take_along_axis(member_scores, top, 1)
     return ids, values
+
+
+def _nearest_tensors(queries: Any, items: Any, count: int) -> tuple[Any, Any]:
+    blocks = [(block @ items.T).topk(count) for block in queries.split(max(1, 16 * BLOCK_CELLS // len(items)))]
+    best, places = map(library(items).cat, zip(*blocks, strict=True))
+    return places, best
 
 
 def _top(scores: Floats, count: int) -> Ints:

@@ -1,6 +1,6 @@
 """A matrix of features that may be too large for memory, read in chunks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 from mmap import mmap
 from pathlib import Path
@@ -8,16 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints, Mask, scramble
+from fewlabel.arrays import Array, Floats, Ints, Mask, library, scramble
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.cache import Cache
-from fewlabel.pool.devices import cluster_address, spread
+from fewlabel.pool.cluster import cluster_address, spread
+from fewlabel.pool.cores import on_all_cores
+from fewlabel.pool.devices import has_room, to_device
 from fewlabel.pool.scaling import Scaling
 
 CHUNK_ROWS = 4096
-SHARD_ROWS = 16 * CHUNK_ROWS
+SHARD_ROWS = 65_536
+DEVICE_CELLS = 2**26
 SCALING_SAMPLE = 20_000
 LARGEST_FEATURE = 1e18  # squares must stay within float32
+FileLayout = tuple[str, Any, int, Any]  # path, type, offset and shape
 
 
 def as_features(data: Any, width: int | None = None) -> Array:
@@ -38,14 +42,18 @@ def as_features(data: Any, width: int | None = None) -> Array:
         raise FewlabelError(f"Features must have the shape (items, features), not {features.shape}.")
     if width is not None and features.shape[1] != width:
         raise FewlabelError(f"Expected {width} features an item, but got {features.shape[1]}.")
-    for start in range(0, len(features), CHUNK_ROWS):
+
+    def check(start: int) -> None:
         chunk = features[start : start + CHUNK_ROWS]
+        chunk = chunk.astype(np.float32) if chunk.dtype == np.float16 else chunk  # comparing halves is far slower
         if not -LARGEST_FEATURE < float(chunk.min()) <= float(chunk.max()) < LARGEST_FEATURE:
             row, column = np.argwhere(~(np.abs(chunk.astype(float)) < LARGEST_FEATURE))[0]
             raise FewlabelError(
                 f"The feature at row {start + row}, column {column} is {chunk[row, column]}. "
                 f"Features must be finite and smaller than {LARGEST_FEATURE:g}."
             )
+
+    on_all_cores(check, range(0, len(features), CHUNK_ROWS))
     return features
 
 
@@ -56,12 +64,6 @@ def row_hashes(features: Array) -> Array:
     return np.asarray(np.einsum("ij,j->i", bits, scramble(np.arange(features.shape[1])) | np.uint64(1)))
 
 
-def in_chunks(function: Callable[[Floats], Array], features: Array) -> Array:
-    """Apply a row-wise function to a matrix, a chunk at a time."""
-    starts = range(0, max(len(features), 1), CHUNK_ROWS)
-    return np.concatenate([function(np.asarray(features[i : i + CHUNK_ROWS], np.float32)) for i in starts])
-
-
 class Pool:
     """The items that a learner may ask about. `present` marks the rows that count, if not all do."""
 
@@ -69,6 +71,8 @@ class Pool:
         self.features = features
         self.cache = cache or Cache()
         self.present = np.ones(len(features), bool) if present is None else present
+        self._samples: dict[int, Ints] = {}
+        self._on_device: dict[str, Any] = {}
         if not self.present.any():
             raise FewlabelError("There are no items to learn from.")
 
@@ -82,25 +86,51 @@ class Pool:
     def rows(self, ids: Ints) -> Floats:
         return np.asarray(self.features[ids], np.float32)
 
-    def map(self, function: Callable[[Floats], Array], ids: Ints | None = None) -> Array:
-        """Apply a row-wise function to the given rows, or to all."""
-        if cluster_address() and isinstance(file := _file_behind(self.features), np.memmap):
-            wanted = np.arange(len(self)) if ids is None else ids
-            if len(wanted) > SHARD_ROWS:
-                layout = str(Path(file.filename or "").resolve()), file.dtype, file.offset, file.shape
-                return np.concatenate(list(spread(partial(_map_shard, function, layout), chunks(wanted, SHARD_ROWS))))
-        if ids is None:
-            return in_chunks(function, self.features)
-        if len(ids) > 0.7 * len(self) and self.present.all():  # reading in place beats gathering
-            return self.map(function)[ids]
-        return np.concatenate([function(self.rows(chunk)) for chunk in chunks(ids)])
+    def map(
+        self, function: Callable[[Floats], Array], ids: Ints | None = None, *, threads: bool = False, size: int = 0
+    ) -> Array:
+        """Apply a row-wise function to the given rows, or to all, `size` rows at a time.
+
+        With `threads`, the function is called from several threads at once.
+        """
+        wanted = np.arange(len(self)) if ids is None else ids
+        if len(wanted) > SHARD_ROWS and cluster_address() and (layout := _file_behind(self.features)):
+            shards = chunks(wanted, SHARD_ROWS)
+            return np.concatenate(list(spread(partial(_map_shard, function, layout, size), shards)))
+
+        def apply(chunk: Ints) -> Array:
+            if span := self._span(chunk):
+                results = function(np.asarray(self.features[span], np.float32))
+                return np.asarray(results[chunk - span.start])
+            return function(self.rows(chunk))
+
+        parts = chunks(wanted, size or CHUNK_ROWS)
+        return np.concatenate(on_all_cores(apply, parts) if threads else list(map(apply, parts)))
+
+    def map_on(self, device: str, function: Callable[[Any], Array], ids: Ints) -> Array:
+        """Like `map`, but the function gets tensors. A pool that fits stays on the device for the next pass."""
+        size = max(DEVICE_CELLS // max(self.width, 1024), 1)
+        if device not in self._on_device and 2 * len(ids) > len(self) and has_room(device, 4 * self.features.size):
+            starts = range(0, len(self), size)
+            parts = [to_device(np.asarray(self.features[i : i + size], np.float32), device) for i in starts]
+            self._on_device[device] = library(parts[0]).cat(parts)
+        if (copy := self._on_device.get(device)) is None:
+            return self.map(lambda rows: function(to_device(rows, device)), ids, size=size)
+        return np.concatenate([function(copy[to_device(chunk, device)]) for chunk in chunks(ids, size)])
+
+    def _span(self, ids: Ints) -> slice | None:
+        """The rows around these, if they are nearly all wanted: reading in place beats gathering."""
+        if not len(ids):
+            return None
+        span = slice(int(ids.min()), int(ids.max()) + 1)
+        return span if span.stop - span.start < 1.1 * len(ids) and self.present[span].all() else None
 
     def sample(self, size: int) -> Ints:
         """Up to `size` distinct items, always the same ones, in order of position."""
-        ids = np.flatnonzero(self.distinct)
-        if len(ids) <= size:
-            return ids
-        return np.sort(ids[np.argpartition(scramble(ids), size)[:size]])
+        if size not in self._samples:
+            ids = np.flatnonzero(self.distinct)
+            self._samples[size] = ids if len(ids) <= size else np.sort(ids[np.argpartition(scramble(ids), size)[:size]])
+        return self._samples[size]
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -112,7 +142,7 @@ class Pool:
 
         def find() -> dict[str, Array]:
             ids = np.flatnonzero(self.present).astype(np.int32)
-            _, first, group = np.unique(self.map(row_hashes, ids), return_index=True, return_inverse=True)
+            _, first, group = np.unique(self.map(row_hashes, ids, threads=True), return_index=True, return_inverse=True)
             original = np.arange(len(self), dtype=np.int32)
             original[ids] = ids[first][group]
             return {"original": original}
@@ -125,19 +155,25 @@ class Pool:
         return np.asarray(self.present & (self.original == np.arange(len(self), dtype=np.int32)))
 
 
-def chunks(ids: Ints, size: int = CHUNK_ROWS) -> Iterator[Ints]:
-    for start in range(0, max(len(ids), 1), size):
-        yield ids[start : start + size]
+def chunks(ids: Ints, size: int = CHUNK_ROWS) -> list[Ints]:
+    """At least one, so that a function's result has its shape even with no ids."""
+    return [ids[start : start + size] for start in range(0, max(len(ids), 1), size)]
 
 
-def _file_behind(features: Array) -> object:
-    """The memory map of which `features` is the whole, if there is one."""
-    base = features.base
-    is_whole = isinstance(base, np.memmap) and isinstance(base.base, mmap) and base.flags.c_contiguous
-    return base if is_whole and base.__array_interface__ == features.__array_interface__ else None  # type: ignore[union-attr]
+def _file_behind(features: Array) -> FileLayout | None:
+    """The mapped file of which `features` is the whole, if there is one."""
+    file = features.base
+    if not (isinstance(file, np.memmap) and isinstance(file.base, mmap) and file.flags.c_contiguous):
+        return None
+    is_whole = file.__array_interface__ == features.__array_interface__
+    return (str(Path(file.filename or "").resolve()), file.dtype, file.offset, file.shape) if is_whole else None
 
 
-def _map_shard(function: Callable[[Floats], Array], layout: tuple[str, Any, int, Any], ids: Ints) -> Array:
+def _map_shard(function: Callable[[Floats], Array], layout: FileLayout, size: int, ids: Ints) -> Array:
     """Workers open the file on shared storage, so only positions and results cross the network."""
     path, dtype, offset, shape = layout
-    return Pool(np.memmap(path, dtype, "r", offset, shape)).map(function, ids)
+    first = int(ids.min())
+    rows = np.memmap(path, dtype, "r", offset, shape)[first : ids.max() + 1]
+    return Pool(rows, present=np.isin(np.arange(len(rows)), ids - first, kind="table")).map(
+        function, ids - first, size=size
+    )

@@ -42,7 +42,7 @@ def choose(workspace: Workspace, count: int, who: str) -> list[int]:
 def choose_uncertified(workspace: Workspace, count: int, who: str, accuracy: float) -> list[int]:
     uncovered = np.isnan(certified(workspace, accuracy)[1][:, 0]) & workspace.pool().present
     uncovered[list(workspace.log.ledger().effective())] = False
-    return workspace.log.hand_out(np.flatnonzero(uncovered).tolist(), who, "uncertified", HOLD_SECONDS, count)
+    return workspace.log.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
 
 
 def suggestions(workspace: Workspace, positions: list[int]) -> list[Any]:

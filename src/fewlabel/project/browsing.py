@@ -51,9 +51,10 @@ def similar(live: Live, position: int) -> list[Card]:
     """The item, then the unanswered items most like it."""
     if not live.snapshot or position >= len(pool := live.snapshot.pool) or not pool.present[position]:
         raise FewlabelError("This item has not been read yet. Try again in a moment.")
-    others = np.setdiff1d(np.flatnonzero(pool.distinct), [position, *live.project.workspace.log.ledger().answers])
+    answered = [position, *live.project.workspace.log.ledger().answers]
+    others = np.flatnonzero(pool.distinct & ~np.isin(np.arange(len(pool)), answered, kind="table"))
     target = unit(pool.scaling(pool.rows(np.array([position]))))[0]
-    likeness = pool.map(lambda rows: unit(pool.scaling(rows)) @ target, others)
+    likeness = pool.map(lambda rows: unit(pool.scaling(rows)) @ target, others, threads=True)
     return cards(live, [position, *others[largest(likeness, PAGE - 1)].tolist()])
 
 

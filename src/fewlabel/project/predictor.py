@@ -3,17 +3,19 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, is_dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fewlabel.arrays import Array, Floats
 from fewlabel.encoders import Encoder, encode_jobs, load_encoder
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.heads import SAVED_MODELS, Model
-from fewlabel.pool.pool import in_chunks
+from fewlabel.pool import Pool
 from fewlabel.progress import log, progress
 from fewlabel.project.intake import ids_of
 from fewlabel.project.outputs import Readout
@@ -80,10 +82,10 @@ class Predictor:
         starts = range(0, len(contents), step := self.encoder.batch_size)
         jobs = ((contents[start : start + step], source.path and source.path.resolve()) for start in starts)
         with progress("Predicting", len(contents)) as advance:
-            for start, features in zip(starts, encode_jobs(self.encoder, self.layout, jobs), strict=True):
-                if (readable := np.flatnonzero(~np.isnan(features[:, 0]))).size:
-                    judged[start + readable] = self.readout.verdicts(in_chunks(self.model.predict, features[readable]))
-                advance(len(features))
+            judge = partial(_judge, self.model, self.readout)
+            for start, verdicts in zip(starts, encode_jobs(self.encoder, self.layout, jobs, judge), strict=True):
+                judged[start : start + step] = verdicts
+                advance(len(verdicts))
         if self.layout.kind == "images" and (broken := np.flatnonzero(np.isnan(judged[:, 0]))).size:
             log.warning(unreadable_note([ids[row] for row in broken.tolist()]))
 
@@ -95,3 +97,11 @@ class Predictor:
         return labelled_table(
             source.columns, id_column, lambda name: not any(source.texts(name)), rows, self.readout.columns
         )
+
+
+def _judge(model: Model, readout: Readout, features: Floats) -> Array:
+    verdicts = readout.none(len(features))
+    if (readable := ~np.isnan(features[:, 0])).any():
+        pool = Pool(features, present=readable)
+        verdicts[readable] = model.score_features(pool, np.flatnonzero(readable), readout.verdicts)
+    return verdicts

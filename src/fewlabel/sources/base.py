@@ -61,8 +61,8 @@ def fold(text: str) -> str:
 def as_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
-        return str(int(cell))
+    if isinstance(cell, float) and abs(cell) < 1e15:
+        return str(int(cell)) if cell.is_integer() else float.__repr__(cell)
     return "" if cell is None else json.dumps(cell, ensure_ascii=False)
 
 

@@ -4,7 +4,8 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -18,13 +19,14 @@ Rows = Iterable[list[Cell]]
 FORMULA = re.compile(r"'*\s*[=+\-@]")
 PLAIN_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|[-+]")
 SHEET_ROWS, SHEET_CELL = 1_048_576, 32_767
+PARQUET_PAGE = 4096
 
 
 def guard(cell: Cell) -> str:
     """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
     if not isinstance(cell, str):
         return as_text(cell)
-    return "'" + cell if FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
+    return "'" + cell if not cell[:1].isalnum() and FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
 
 
 def unguard(text: str) -> str:
@@ -73,19 +75,27 @@ def _json(path: Path, columns: list[str], rows: Rows) -> None:
 def _parquet(path: Path, columns: list[str], rows: Rows) -> None:
     import polars
 
-    def series(name: str, cells: list[Cell]) -> polars.Series:
-        sorts = {type(cell) for cell in cells} - {type(None)}
-        if sorts in ({int}, {float}, {int, float}, {bool}, {list}, {dict}):
-            return polars.Series(name, cells, strict=False)
-        return polars.Series(name, [None if cell is None else as_text(cell) for cell in cells], polars.String)
+    def series(cells: Sequence[Cell]) -> polars.Series:
+        sorts = set(map(type, cells)) - {type(None)}
+        if sorts in (set(), {str}, {int}, {float}, {int, float}, {bool}, {list}, {dict}):
+            return polars.Series(values=cells, strict=False)
+        return polars.Series(values=[None if cell is None else as_text(cell) for cell in cells])
 
-    table = list(rows)
-    polars.DataFrame([series(name, [row[i] for row in table]) for i, name in enumerate(columns)]).write_parquet(path)
+    def joined(parts: list[polars.Series]) -> polars.Series:
+        if len(types := {part.dtype for part in parts} - {polars.Null()}) > 1:
+            return series([cell for part in parts for cell in part.to_list()])
+        kind = types.pop() if types else polars.String()
+        return polars.concat([polars.Series(dtype=kind), *(part.cast(kind) for part in parts)])
+
+    # Rows are packed a page at a time, since as Python objects they take many times the memory.
+    remaining, packed = iter(rows), [list[polars.Series]() for _ in columns]
+    while page := list(islice(remaining, PARQUET_PAGE)):
+        for parts, cells in zip(packed, zip(*page, strict=True), strict=True):
+            parts.append(series(cells))
+    polars.DataFrame(dict(zip(columns, map(joined, packed), strict=True))).write_parquet(path)
 
 
 def _workbook(path: Path, columns: list[str], rows: Rows) -> None:
-    from itertools import chain
-
     from xlsxwriter import Workbook
 
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:

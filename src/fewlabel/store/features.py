@@ -7,7 +7,8 @@ import numpy as np
 from fewlabel.arrays import Array, Floats, Ints, Mask, scramble
 from fewlabel.pool import Cache, Pool
 from fewlabel.pool.cache import digest
-from fewlabel.pool.pool import in_chunks
+from fewlabel.pool.cores import on_all_cores
+from fewlabel.pool.pool import chunks
 
 
 class FeatureCache:
@@ -23,12 +24,14 @@ class FeatureCache:
 
     def refresh(self) -> None:
         """Take in the rows that other processes have written."""
-        written = np.flatnonzero(~self.done & (self._checksums != 0))
-        for start in range(0, len(written), 100_000):
-            positions = written[start : start + 100_000]
+
+        def check(positions: Ints) -> None:
             whole = positions[-1] - positions[0] < len(positions)
             rows = self._matrix[positions[0] : positions[-1] + 1] if whole else self._matrix[positions]
             self._mark(positions, rows, self._checksum(positions, rows) == self._checksums[positions])
+
+        if (written := np.flatnonzero(~self.done & (self._checksums != 0))).size:
+            on_all_cores(check, chunks(written))
 
     def store(self, positions: Ints, features: Floats) -> None:
         """Rows of NaN stand for items with nothing to read. `positions` ascend."""
@@ -47,7 +50,7 @@ class FeatureCache:
         self.done[positions] = intact
 
     def _checksum(self, positions: Ints, rows: Floats) -> Array:
-        sums = in_chunks(lambda chunk: chunk.view(np.uint32).sum(axis=1, dtype=np.uint32), rows)
+        sums = rows.view(np.uint32).sum(axis=1, dtype=np.uint32)
         return np.asarray(np.maximum(sums + scramble(positions + self._salt).astype(np.uint32), np.uint32(1)))
 
     def _map(self, name: str, dtype: type, shape: tuple[int, int]) -> Array:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from fewlabel.store.database import Database
 
-PAGE = 20_000
+PAGE = 1000
+SEARCHED_PAGE = 20_000
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -89,7 +90,13 @@ class Items:
     def containing(self, words: Sequence[str], limit: int) -> list[Item]:
         """The first items whose id or cells hold all the words, in any letter case."""
         test = " AND ".join(["instr(casefold(items.id || ' ' || cells), ?)"] * len(words)) or "0"
-        return self._select(f"{test} LIMIT ?", *(storable(_to_json(word.casefold())[1:-1]) for word in words), limit)
+        wanted, found = [storable(_to_json(word.casefold())[1:-1]) for word in words], list[Item]()
+        for start in range(0, len(self), SEARCHED_PAGE):  # in short reads, so that answers are saved meanwhile
+            where = f"position >= ? AND position < ? AND {test} LIMIT ?"
+            found += self._select(where, start, start + SEARCHED_PAGE, *wanted, limit - len(found))
+            if len(found) == limit:
+                break
+        return found
 
     def _select(self, where: str, *parameters: Any) -> list[Item]:
         rows = self._database.rows(f"SELECT position, id, source, cells, content FROM items WHERE {where}", *parameters)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 from fewlabel.store.database import Database
@@ -112,7 +113,7 @@ class Log:
         """Reserve those of the items that are neither answered nor out, and return them."""
         with self._database.transaction():
             out, answered = self.handed_out(), self.ledger().answers
-            granted = [item for item in items if item not in out and item not in answered][:most]
+            granted = list(islice((item for item in items if item not in out and item not in answered), most))
             rows = ((item, holder, how, time.time() + seconds) for item in granted)
             self._database.many("INSERT OR REPLACE INTO handouts VALUES (?, ?, ?, ?)", rows)
             return granted

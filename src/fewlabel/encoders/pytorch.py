@@ -1,0 +1,48 @@
+"""A model from transformers, on a GPU if there is one."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.errors import FewlabelError
+from fewlabel.pool.devices import device, to_device, to_host
+
+WEIGHTS = "model.safetensors"
+
+
+def has_gpu() -> bool:
+    return bool(find_spec("transformers") and device())
+
+
+class TorchModel:
+    """`forward` takes the model and a batch, and gives one row an input."""
+
+    def __init__(self, folder: Path, forward: Callable[[Any, Any], Any]) -> None:
+        try:
+            import torch  # noqa: F401
+            import transformers
+        except ImportError as error:
+            raise FewlabelError(
+                "This encoder needs PyTorch and transformers. Install the extra `images`: in fewlabel's folder, "
+                "run pip install '.[images]'."
+            ) from error
+        transformers.logging.disable_progress_bar()
+        self.device, self._forward = device(), forward
+        model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True).float()
+        self._model = model.eval().to(self.device or "cpu")
+
+    def __call__(self, inputs: Sequence[Array], batch_size: int) -> Floats:
+        """Every batch is filled up to one shape, since rounding depends on it and copies must get equal features."""
+        import torch
+
+        results = []
+        for start in range(0, len(inputs), batch_size):
+            some = list(inputs[start : start + batch_size])
+            batch = to_device(np.stack(some + some[-1:] * (batch_size - len(some))), self.device or "cpu")
+            with torch.inference_mode():
+                results.append(self._forward(self._model, batch)[: len(some)])
+        return to_host(torch.cat(results))
