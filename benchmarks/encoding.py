@@ -1,8 +1,9 @@
 """Encoding beside sentence-transformers and plain transformers, on the same models: speed, and what it costs.
 
-python benchmarks/encoding.py --texts banking77.csv --images FOLDER
+python benchmarks/encoding.py --texts banking77.csv trec.csv --images EUROSAT FLOWERS
 
-Accuracy is that of logistic regression on the features, by cross-validation.
+Both sides use the GPU if there is one. They take turns on slices of the items, so that a slow spell hits both.
+Accuracy is that of logistic regression on the features, over 10 random splits into halves.
 """
 
 import argparse
@@ -16,56 +17,70 @@ from common import print_header, print_row
 from PIL import Image
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import ShuffleSplit, cross_val_score
 from transformers import AutoImageProcessor, AutoModel
 
 from fewlabel.arrays import unit
-from fewlabel.encoders import image
-from fewlabel.encoders.text import TextEncoder
+from fewlabel.encoders import image, text
+from fewlabel.pool.devices import device
+
+DEVICE = device() or "cpu"
+TURNS = 4 if DEVICE == "cpu" else 1
 
 
-def compare(items, labels, encoders):
-    peer_speed = None
-    for name, encode in encoders.items():
-        encode(items[:8])
-        start = time.perf_counter()
-        features = encode(items)
-        speed = len(items) / (time.perf_counter() - start)
-        peer_speed, folds = peer_speed or speed, StratifiedKFold(4, shuffle=True, random_state=0)
-        accuracy = cross_val_score(
-            LogisticRegression(C=30, max_iter=300), unit(features - features.mean(axis=0)), labels, cv=folds
-        )
-        print_row(name, f"{len(items):,}", f"{speed:,.1f}", f"{speed / peer_speed:.2f}×", f"{accuracy.mean():.2%}")
+def compare(source, items, labels, encoders):
+    seconds, features = dict.fromkeys(encoders, 0), {name: [] for name in encoders}
+    for encode in encoders.values():
+        encode(items[: 8 if DEVICE == "cpu" else None])
+    for part in np.array_split(np.array(items, object), TURNS):
+        for name, encode in encoders.items():
+            start = time.perf_counter()
+            features[name].append(encode(part.tolist()))
+            seconds[name] += time.perf_counter() - start
+    peer, splits = next(iter(encoders)), ShuffleSplit(10, train_size=0.5, random_state=0)
+    for name in encoders:
+        rows = np.vstack(features[name])
+        likeness = (unit(rows) * unit(np.vstack(features[peer]))).sum(axis=1).mean()
+        model = LogisticRegression(C=30, max_iter=300)
+        accuracy = cross_val_score(model, unit(rows - rows.mean(axis=0)), labels, cv=splits).mean()
+        speeds = f"{len(items) / seconds[name]:,.1f}", f"{seconds[peer] / seconds[name]:.2f}×"
+        print_row(f"{source.stem}, {len(items):,}", name, *speeds, f"{likeness:.3f}", f"{accuracy:.2%}")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--texts", type=Path, required=True)
-    parser.add_argument("--images", type=Path, required=True, help="a folder with one subfolder a class")
-    args = parser.parse_args()
-    print_header("Encoder", "Items", "Items a second", "Speed-up", "Accuracy")
-    rows = list(csv.DictReader(args.texts.read_text().splitlines(True)))[::2]
-    peer, ours = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu"), TextEncoder({})
-    encoders = {"sentence-transformers": peer.encode, "fewlabel, text": lambda texts: ours.encode(texts, None)}
-    compare([row["text"] for row in rows], [row["label"] for row in rows], encoders)
+def text_encoders():
+    peer, ours = SentenceTransformer(text.GPU_MODEL, device=DEVICE), text.TextEncoder({})
+    return {"sentence-transformers": peer.encode, "fewlabel": lambda texts: ours.encode(texts, None)}
 
-    processor, model = (
-        AutoImageProcessor.from_pretrained(image.DEFAULT_MODEL),
-        AutoModel.from_pretrained(image.DEFAULT_MODEL),
-    )
+
+def image_encoders(sides):
+    processor = AutoImageProcessor.from_pretrained(image.DEFAULT_MODEL)
+    model, size = AutoModel.from_pretrained(image.DEFAULT_MODEL).to(DEVICE), 16 if DEVICE == "cpu" else 64
 
     @torch.inference_mode()
     def plain(paths):
-        batches = ([Image.open(path).convert("RGB") for path in paths[i : i + 16]] for i in range(0, len(paths), 16))
-        return np.vstack([model(**processor(batch, return_tensors="pt")).pooler_output for batch in batches])
+        batches = ([Image.open(p).convert("RGB") for p in paths[i : i + size]] for i in range(0, len(paths), size))
+        return np.vstack([model(**processor(b, return_tensors="pt").to(DEVICE)).pooler_output.cpu() for b in batches])
 
     def at_side(side):
         encoder = image.ImageEncoder({"side": side})
         return lambda paths: encoder.encode(paths, Path())
 
-    paths = sorted(args.images.glob("*/*"))[::2]
-    encoders = {"transformers": plain} | {f"fewlabel, {side} pixels": at_side(side) for side in (224, 154, 112)}
-    compare(paths, [path.parent.name for path in paths], encoders)
+    return {"transformers": plain} | {f"fewlabel, {side} pixels": at_side(side) for side in sides}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--texts", type=Path, nargs="*", default=[], help="CSV files with text and label")
+    parser.add_argument("--images", type=Path, nargs="*", default=[], help="folders with one subfolder a class")
+    parser.add_argument("--sides", type=int, nargs="+", default=[224, 154, 112])
+    args = parser.parse_args()
+    print_header("Items", "Encoder", "Items a second", "Speed-up", "Cosine with the peer", "Accuracy")
+    for path in args.texts:
+        rows = {row["text"]: row["label"] for row in csv.DictReader(path.read_text().splitlines(True))}
+        compare(path, list(rows), list(rows.values()), text_encoders())
+    for folder in args.images:
+        paths = sorted(folder.glob("*/*"))
+        compare(folder, paths, [path.parent.name for path in paths], image_encoders(args.sides))
 
 
 if __name__ == "__main__":

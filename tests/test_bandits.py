@@ -140,6 +140,10 @@ def test_an_experiment_from_the_shell(cli, tmp_path):
     assert [(arm["pulls"], arm["mean"]) for arm in status["arms"]] == [(1, 2.5), (1, pytest.approx(-2)), (0, None)]
     assert "so far is Red" in cli("bandit", "status", "e.db").out
     assert "thompson" in cli("bandit", "simulate", "--means", "0.3,0.6", "--trials", 300, "--runs", 20).out
+    ucb, uniform = json.loads(
+        cli("bandit", "simulate", "--means", "0.1,0.9", "--policies", "ucb,uniform", "--json").out
+    )
+    assert ucb["cumulative_regret"] < uniform["cumulative_regret"]
     assert Image.open(tmp_path / "regret.png").width > 1000
 
 

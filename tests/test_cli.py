@@ -36,6 +36,7 @@ def test_from_a_raw_file_to_a_labelled_file_and_a_model(cli, texts, tmp_path):
         ("export project -o out.doc", "ends in"),
         ("model project -o m", "at least two classes"),
         ("predict table.csv table.csv", "not a fewlabel model"),
+        ("predict project table.csv -o table.csv", "inputs"),
         ("rename project a b", "no class 'a'"),
         ("undo project", "nothing"),
         ("simulate table.csv", "--label"),

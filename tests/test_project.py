@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from conftest import blobs, read_csv, write_csv
 
 from fewlabel import FewlabelError, Project
 from fewlabel.encoders.plain import TableEncoder
 from fewlabel.project import Predictor
+from fewlabel.sources.writing import write
 
 
 def teach(project, truth, count=12):
@@ -220,3 +222,20 @@ def test_a_project_of_format_1_opens_whole(tmp_path):
     assert (status["labels_by_class"], status["unusable"], status["disagreements"]) == ({"low": 4, "high": 4}, 1, 1)
     assert status["audit"]["answers"] == 4
     assert [row["label"] for row in project.export()] == ["low"] * 6 + ["high"] * 6 + [None]
+
+
+def test_parquet_keeps_each_columns_type_across_pages(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewlabel.sources.writing.PARQUET_PAGE", 2)
+    columns = {
+        "late": [None, None, 1, 2],
+        "widening": [1, 2, 2.5, None],
+        "mixed": [1, 2.0, "x", None],
+        "nested": [{"a": 1}, None, {"a": 2}, None],
+        "empty": [None] * 4,
+    }
+    write(tmp_path / "t.parquet", list(columns), map(list, zip(*columns.values(), strict=True)))
+    assert polars.read_parquet(tmp_path / "t.parquet").to_dict(as_series=False) == columns | {
+        "mixed": ["1", "2", "x", None]
+    }
+    write(tmp_path / "none.parquet", ["a"], [])
+    assert polars.read_parquet(tmp_path / "none.parquet").shape == (0, 1)

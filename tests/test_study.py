@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from conftest import blobs
@@ -58,13 +60,19 @@ def test_the_study_commands(cli, project, table, tmp_path, monkeypatch):
     np.savez(tmp_path / "apart.npz", X=blobs()[0], y=blobs()[1])
     project.tell(range(12), table[1][:12])
     monkeypatch.setattr(rates, "POOL", 5000)
-    for command in ("simplex", "simplex project", "rates --runs 1"):
+    for command in ("simplex", "simplex project"):
         cli("study", *command.split())
+    report = json.loads(cli("study", "rates", "--runs", 1, "--json").out)
+    assert [row["slope"] < 0 for row in report["rates"][:2]] == [True, True]
+    assert report["error_split"][0]["estimation_error"] > report["error_split"][-1]["estimation_error"]
+    assert json.loads(cli("study", "regime", "apart.npz", "--json").out) == {"regime": "separated"}
     assert cli("study", "regime", "apart.npz").out.strip() == "separated"
     assert cli("study", "regime", "data.npz", "--dimensions", 2).out.strip() == "overlapping"
     overlapping = [int(line.split()[1][:-1]) for line in cli("study", "overlap", "--runs", 4).out.splitlines()[1:]]
     assert overlapping == sorted(overlapping)
     assert overlapping[-1] > overlapping[0]
     assert "auto" in cli("study", "fewshot", "data.npz", "--episodes", 2).out
-    assert "auto" not in cli("study", "fewshot", "data.npz", "--episodes", 2, "--no-penalty").out
+    report = json.loads(cli("study", "fewshot", "data.npz", "--episodes", 2, "--no-penalty", "--json").out)
+    assert list(report) == ["random", "entropy", "confidence", "margin"]
+    assert report["margin"]["share_within_15"]["mean"] <= report["margin"]["share_within_1"]["mean"]
     assert len([Image.open(path) for path in (tmp_path / "figures").iterdir()]) == 7

@@ -18,9 +18,8 @@ class Eliminating(Policy):
     live: Array
 
     def priorities(self) -> Floats:
-        return np.where(
-            self.live > 0, 2 + 1 / (1 + self.asked), self.mean
-        )  # a dropped arm only if all else is excluded
+        # A dropped arm comes up only if all others are excluded.
+        return np.where(self.live > 0, 2 + 1 / (1 + self.asked), self.mean)
 
     def leader(self) -> Array:
         return np.asarray(np.where(self.count > 0, self.mean + 2 * self.live, -1).argmax(axis=-1))

@@ -94,13 +94,12 @@ class Policy(ABC):
 
     def ask(self, count: int | None = None, *, exclude: Iterable[Arm] = ()) -> Any:
         """The arm to try next, or a list of `count`. Rewards may come later. `exclude` holds for this call only."""
-        if count is not None:
+        if not isinstance(exclude, tuple):
             exclude = [exclude] if isinstance(exclude, str) else list(exclude)
+        if count is not None:
             return [self.ask(exclude=exclude) for _ in range(count)]
         if exclude:
-            allowed = np.delete(
-                np.arange(len(self.arms)), [self._slot(a) for a in ([exclude] if isinstance(exclude, str) else exclude)]
-            )
+            allowed = np.delete(np.arange(len(self.arms)), list(map(self._slot, exclude)))
             if not len(allowed):
                 raise FewlabelError("Every arm is excluded. Leave at least one.")
             slot = int(allowed[self.priorities()[allowed].argmax()])

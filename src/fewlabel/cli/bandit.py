@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
-from fewlabel.cli.common import names, say, show, show_json, show_table
+from fewlabel.cli.common import names, say, show, show_json, show_records, show_table
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
@@ -102,21 +102,32 @@ def simulate(
     runs: Annotated[int, Option(help="Runs of each policy.")] = 200,
     seed: common.Seed = 0,
     plot: Annotated[Path, Option("-o", "--plot", help="Where to draw the regret.")] = Path("regret.png"),
+    as_json: common.AsJson = False,
 ) -> None:
     """Compare policies on arms with known means."""
     from fewlabel import bandits
     from fewlabel.bandits.factory import make_policy
     from fewlabel.sources import Source
     from fewlabel.sources.numbers import read_numbers
+    from fewlabel.study.figures import check_figure_path
     from fewlabel.study.regret import draw_regret
 
+    check_figure_path(plot)
     chances = [chance or 0.0 for chance in read_numbers(Source(["means"], [[text] for text in names(means)]), "means")]
     made = {name: make_policy(name, len(chances), trials, seed=seed) for name in names(policies) or [""]}
     results = {name: bandits.simulate(policy, chances, trials, runs, seed) for name, policy in made.items()}
     draw_regret(plot, results, len(chances))
-    rows = [
-        [name, f"{cumulative[-1].mean():.1f}", f"{simple[-1].mean():.4f}", f"{(simple[-1] == 0).mean():.0%}"]
+    records = [
+        {
+            "policy": name,
+            "cumulative_regret": float(cumulative[-1].mean()),
+            "simple_regret": float(simple[-1].mean()),
+            "found_the_best": float((simple[-1] == 0).mean()),
+        }
         for name, (_, cumulative, simple, _) in results.items()
     ]
-    show_table(["Policy", "Cumulative regret", "Simple regret", "Found the best"], rows)
+    if as_json:
+        show_json(records)
+    else:
+        show_records(records, policy="", cumulative_regret=".1f", simple_regret=".4f", found_the_best=".0%")
     say(f"Drew the regret in {plot}.")

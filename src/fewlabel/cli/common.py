@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -98,6 +98,12 @@ def show(text: str) -> None:
 
 def show_json(value: Any) -> None:
     show(json.dumps(value, indent=2))
+
+
+def show_records(records: Sequence[Mapping[str, Any]], **formats: str) -> None:
+    """A table of the fields that `formats` names, each under its name in words."""
+    header = [name.replace("_", " ").capitalize() for name in formats]
+    show_table(header, [[format(record[name], spec) for name, spec in formats.items()] for record in records])
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import open_project, say, show, show_json, show_table
+from fewlabel.errors import FewlabelError
 
 commands = Typer()
 
@@ -114,6 +115,8 @@ def predict(
 
     if output:
         writer_for(output)  # a name that cannot be written is refused before the work
+        if output.exists() and any(path.exists() and output.samefile(path) for path in (source, model)):
+            raise FewlabelError(f"{output} is one of this command's inputs. Choose another name.")
     predictor = open_project(model).predictor() if model.is_dir() else Predictor.load(model, encoder)
     predictor.predict(source).write(output)
     if output:

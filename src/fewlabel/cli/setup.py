@@ -80,9 +80,9 @@ def compare(
     as_json: common.AsJson = False,
 ) -> None:
     """Find the most accurate of some columns of predicted labels."""
-    from fewlabel.project import Project
+    from fewlabel.project.project import Project, default_folder
 
-    folder = source if source.is_dir() else project or Path(f"{source.stem}.fewlabel")
+    folder = source if source.is_dir() else project or default_folder(source)
     if not source.is_dir():
         Project.compare(
             folder, source, names(candidates), text=names(text), id=id, confidence=confidence, tolerance=tolerance

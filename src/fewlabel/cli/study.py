@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
-from fewlabel.cli.common import names, open_project, say, show, show_table
+from fewlabel.cli.common import names, open_project, say, show, show_json, show_records, show_table
 
 commands = Typer(help="Draw figures and tables about the methods.", no_args_is_help=True)
 Folder = Annotated[Path, Option("-o", "--output", help="The folder for the figures.")]
@@ -47,13 +47,16 @@ def simplex(
 
 
 @commands.command()
-def regime(source: Labelled, label: common.LabelColumn = None, dimensions: Dimensions = None) -> None:
+def regime(
+    source: Labelled, label: common.LabelColumn = None, dimensions: Dimensions = None, as_json: common.AsJson = False
+) -> None:
     """Say whether labelled data is separated, quasi-separated or overlapping."""
     from fewlabel.heads.softmax import regime_of
     from fewlabel.study import overlap
     from fewlabel.study.data import load_labelled
 
-    show(regime_of(*overlap.prepared(load_labelled(source, label), dimensions)))
+    found = regime_of(*overlap.prepared(load_labelled(source, label), dimensions))
+    show_json({"regime": found}) if as_json else show(found)
 
 
 @commands.command()
@@ -65,6 +68,7 @@ def overlap(
     dimensions: Dimensions = None,
     runs: Runs = 30,
     output: Folder = FIGURES,
+    as_json: common.AsJson = False,
 ) -> None:
     """How overlap, and the rules' disagreement, grow with the labels."""
     import numpy as np
@@ -81,8 +85,11 @@ def overlap(
     counts = [count for count in (6, 12, 25, 50, 100, 200, 400) if count < len(data.labels)]
     results = overlap.growth(*overlap.prepared(data, dimensions), counts, runs)
     overlap.draw_growth(_place(output, "overlap.png"), counts, results)
-    rows = [[count, *(f"{value:.0%}" for value in row)] for count, row in zip(counts, results, strict=True)]
-    show_table(["Labels", "Overlapping", "Picks that differ"], rows)
+    records = [
+        {"labels": count, "overlapping": overlapping, "picks_that_differ": differing}
+        for count, (overlapping, differing) in zip(counts, results.tolist(), strict=True)
+    ]
+    show_json(records) if as_json else show_records(records, labels="", overlapping=".0%", picks_that_differ=".0%")
 
 
 @commands.command()
@@ -94,6 +101,7 @@ def fewshot(
     grouped: Annotated[
         bool, Option("--grouped", help="Draw each episode from one GROUP, of classes named GROUP_NAME.")
     ] = False,
+    as_json: common.AsJson = False,
 ) -> None:
     """The share of an episode's labels that each rule needs."""
     from fewlabel.study import episodes as study
@@ -101,16 +109,21 @@ def fewshot(
 
     methods = study.methods(penalty)
     results = study.run_episodes(load_labelled(source, label), methods, episodes, grouped)
-    show_table([f"{episodes} episodes", *methods], study.table(results, list(methods)))
+    if as_json:
+        show_json(study.summary(results, list(methods)))
+    else:
+        show_table([f"{episodes} episodes", *methods], study.table(results, list(methods)))
 
 
 @commands.command()
-def rates(runs: Runs = 40, output: Folder = FIGURES) -> None:
+def rates(runs: Runs = 40, output: Folder = FIGURES, as_json: common.AsJson = False) -> None:
     """Passive against active rates, and the two parts of the error."""
     from fewlabel.study import rates
 
-    show_table(["Setting", "Measured", "Theory"], rates.measure_rates(_place(output, "rates.png"), runs))
-    show_table(
-        ["Labels", "Estimation error", "Approximation error"],
-        rates.error_split(_place(output, "error-split.png"), 3 * runs),
-    )
+    slopes = rates.measure_rates(_place(output, "rates.png"), runs)
+    split = rates.error_split(_place(output, "error-split.png"), 3 * runs)
+    if as_json:
+        show_json({"rates": slopes, "error_split": split})
+    else:
+        show_records(slopes, setting="", measured="", theory="")
+        show_records(split, labels="", estimation_error=".3f", approximation_error=".3f")

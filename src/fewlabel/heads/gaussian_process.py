@@ -77,11 +77,8 @@ class GaussianProcessHead(Head):
         self._last: Floats | None = None
 
     def fit(self, pool: Pool, examples: Examples) -> GaussianProcess:
-        rows, offset, scale = (
-            pool.scaling(examples.features).astype(float),
-            examples.targets.mean(),
-            examples.targets.std(),
-        )
+        rows = pool.scaling(examples.features).astype(float)
+        offset, scale = examples.targets.mean(), examples.targets.std()
         order = np.random.default_rng(0).permutation(len(rows))
         some = order[:TUNING_LABELS]
         self._last = _tune(rows[some], (examples.targets[some] - offset) / scale, self._last)
@@ -106,10 +103,8 @@ def _settings(logs: Floats, width: int, scale: float = 1.0) -> tuple[Kernel, flo
 def _tune(rows: Floats, targets: Floats, start: Floats | None) -> Floats:
     """The most probable logarithms of the settings."""
     columns = rows.shape[1] if rows.shape[1] < NARROW else 0
-    centre, deviation = (
-        np.r_[np.log(PRIORS[:, 0]), np.zeros(columns)],
-        np.r_[PRIORS[:, 1], [COLUMN_DEVIATION] * columns],
-    )
+    centre = np.r_[np.log(PRIORS[:, 0]), np.zeros(columns)]
+    deviation = np.r_[PRIORS[:, 1], [COLUMN_DEVIATION] * columns]
     dots = rows @ rows.T + 1
 
     def objective(logs: Floats) -> tuple[float, Floats]:

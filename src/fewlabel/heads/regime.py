@@ -36,9 +36,8 @@ def regime(features: Floats, targets: Ints, most: int = MOST_COEFFICIENTS) -> Re
             "(2 × items × classes × features). Use fewer labels, classes or dimensions."
         )
     signs = sparse.csr_array(np.eye(classes)[targets[items]] - np.eye(classes)[rivals])
-    margins = sparse.hstack(
-        [signs[:, [k]].multiply(inputs[items]) for k in range(1, classes)]
-    )  # class 0's weights are 0
+    # Class 0's weights are 0.
+    margins = sparse.hstack([signs[:, [k]].multiply(inputs[items]) for k in range(1, classes)])
     # Each margin must reach its own t in [0, 1]. Weights can be scaled up, so at the optimum each t is 0 or 1.
     result = linprog(
         np.r_[np.zeros(margins.shape[1]), -np.ones(len(items))],

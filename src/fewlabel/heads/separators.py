@@ -74,12 +74,8 @@ class HalfspaceHead(Head):
             raise FewlabelError("The head 'halfspace' takes two classes. Use head='softmax' with strategy='distance'.")
         signed = examples.features.astype(float) * (2 * examples.targets - 1)[:, None]
         spread = math.sqrt(squared_lengths(pool.rows(pool.sample(1000))).mean() / pool.width)
-        normal, angle, start, size = (
-            _unit(signed[: pool.width].sum(axis=0)),
-            math.pi,
-            0,
-            self.labels_a_dimension * pool.width + 4.0,
-        )
+        normal, angle = _unit(signed[: pool.width].sum(axis=0)), math.pi
+        start, size = 0, self.labels_a_dimension * pool.width + 4.0
         while (stop := start + round(size)) <= len(signed):
             fit = partial(_best_within, signed[start:stop], normal, angle, angle * spread)
             key = digest(signed[start:stop], normal, np.array(angle))

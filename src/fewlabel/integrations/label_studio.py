@@ -5,6 +5,7 @@ Only our side makes calls, so Label Studio needs no webhook, ML backend or weake
 
 import base64
 import json
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
@@ -13,7 +14,9 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.project import Project
 from fewlabel.project.answers import find_positions
-from fewlabel.project.asking import HOLD_SECONDS, check_table_output
+from fewlabel.project.asking import HOLD_SECONDS
+from fewlabel.project.logbook import Signed
+from fewlabel.project.overwriting import check_table_output
 from fewlabel.project.tables import Table
 from fewlabel.sources import label_studio
 from fewlabel.sources.base import as_text
@@ -64,7 +67,7 @@ def write_tasks(project: Project, count: int, path: Path) -> int:
 
 
 class Bridge:
-    """The Label Studio project is made on first use, and its number is kept in our project."""
+    """The Label Studio project is made on first use, or again if it was deleted. Its number is kept in our project."""
 
     def __init__(self, project: Project, url: str, key: str) -> None:
         try:
@@ -73,11 +76,8 @@ class Bridge:
             raise FewlabelError(
                 "This needs the extra `label-studio`: in fewlabel's folder, run pip install '.[label-studio]'."
             ) from error
-        self._project, self._url, self._client = (
-            project,
-            url.rstrip("/"),
-            LabelStudio(base_url=url.rstrip("/"), api_key=key),
-        )
+        self._project, self._url = project, url.rstrip("/")
+        self._client = LabelStudio(base_url=self._url, api_key=key)
 
     def exchange(self, open_tasks: int) -> tuple[int, int]:
         """Take in new answers, then top the unanswered tasks up to `open_tasks`. Return how many came and went."""
@@ -93,7 +93,7 @@ class Bridge:
 
     def _their_project(self) -> int:
         file, setting, wanted = self._project.workspace.file, f"label studio {self._url}", configuration(self._project)
-        if (known := file.settings().get(setting)) is None:
+        if (known := file.settings().get(setting)) is None or self._is_gone(known["id"]):
             title = f"fewlabel {self._project.workspace.folder.resolve().stem}"[:50]
             known = {"id": self._client.projects.create(title=title, label_config=wanted).id}
         elif set(self._project.classes) - set(known["classes"]):
@@ -101,13 +101,26 @@ class Bridge:
         file.configure(**{setting: known | {"classes": self._project.classes}})
         return int(known["id"])
 
+    def _is_gone(self, number: int) -> bool:
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            self._client.projects.get(number)
+        except ApiError as error:
+            return bool(error.status_code == HTTPStatus.NOT_FOUND)
+        return False
+
     def _exchange(self, number: int, open_tasks: int) -> tuple[int, int]:
-        project, log, came = self._project, self._project.workspace.log, 0
-        tasks = list(self._client.tasks.list(project=number, fields="all", page_size=200))
-        for task in tasks:
-            for label, who, version in label_studio.annotations(task.annotations):
-                if log.action_of(token := f"{self._url} {number} {version}") is None:
-                    came += project.acting_as(who).tell([task.data["id"]], [label], token=token)
+        project, log = self._project, self._project.workspace.log
+        listed = self._client.tasks.list(project=number, fields="all", page_size=200)
+        tasks = [task for task in listed if "id" in task.data]  # someone may have added tasks of their own
+        came = project.tell_signed(
+            [
+                Signed(task.data["id"], label, who, f"{self._url} {number} {version}")
+                for task in tasks
+                for label, who, version in label_studio.annotations(task.annotations)
+            ]
+        )
         # Whatever is over there stays out of our batches, however long it waits.
         log.hand_out(
             find_positions(project.workspace.items, [task.data["id"] for task in tasks]),

@@ -1,7 +1,6 @@
 """Handing out items as a table of questions."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +8,16 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.project.advice import note_round
-from fewlabel.project.answers import answer_events, find_positions, read_answers
 from fewlabel.project.auditing import certified
 from fewlabel.project.origins import locate
 from fewlabel.project.tables import Table
 from fewlabel.project.workspace import Workspace
-from fewlabel.sources import read
 from fewlabel.sources.base import fold, unique_names
-from fewlabel.sources.writing import writer_for
 from fewlabel.store.items import Item
 from fewlabel.trust.held_out import likely_mistakes
 
 HOLD_SECONDS = 24 * 3600
 MOST_ASKED = 100_000
-LARGEST_EDITED_FILE = 50_000_000  # bytes
 
 
 def check_count(count: int) -> None:
@@ -78,8 +73,7 @@ def question_table(workspace: Workspace, positions: list[int], **extra: Sequence
 
 def mistake_table(workspace: Workspace, count: int) -> Table:
     learner, unreviewed = workspace.trained(), workspace.log.ledger().unreviewed()
-    doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples)
-    doubts = [doubt for doubt in doubts if doubt.item in unreviewed][:count]
+    doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples, unreviewed)[:count]
     labels, classes = learner.labels, learner.model_classes
     return question_table(
         workspace,
@@ -93,33 +87,3 @@ def mistake_table(workspace: Workspace, count: int) -> Table:
 def image_path(workspace: Workspace, item: Item) -> Path:
     root = locate(workspace.items.origin_of(item.position), "images", workspace.folder)
     return Path(root or "", item.content)
-
-
-def check_output(workspace: Workspace, path: Path) -> None:
-    """Refuse to write over the project's own files."""
-    ours = [workspace.file.database.path, *(Path(origin.path) for origin in workspace.items.origins() if origin.path)]
-    if path.exists() and any(file.exists() and path.samefile(file) for file in ours):
-        raise FewlabelError(f"{path} is one of the project's own files. Choose another name.")
-
-
-def check_table_output(workspace: Workspace, path: Path) -> None:
-    """Also refuse to write over a file with answers that the project has not been told."""
-    writer_for(path)
-    check_output(workspace, path)
-    untold = 0
-    with suppress(FewlabelError):
-        if path.is_file() and path.stat().st_size < LARGEST_EDITED_FILE:
-            ids, labels, _ = read_answers(read(path, ("id", "label")))
-            ledger, answered = workspace.log.ledger(), [row for row, label in enumerate(labels) if label]
-            positions = find_positions(workspace.items, [ids[row] for row in answered])
-            events = answer_events(
-                workspace.settings["task"], ledger.classes, positions, [labels[row] for row in answered]
-            )
-            known = {(item, answer.label) for item, answer in ledger.effective().items()}
-            if new := {(event.item, event.value) for event in events} - known:
-                untold = len(new - {(entry.event.item, entry.event.value) for entry in workspace.log.entries()})
-    if untold:
-        raise FewlabelError(
-            f"{path} holds {untold:,} answers that the project does not have. Run `fewlabel tell` on it first, "
-            "or choose another name."
-        )

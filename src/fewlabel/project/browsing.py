@@ -74,9 +74,7 @@ def grid(live: Live, name: str, holder: str) -> list[Card]:
 def mistakes(live: Live) -> list[Card]:
     """People's labels that the model doubts most, leaving out those that have had a second look."""
     snapshot, open_to_doubt = _trained(live), live.project.workspace.log.ledger().unreviewed()
-    doubts = [d for d in likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples) if d.item in open_to_doubt][
-        :PAGE
-    ]
+    doubts = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, open_to_doubt)[:PAGE]
     shown = cards(live, [doubt.item for doubt in doubts], suggest=False)
     return [card | {"instead": snapshot.classes[d.suggested]} for card, d in zip(shown, doubts, strict=True)]
 

@@ -36,19 +36,13 @@ class Terms:
 class Comparison:
     def __init__(self, file: ProjectFile) -> None:
         settings = file.settings()
-        self._log, self._terms, self._spelling = (
-            file.log,
-            Terms(**settings["comparison"]),
-            Spelling(settings["classes"]),
-        )
+        self._log, self._terms = file.log, Terms(**settings["comparison"])
+        self._spelling = Spelling(settings["classes"])
         self._codes = {name: code for code, name in enumerate([*settings["classes"], ""])}
         self._order = np.random.default_rng(settings["salt"]).permutation(len(file.items))
         cells = [item.cells[name] for page in file.items.pages() for item in page for name in self._terms.candidates]
-        self._predictions = (
-            np.array([self._codes[name] for name in self._spelling.of(cells)])
-            .reshape(len(self._order), -1)[self._order]
-            .T
-        )
+        codes = np.array([self._codes[name] for name in self._spelling.of(cells)])
+        self._predictions = codes.reshape(len(self._order), -1)[self._order].T
 
     def next_items(self) -> list[int]:
         answers, verdict = self._judge()

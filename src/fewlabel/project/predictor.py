@@ -73,8 +73,7 @@ class Predictor:
     def predict(self, data: Any) -> Table:
         """Label a file, a folder, a data frame or a list of texts. The result has the same columns as an export."""
         source = read(data, self.layout.columns)
-        for note in source.notes:
-            log.warning(note)
+        source.report_notes()
         contents = self.layout.contents(source)
         id_column = self.layout.id and source.find(self.layout.id)
         ids = ids_of(source, Layout(self.layout.kind, id=id_column), 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fewlabel.errors import FewlabelError, listing
+from fewlabel.progress import log
 
 Cell = Any  # anything that JSON can hold
 LONGEST_CELL = 1_000_000
@@ -48,6 +49,10 @@ class Source:
 
     def texts(self, name: str) -> list[str]:
         return [as_text(cell).strip() for cell in self.cells(name)]
+
+    def report_notes(self) -> None:
+        for note in self.notes:
+            log.warning(note)
 
     def place(self, row: int) -> str:
         return f"{self.name}, line {self.lines[row]}" if self.lines else f"{self.name}, row {row + 1}"

@@ -21,7 +21,7 @@ class Coreset(Strategy):
 
         def gaps_to(ids: Ints) -> Floats:
             centres = pool.scaling(pool.rows(ids))
-            return pool.map(lambda rows: gaps_between(rows, centres))
+            return pool.map(lambda rows: gaps_between(rows, centres), threads=True)
 
         gaps = self._gaps.update(pool, len(pool), round.taken, gaps_to)[round.candidates]
 

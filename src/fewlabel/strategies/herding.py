@@ -5,7 +5,7 @@ Each pick adds the most to Σᵢ max over taken s of exp(−‖xᵢ − xₛ‖�
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, squared_distances
+from fewlabel.arrays import Floats, Ints, squared_distances, squared_lengths
 from fewlabel.pool.geometry import WORKING_SET
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps, lazy_greedy
@@ -34,12 +34,12 @@ class Herding(Strategy):
         # Gains only fall as the cover grows, so last round's gains are this round's bounds.
         bounds = self._bounds + np.maximum(self._cover - cover, 0).sum()
         # Distances are ‖a‖² + ‖b‖² − 2 a·b; the items' own lengths are folded in once.
-        lengths = np.einsum("ij,ij->i", items, items)
+        lengths = squared_lengths(items)
 
         def kernel(some: Ints) -> Floats:
             exponents = (items @ (2 * items[slots[some]]).T).T - lengths
             exponents -= lengths[slots[some], None]
-            return np.exp(np.clip(exponents, -60, 0, out=exponents), out=exponents)  # type: ignore[no-any-return]
+            return np.exp(np.clip(exponents, -60, 0, out=exponents), out=exponents)
 
         def gains(some: Ints) -> Floats:
             return np.asarray(np.maximum(kernel(some) - cover, 0).sum(axis=1))

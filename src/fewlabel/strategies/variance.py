@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints
+from fewlabel.arrays import Floats, Ints, squared_lengths
 from fewlabel.strategies.base import Informed, Round
 from fewlabel.strategies.greedy import lazy_greedy
 from fewlabel.strategies.herding import Herding
@@ -49,7 +49,7 @@ class VarianceReduction(Informed):
             if turn < len(waiting):  # those items are out, and will be answered
                 pick = len(ids) + turn
             else:
-                gains = np.einsum("ij,ij->i", covariance, covariance) / (covariance.diagonal() + noise)
+                gains = squared_lengths(covariance) / (covariance.diagonal() + noise)
                 gains[picks] = -1
                 picks.append(pick := int(gains[: len(ids)].argmax()))
             covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise[pick]))

@@ -34,9 +34,10 @@ class LabelledData:
         rng, count = np.random.default_rng(seed), len(self.labels)
         is_test = rng.permutation(count) < min(max(count // 4, 1), 5000) if self.test is None else self.test
         pool, test = rng.permutation(np.flatnonzero(~is_test)), np.flatnonzero(is_test)
-        return LabelledData(self.features[pool], self.labels[pool]), LabelledData(
-            self.features[test], self.labels[test]
-        )
+        return self[pool], self[test]
+
+    def __getitem__(self, rows: Array) -> "LabelledData":
+        return LabelledData(self.features[rows], self.labels[rows])
 
 
 def load_labelled(
@@ -54,13 +55,8 @@ def load_labelled(
         pool, answers = workspace.pool(), workspace.log.ledger().answers
         known = np.array([item for item in answers if pool.present[item]], int)
         workspace.file.database.close()
-        return _checked(
-            LabelledData(
-                pool.rows(known),
-                np.array([answers[item].label for item in known], float if task == "regression" else str),
-            ),
-            source,
-        )
+        labels = np.array([answers[item].label for item in known], float if task == "regression" else str)
+        return _checked(LabelledData(pool.rows(known), labels), source)
 
 
 def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:

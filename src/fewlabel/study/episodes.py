@@ -15,6 +15,8 @@ from fewlabel.progress import progress
 from fewlabel.study.data import LabelledData
 
 POINTS = (15, 10, 5, 1)
+MEASURES = {f"share_within_{points}": f"Share of labels, within {points}" for points in POINTS}
+MEASURES["highest_accuracy"] = "Highest accuracy"
 RULES = ("random", "entropy", "confidence", "margin")
 FIRST_SHARE = 0.05
 BATCH = 10
@@ -68,7 +70,7 @@ def run_episodes(
             rng = np.random.default_rng(seed)
             support, query = draw_episode(groups[rng.integers(len(groups))], rng)
             pool, labels = Pool(data.features[support]), data.labels[support]
-            test = LabelledData(data.features[query], data.labels[query])
+            test = data[query]
             root = _curve(Learner(pool, **next(iter(contenders.values()))), labels, test, first_share=1)[1][0]
             targets = root - np.array(POINTS) / 100
             for row, (name, options) in zip(rows, contenders.items(), strict=True):
@@ -96,20 +98,25 @@ def _first_within(shares: Floats, accuracies: Floats, target: float) -> float:
     return float(shares[accuracies >= target - 1e-9].min(initial=1.0))
 
 
+def summary(results: Floats, names: list[str]) -> dict[str, dict[str, Any]]:
+    """For each method, each measure's mean and deviation, and its gap to the first method with a paired 95% margin."""
+    gaps = results[:, :, len(POINTS) - 1] - results[:, :1, len(POINTS) - 1]
+    return {
+        name: {
+            measure: {"mean": float(column.mean()), "deviation": float(column.std())}
+            for measure, column in zip(MEASURES, results[:, method].T, strict=True)
+            if not np.isnan(column).any()
+        }
+        | {"gap": {"mean": float(gap.mean()), "margin": float(1.96 * gap.std() / np.sqrt(len(gap)))}}
+        for method, (name, gap) in enumerate(zip(names, gaps.T, strict=True))
+    }
+
+
 def table(results: Floats, names: list[str]) -> list[list[str]]:
-    """Mean ± deviation over the episodes, then each method's difference from the first with a paired 95% interval."""
+    found = list(summary(results, names).values())
     rows = [
-        [
-            title,
-            *(
-                f"{column.mean():.2f} ± {column.std():.2f}".replace("nan ± nan", "")
-                for column in results[:, :, measure].T
-            ),
-        ]
-        for measure, title in enumerate(
-            [*(f"Share of labels, within {points}" for points in POINTS), "Highest accuracy"]
-        )
+        [title, *("{mean:.2f} ± {deviation:.2f}".format(**one[key]) if key in one else "" for one in found)]
+        for key, title in MEASURES.items()
     ]
-    differences = results[:, 1:, len(POINTS) - 1] - results[:, :1, len(POINTS) - 1]
-    paired = [f"{column.mean():+.2f} ± {1.96 * column.std() / np.sqrt(len(column)):.2f}" for column in differences.T]
+    paired = ["{mean:+.2f} ± {margin:.2f}".format(**one["gap"]) for one in found[1:]]
     return [*rows, [f"Within 1, less {names[0]}", "", *paired]]

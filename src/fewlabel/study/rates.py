@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def _excess(model: Separator, sign: int, level: float, noisy: bool, items: Float
     return float(STEEPNESS * np.abs(items[:, 0]).mean() * (1 - cosine) / 2 if noisy else np.arccos(cosine) / np.pi)
 
 
-def measure_rates(path: Path, runs: int) -> list[list[str]]:
+def measure_rates(path: Path, runs: int) -> list[dict[str, Any]]:
     """Draw the median curves, and return a row for each: its measured slope and the theory's."""
     rows = []
     with figure(path, 2, 2, (5.2, 3.6)) as panels:
@@ -97,16 +98,16 @@ def measure_rates(path: Path, runs: int) -> list[list[str]]:
                     color=line.get_color(),
                 )
                 theory = f"n^{power:.2f}" if power else "exp(-0.69 n)" if setting.width == 1 else "exp(-c n / d)"
-                rows.append(
-                    [f"{setting.title}, {name.lower()}", f"n^{slope:.2f}" if power else f"exp({slope:.3f} n)", theory]
-                )
+                measured = f"n^{slope:.2f}" if power else f"exp({slope:.3f} n)"
+                title = f"{setting.title}, {name.lower()}"
+                rows.append({"setting": title, "slope": float(slope), "measured": measured, "theory": theory})
             axes.set(title=setting.title, xlabel="Labels", ylabel="Excess risk", xticks=counts, xticklabels=counts)
             axes.minorticks_off()
             axes.legend(title="Lines: the theory's shape")
     return rows
 
 
-def error_split(path: Path, runs: int) -> list[list[str]]:
+def error_split(path: Path, runs: int) -> list[dict[str, Any]]:
     """A straight line learning a curved boundary. Labels shrink only the estimation error."""
     rng, counts = np.random.default_rng(0), [8, 16, 32, 64, 128, 256, 512]
     items = rng.uniform(-1, 1, (20_000, 2))
@@ -127,4 +128,7 @@ def error_split(path: Path, runs: int) -> list[list[str]]:
         axes.set(xscale="log", xlabel="Labels", ylabel="Excess risk", xticks=counts, xticklabels=counts)
         axes.minorticks_off()
         axes.legend()
-    return [[str(count), f"{part:.3f}", f"{approximation:.3f}"] for count, part in zip(counts, estimation, strict=True)]
+    return [
+        {"labels": count, "estimation_error": float(part), "approximation_error": approximation}
+        for count, part in zip(counts, estimation, strict=True)
+    ]

@@ -100,7 +100,5 @@ class Audit:
 
     def _draws(self, asked: Ints, losses: Floats, among: Mask) -> Draws:
         drawn = asked[among[asked]]
-        step = (
-            1e-4 if self.predicted.dtype.kind == "f" else 1
-        )  # errors are counted, but losses in regression are not whole
+        step = 1e-4 if self.predicted.dtype.kind == "f" else 1  # losses in regression are not whole
         return Draws(self.weights[among], self.weights[drawn], losses[drawn].astype(float), step)

@@ -1,5 +1,6 @@
 """What the model would say of a labelled item if it had not been told its label."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def held_out(head: Head, pool: Pool, examples: Examples, rows: Ints, folds: int 
     return predictions
 
 
-def likely_mistakes(head: Head, pool: Pool, examples: Examples) -> list[Doubt]:
+def likely_mistakes(head: Head, pool: Pool, examples: Examples, among: Container[int] | None = None) -> list[Doubt]:
     """The labels that the model disagrees with, least believable first. A class's only label cannot be judged."""
     answered = examples.ids >= 0
     counts = np.bincount(examples.targets[answered], minlength=examples.class_count)
@@ -45,5 +46,5 @@ def likely_mistakes(head: Head, pool: Pool, examples: Examples) -> list[Doubt]:
     return [
         Doubt(int(examples.ids[rows[i]]), int(probabilities[i].argmax()), float(given[i]))
         for i in np.argsort(given, kind="stable")
-        if given[i] < probabilities[i].max()
+        if given[i] < probabilities[i].max() and (among is None or examples.ids[rows[i]] in among)
     ]
