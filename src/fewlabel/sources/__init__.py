@@ -1,6 +1,7 @@
 """Files to rows, and rows to files. To read another format, write a function and name it in `READERS`."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -42,11 +43,10 @@ def read(data: Any, expected: Sequence[str] = ()) -> Source:
         source = _read_path(Path(data), expected)
     else:
         source = from_frame(data) if is_frame(data) else from_records(list(data))
-    for number, row in enumerate(source.rows if source.kind == "table" else ()):
-        if any(isinstance(cell, str) and len(cell) > LONGEST_CELL for cell in row):
-            raise FewlabelError(
-                f"{source.place(number)}: a cell is longer than {LONGEST_CELL:,} characters, the limit."
-            )
+    texts = filter(str.__instancecheck__, chain.from_iterable(source.rows))
+    if source.kind == "table" and len(longest := max(texts, key=len, default="")) > LONGEST_CELL:
+        number = next(number for number, row in enumerate(source.rows) if longest in row)
+        raise FewlabelError(f"{source.place(number)}: a cell is longer than {LONGEST_CELL:,} characters, the limit.")
     return source
 
 

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import pairwise
 from typing import Any, Literal
 
 from fewlabel.errors import FewlabelError, listing
@@ -40,10 +42,9 @@ class Layout:
             names = source.columns if source.columns == ["text"] and len(self.columns) == 1 else self.columns
             joined = ("\n".join(filter(None, parts)) for parts in zip(*map(source.texts, names), strict=True))
             return [unicodedata.normalize("NFC", TERMINAL_CODES.sub("", text)) for text in joined]
+        spell = cache(lambda text: category(tidy(text)))
         columns = [
-            read_numbers(source, name)
-            if name in self.numeric
-            else [category(tidy(text)) for text in source.texts(name)]
+            read_numbers(source, name) if name in self.numeric else list(map(spell, source.texts(name)))
             for name in self.columns
         ]
         return list(zip(*columns, strict=True))
@@ -107,7 +108,7 @@ def _sort_of(source: Source, name: str) -> str:
         return "empty"
     if sum(is_number(text) or is_date(text) for text in texts) > 0.65 * len(texts):
         counts_up = index == 0 and all(map(str.isdecimal, texts)) and len(texts) > 2 and len(texts[0]) < 20
-        steps = {int(b) - int(a) for a, b in zip(texts, texts[1:], strict=False)} if counts_up else set()  # noqa: RUF007
+        steps = {int(b) - int(a) for a, b in pairwise(texts)} if counts_up else set()
         return "counter" if steps == {len(source.rows) // SAMPLE + 1} else "numbers"
     distinct = set(texts)
     if len(distinct) <= 100 and 2 * len(distinct) <= len(texts) and _mean_bytes(distinct) < LONG_PROSE_BYTES:

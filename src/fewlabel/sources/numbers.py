@@ -5,9 +5,10 @@ import unicodedata
 from collections import Counter
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import filterfalse, islice
 
 from fewlabel.errors import FewlabelError
-from fewlabel.sources.base import Source, as_text
+from fewlabel.sources.base import Cell, Source, as_text
 
 MISSING = {"", "-", "?", "na", "n/a", "nan", "null", "none", "inf", "-inf", "infinity", "-infinity"}
 NUMBER = re.compile(
@@ -15,6 +16,8 @@ NUMBER = re.compile(
     r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+|\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d{3})+|\d+)(?:[.,]\d*)?|[.,]\d+)"
     r"(?P<exponent>e[-+]?\d+)? ?(?P<unit>[$€£¥₹%]|[a-zμ°/]{1,5}[23]?)?(?P<after>[-)]?)"
 )
+PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
+MARK_VOTERS = 5000
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand or little more than one
 DATE = re.compile(r"(\d{1,4})[-/. ](\d{1,2}|[a-z]{3,9})[-/. ](\d{2,4})(?:[t ]\d.*)?|[a-z]{3,9}\.? \d{1,2},? \d{4}.*")
 EPOCH = datetime(1899, 12, 30, tzinfo=UTC)  # so that dates agree with spreadsheets' serial numbers
@@ -41,6 +44,8 @@ def read_numbers(source: Source, column: str) -> list[float | None]:
     cells = source.cells(column)
     if all(cell is None or isinstance(cell, int | float) for cell in cells):
         return [None if cell is None else float(cell) for cell in cells]
+    if (plain := _plain_numbers(cells, source, column)) is not None:
+        return plain
     spellings = {cell: tidy(as_text(cell)) for cell in cells if isinstance(cell, str)}
     written = [text for text in spellings.values() if not is_missing(text)]
     if any(map(is_date, written[:20])):
@@ -60,6 +65,17 @@ def read_numbers(source: Source, column: str) -> list[float | None]:
             )
         numbers.append(None if value is None else float(value))
     return numbers
+
+
+def _plain_numbers(cells: list[Cell], source: Source, column: str) -> list[float | None] | None:
+    """A shortcut, many times faster, for a column as programs write it."""
+    if set(map(type, cells)) != {str}:
+        return None
+    gaps = set(filterfalse(PLAIN.fullmatch, cells))
+    with_marks = list(islice((cell for cell in cells if "." in cell and cell not in gaps), MARK_VOTERS))
+    if not all(is_missing(tidy(gap)) for gap in gaps) or _decimal_mark(with_marks, source, column) != ".":
+        return None
+    return [None if cell in gaps else float(cell) for cell in cells]
 
 
 def _number(text: str, mark: str) -> float | None:
@@ -85,7 +101,7 @@ def _decimal_mark(written: list[str], source: Source, column: str) -> str:
     if not any("," in text or "." in text for text in written):
         return "."
     beside = (tidy(cell) for row in source.rows[:200] for cell in row if isinstance(cell, str) and len(cell) < 50)
-    for texts in (written[:5000], beside):
+    for texts in (written[:MARK_VOTERS], beside):
         if votes := Counter(filter(None, map(_mark_shown, texts))):
             return votes.most_common(1)[0][0]
     if unclear := next((text for text in written if "," in text and is_number(text)), None):
