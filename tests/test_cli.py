@@ -1,4 +1,9 @@
 import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 from conftest import read_csv, write_csv
@@ -79,3 +84,36 @@ def test_simulate_ends_with_the_pool_and_keeps_its_results(cli, table, tmp_path)
 def test_the_demo_ends_by_itself_with_a_good_model(cli):
     last = [line for line in cli("demo", "--auto").out.splitlines() if " labels: " in line][-1]
     assert float(last.split("%")[0].split()[-1]) > 93
+
+
+def test_a_label_that_is_confirmed_in_the_list_of_mistakes_leaves_it(cli, project, table, tmp_path):
+    project.tell(range(40), ["ant" if table[1][0] == "bee" else "bee", *table[1][1:40]])
+    (doubted,) = cli("mistakes", "project").rows
+    confirmed = doubted | {"label": doubted["given"]}
+    cli("tell", "project", write_csv(tmp_path / "looked.csv", confirmed, [confirmed.values()]))
+    assert doubted["id"] not in [row["id"] for row in cli("mistakes", "project").rows]
+
+
+@pytest.mark.parametrize("no_colour", ["", "1"])
+def test_a_terminal_gets_colour_unless_no_color_is_set(no_colour, table, tmp_path):
+    pty = pytest.importorskip("pty")
+    (ours, theirs), shown = pty.openpty(), b""
+    environment = os.environ | {"NO_COLOR": no_colour, "TERM": "xterm-256color"}
+    with subprocess.Popen(
+        [sys.executable, "-m", "fewlabel", "init", tmp_path / "p", table[0]], stderr=theirs, env=environment
+    ):
+        os.close(theirs)
+        with suppress(OSError):  # how Linux reports that the terminal has closed
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    assert b"120/120" in shown
+    assert bool(re.search(rb"\x1b\[3\d[;m]", shown)) != bool(no_colour)
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("exp", "export"), ("ask job --ag", "--again")])
+def test_the_shell_completes_commands_and_options(typed, offered, cli, monkeypatch):
+    monkeypatch.setenv("_FEWLABEL_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", f"fewlabel {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert cli().out.split() == [offered]

@@ -34,6 +34,7 @@ SAVED = {
     "spare column.csv": CLEAN.replace("\n", ",\n").encode(),
     "totals.csv": f"{CLEAN}Total,,24.75\n".encode(),
     "units.csv": CLEAN.replace("price\n", "price\n,,EUR\n").encode(),
+    "no units.csv": CLEAN.replace("price\n", "price\n-,,-\n").encode(),
     "list.json": json.dumps(RECORDS, indent=1).encode(),
     "wrapped.json": json.dumps({"count": 3, "items": RECORDS}).encode(),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode(),

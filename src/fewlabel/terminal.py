@@ -3,6 +3,7 @@
 import re
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")  # colours and padding, which carry no meaning
 
 
 def printable(text: str) -> str:

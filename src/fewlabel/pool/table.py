@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats
 from fewlabel.errors import FewlabelError, listing
+from fewlabel.terminal import TERMINAL_CODES
 
 MOST_CATEGORIES = 100
 LARGEST_DEVIATION = 8  # one wild value must not set the scale of the whole row
@@ -32,7 +33,9 @@ class TableTransform:
         categories = {}
         for name, values in columns.items():
             if values.dtype.kind != "f":
-                categories[name] = sorted(value for value, _ in Counter(values).most_common(MOST_CATEGORIES))
+                categories[name] = sorted(
+                    value for value, _ in Counter(map(_bare, values)).most_common(MOST_CATEGORIES)
+                )
             elif len(known := values[np.isfinite(values)]):
                 tamed = np.clip(known, *np.quantile(known, [0.001, 0.999], method="nearest"))
                 scaler = StandardScaler().fit(tamed[:, None])
@@ -60,13 +63,19 @@ class TableTransform:
                 parts.append(~known)
         for name, names in self.categories.items():
             codes = {value: code for code, value in enumerate(names)}
-            parts.append(np.array([codes.get(value, -1) for value in columns[name]])[:, None] == np.arange(len(names)))
+            found = {value: codes.get(value, codes.get(_bare(value), -1)) for value in set(columns[name])}
+            parts.append(np.array([found[value] for value in columns[name]])[:, None] == np.arange(len(names)))
         return np.hstack(parts, dtype=np.float32)
 
 
 def category(value: object) -> str:
     """One spelling for a category, whatever its letter case and spacing."""
     return "" if value is None else " ".join(str(value).split()).casefold()
+
+
+def _bare(value: object) -> str:
+    """Without a closing full stop, or what a terminal or a fixed-width export leaves around a value."""
+    return TERMINAL_CODES.sub("", str(value)).removesuffix(".")
 
 
 def is_frame(data: object) -> bool:

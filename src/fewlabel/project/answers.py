@@ -17,6 +17,7 @@ from fewlabel.terminal import CONTROL
 
 LONGEST_NAME = 200
 OURS = "fewlabel_"  # marks an added column whose plain name the user's own data has
+DOUBT_COLUMNS = ("given", "probability", "suggestion")  # they mark a list of likely mistakes
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")  # data frames write 3 as 3.0 when the column has gaps
 
 

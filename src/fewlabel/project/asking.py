@@ -8,6 +8,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.project.advice import note_round
+from fewlabel.project.answers import DOUBT_COLUMNS
 from fewlabel.project.auditing import certified
 from fewlabel.project.origins import locate
 from fewlabel.project.tables import Table
@@ -75,13 +76,12 @@ def mistake_table(workspace: Workspace, count: int) -> Table:
     learner, unreviewed = workspace.trained(), workspace.log.ledger().unreviewed()
     doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples, unreviewed)[:count]
     labels, classes = learner.labels, learner.model_classes
-    return question_table(
-        workspace,
-        [doubt.item for doubt in doubts],
-        given=[labels[doubt.item] for doubt in doubts],
-        probability=[round(doubt.probability, 4) for doubt in doubts],
-        suggestion=[classes[doubt.suggested] for doubt in doubts],
+    columns: tuple[list[Any], ...] = (
+        [labels[doubt.item] for doubt in doubts],
+        [round(doubt.probability, 4) for doubt in doubts],
+        [classes[doubt.suggested] for doubt in doubts],
     )
+    return question_table(workspace, [doubt.item for doubt in doubts], **dict(zip(DOUBT_COLUMNS, columns, strict=True)))
 
 
 def image_path(workspace: Workspace, item: Item) -> Path:

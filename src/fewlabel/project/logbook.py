@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.progress import log
-from fewlabel.project.answers import Spelling, answer_events, clean_name, find_positions, read_answers
+from fewlabel.project.answers import DOUBT_COLUMNS, Spelling, answer_events, clean_name, find_positions, read_answers
 from fewlabel.project.workspace import Workspace
 from fewlabel.sources import read
 from fewlabel.sources.label_studio import ANNOTATIONS, annotations
@@ -93,7 +93,8 @@ class Logbook:
                 f"Left out {left_out:,} rows whose label_source is not a person. "
                 "To confirm or correct such a row, set its label_source to person."
             )
-        return self.tell(ids, labels, source=source)
+        is_review = all(map(rows.find, DOUBT_COLUMNS)) and not rows.find("label_source")
+        return self.tell(ids, labels, source=source, how="review" if is_review else None)
 
     def tell_signed(self, answers: Sequence[Signed]) -> int:
         """Record, in order, answers that several people gave elsewhere, and return how many were new."""

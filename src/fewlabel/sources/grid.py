@@ -84,7 +84,7 @@ def _without_extras(body: list[NumberedRow], notes: list[str]) -> list[NumberedR
         return body
     first, *others = ([as_text(cell).strip() for cell in row] for _, row in body[:20])
     numeric = [i for i, column in enumerate(zip(first, *others, strict=False)) if all(map(is_number, column[1:]))]
-    has_units = any(not is_missing(tidy(first[i])) for i in numeric)
+    has_units = any(not is_missing(tidy(first[i])) for i in numeric) or (bool(numeric) and {*first} <= {"-", ""})
     if has_units and all((UNIT if i in numeric else NO_UNIT).fullmatch(cell) for i, cell in enumerate(first)):
         notes.append(f"Line {body[0][0]} holds units, not an item, and was left out.")
         body = body[1:]

@@ -12,6 +12,7 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.pool.table import category
 from fewlabel.sources.base import Source, as_text, fold
 from fewlabel.sources.numbers import is_date, is_missing, is_number, read_numbers, tidy
+from fewlabel.terminal import TERMINAL_CODES
 
 SAMPLE = 2000
 ID_NAME = re.compile(r"(.*[_ .-])?(id|uuid|guid)|index|unnamed: ?\d+|__index_level_\d+__")
@@ -19,7 +20,6 @@ LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_source|confide
 TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
 PROSE_BYTES = 12
 LONG_PROSE_BYTES = 35
-TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")
 
 
 @dataclass(frozen=True)
