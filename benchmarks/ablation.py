@@ -27,6 +27,7 @@ VARIANTS = {
     "Fitted stack weights": ({"heads.stacking.NEWTON_STEPS": 0}, {}),
     "Graph features": ({"pool.geometry.GRAPH_WEIGHT": 0}, {}),
     "Neighbour whitening": ({"pool.geometry._whitening": lambda rows: np.eye(rows.shape[1], dtype=np.float32)}, {}),
+    "The part for tables": ({"heads.columns.WIDEST": 0}, {}),
     "Kernel features for narrow tables": ({"pool.basis.NARROW": 0}, {}),
 }
 

@@ -15,6 +15,8 @@ from fewlabel.pool import geometry
 from fewlabel.study.data import LabelledData, load_labelled
 from fewlabel.study.simulation import learning_curve, saving, schedule
 
+RARE_BUDGET = 5000  # what random labelling needs for one such class, on average
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -36,12 +38,15 @@ def main():
         rng, rare = np.random.default_rng(0), np.unique(pool.labels)[::13]
         dropped = [rng.permutation(np.flatnonzero(pool.labels == label))[args.size // 5000 :] for label in rare]
         kept = np.setdiff1d(np.arange(args.size), np.concatenate(dropped))
-        learner, labels, found = Learner(pool.features[kept]), pool.labels[kept], {}
-        while len(learner.labels) < 1500 and len(found) < len(rare):
-            ids = learner.ask(25)
-            learner.tell(ids, labels[ids])
-            found = dict.fromkeys(set(labels[ids]) & set(rare), len(learner.labels)) | found
-        print(f"{len(found)} of {len(rare)} classes of 1 in 5,000 found, after {sorted(found.values())} labels.")
+        features, labels = pool.features[kept], pool.labels[kept]
+        print_header("Method", f"Labels until each of {len(rare)} classes of 1 in 5,000 is found")
+        for name, options in {"auto": {}, "margin": {"head": "softmax", "strategy": "margin"}}.items():
+            learner, found = Learner(features, **options), {}
+            while len(learner.labels) < RARE_BUDGET and len(found) < len(rare):
+                ids = learner.ask(25)
+                learner.tell(ids, labels[ids])
+                found = dict.fromkeys(set(labels[ids]) & set(rare), len(learner.labels)) | found
+            print_row(name, ", ".join([*map(str, sorted(found.values())), *["not found"] * (len(rare) - len(found))]))
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def test_the_demo_ends_by_itself_with_a_good_model(cli):
 
 def test_a_label_that_is_confirmed_in_the_list_of_mistakes_leaves_it(cli, project, table, tmp_path):
     project.tell(range(40), ["ant" if table[1][0] == "bee" else "bee", *table[1][1:40]])
-    (doubted,) = cli("mistakes", "project").rows
+    doubted = cli("mistakes", "project").rows[0]
     confirmed = doubted | {"label": doubted["given"]}
     cli("tell", "project", write_csv(tmp_path / "looked.csv", confirmed, [confirmed.values()]))
     assert doubted["id"] not in [row["id"] for row in cli("mistakes", "project").rows]

@@ -118,3 +118,18 @@ def test_one_rare_label_does_not_claim_a_large_part_of_the_pool():
     learner.tell(range(200), ["usual"] * 200)
     learner.tell([200], ["rare"])
     assert np.mean(learner.predict() == "rare") < 0.02
+
+
+def test_auto_finds_the_two_columns_that_matter_in_a_table(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(1500, 20))
+    y = (X[:, 3] > 0.5) | (np.abs(X[:, 11]) > 1.2)
+
+    def accuracy():
+        learner = Learner(X)
+        learner.tell(range(200), y[:200])
+        return np.mean(learner.predict() == y), learner.model.parts.columns
+
+    with_part, part = accuracy()
+    monkeypatch.setattr("fewlabel.heads.columns.WIDEST", 0)
+    assert set(np.argsort(part.metric)[-2:]) == {3, 11}
+    assert with_part > max(0.9, accuracy()[0] + 0.1)

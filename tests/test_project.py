@@ -239,3 +239,9 @@ def test_parquet_keeps_each_columns_type_across_pages(tmp_path, monkeypatch):
     }
     write(tmp_path / "none.parquet", ["a"], [])
     assert polars.read_parquet(tmp_path / "none.parquet").shape == (0, 1)
+
+
+def test_a_model_of_format_1_predicts_as_it_did():
+    model = Predictor.load(Path(__file__).parent / "formats" / "model-1.safetensors")
+    rows = model.predict([{"size": 2, "kind": "a."}, {"size": 4.6, "kind": "b"}, {"size": 9, "kind": "b"}])
+    assert [(row["label"], round(row["confidence"], 2)) for row in rows] == [("low", 1.0), ("low", 0.99), ("high", 1.0)]

@@ -1,4 +1,4 @@
-"""The default head: two dense layers and a mixture, which all learn from the unlabelled items too."""
+"""The default head: two dense layers and a mixture that learn from the unlabelled items too, and a part for tables."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, library, softmax
 from fewlabel.heads.base import Examples, Head, Model, Score
+from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
 from fewlabel.heads.mixture import commonness, fit_mixture, pool_precision
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
@@ -20,6 +21,7 @@ from fewlabel.pool.views import ViewFinder
 from fewlabel.records import flatten, rebuild
 
 PRIOR_WEIGHTS = np.array([0.09, 0.63, 0.33], np.float32)  # plain, joint, mixture
+TABLE_WEIGHTS = np.array([0.05, 0.3, 0.1, 0.55], np.float32)  # and the columns
 PLAIN_PENALTY, JOINT_PENALTY = 1 / 35, 1 / 50
 TOLERANCE = 3e-4
 MOST_FORECASTS = 1000  # for one checkpoint
@@ -30,10 +32,12 @@ class Parts:
     plain: Dense
     joint: Dense
     mixture: Dense
+    columns: Columnwise | None = None
 
-    def logits(self, views: Views) -> Floats:
+    def logits(self, features: Floats, views: Views) -> Floats:
         """Shaped (parts, classes, items)."""
-        each = self.plain.logits(views.plain), self.joint.logits(views.joint), self.mixture.logits(views.plain)
+        each = [self.plain.logits(views.plain), self.joint.logits(views.joint), self.mixture.logits(views.plain)]
+        each += [self.columns.logits(features)] if self.columns else []
         stacked: Floats = library(views.plain).stack([part.T for part in each])
         return stacked
 
@@ -49,17 +53,18 @@ class Stack(Model):
         return self.embedding.work + 2 * self.parts.plain.work + self.parts.joint.work
 
     def predict(self, features: Floats) -> Floats:
-        return self.predict_views(self.embedding(features))
+        return self._predict(features, self.embedding(features))
 
-    def predict_views(self, views: Views) -> Floats:
-        return softmax(library(self.weights).tensordot(self.weights, self.parts.logits(views), 1).T)
+    def _predict(self, features: Floats, views: Views) -> Floats:
+        return softmax(library(self.weights).tensordot(self.weights, self.parts.logits(features, views), 1).T)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
         """The working set's views are known already."""
         finder, inside = ViewFinder(pool), geometry_of(pool).slots(pool, ids) >= 0
         if not inside.any():
             return self.score_features(pool, ids, score)
-        known = np.concatenate([score(self.predict_views(finder.of_items(chunk))) for chunk in chunks(ids[inside])])
+        predictions = (self._predict(pool.rows(chunk), finder.of_items(chunk)) for chunk in chunks(ids[inside]))
+        known = np.concatenate(list(map(score, predictions)))
         result = np.empty((len(ids), *known.shape[1:]), known.dtype)
         result[inside] = known
         if not inside.all():
@@ -68,7 +73,7 @@ class Stack(Model):
 
 
 class AutoHead(Head):
-    # The two supervised parts' logits on the working set, after a fit. Unlike the mixture's, they stay unsure far from
+    # The supervised parts' logits on the working set, after a fit. Unlike the mixture's, they stay unsure far from
     # any label, which makes them the better guide to what to ask.
     beliefs: Floats
 
@@ -101,9 +106,10 @@ class AutoHead(Head):
         """
         forecasts: list[Floats] = []
         answers: list[Ints] = []
+        prior = TABLE_WEIGHTS if curves_of(pool) else PRIOR_WEIGHTS
 
         def fit_at(count: int) -> dict[str, Array]:
-            weights = stack_weights(forecasts, answers, PRIOR_WEIGHTS)
+            weights = stack_weights(forecasts, answers, prior)
             return flatten(self._fit_parts(pool, examples[:count], views, weights))
 
         for start, stop in _checkpoints(len(examples)):
@@ -113,9 +119,9 @@ class AutoHead(Head):
                 continue
             key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
             parts = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start), key))
-            forecasts.append(parts.logits(Views(views.plain[later], views.joint[later])))
+            forecasts.append(parts.logits(examples.features[later], Views(views.plain[later], views.joint[later])))
             answers.append(examples.targets[later])
-        return stack_weights(forecasts, answers, PRIOR_WEIGHTS)
+        return stack_weights(forecasts, answers, prior)
 
     def _fit_parts(self, pool: Pool, examples: Examples, views: Views, weights: Floats) -> Parts:
         geometry, targets, last = geometry_of(pool), examples.targets, self._last
@@ -125,14 +131,16 @@ class AutoHead(Head):
         plain = fit(labelled.plain, penalty=PLAIN_PENALTY, bias_feature=0.4, start=last.plain if last else None)
         fit = partial(fit, penalty=JOINT_PENALTY, importance=balance / balance.mean())
         joint = fit(labelled.joint, bias_feature=0.07, start=last.joint if last else None)
-        share = float(weights[0] / weights[:2].sum())
-        self.beliefs = plain.scaled(share).logits(geometry.plain)
-        self.beliefs += joint.scaled(1 - share).logits(geometry.joint)
+        columns = fit_columnwise(curves, examples.features, targets) if (curves := curves_of(pool)) else None
+        shares = (weights / (weights.sum() - weights[2])).tolist()
+        self.beliefs = plain.scaled(shares[0]).logits(geometry.plain)
+        self.beliefs += joint.scaled(shares[1]).logits(geometry.joint)
+        if columns:
+            self.beliefs += shares[3] * columns.logits(pool.rows(geometry.ids))
         precision = pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry.plain)})["matrix"]
         slots = geometry.slots(pool, examples.ids)
-        self._last = Parts(
-            plain, joint, fit_mixture(geometry.plain, precision, self.beliefs, labelled.plain, targets, slots)
-        )
+        mixture = fit_mixture(geometry.plain, precision, self.beliefs, labelled.plain, targets, slots)
+        self._last = Parts(plain, joint, mixture, columns)
         return self._last
 
 

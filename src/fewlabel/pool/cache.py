@@ -14,7 +14,7 @@ from fewlabel.files import replacing
 
 Arrays = dict[str, Array]
 # Raise this when a cached result's recipe changes, so that older files are computed again.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 
 
 def digest(*arrays: Array) -> str:

@@ -17,6 +17,7 @@ from fewlabel.records import flatten, rebuild
 WORKING_SET = 16_000
 UNUSUAL_SHARE = 1 / 16
 SCANNED = 12  # working sets' worth of items are searched for unusual ones
+SUSPECTS = 10  # for each unusual item that is kept
 WHITENING_NEIGHBOURS = 10
 WHITENING_SAMPLE = 4000
 WHITENING_FLOOR = 0.5
@@ -112,10 +113,15 @@ def _working_set(pool: Pool) -> Ints:
         return scanned
     unusual_count = int(UNUSUAL_SHARE * WORKING_SET)
     usual, scaling = pool.sample(WORKING_SET - unusual_count), pool.scaling
-    others = np.setdiff1d(scanned, usual)
-    landmarks = unit(scaling(pool.rows(usual[_spread(len(usual), unusual_count)])))
-    likeness = pool.map(lambda rows: (landmarks @ unit(scaling(rows)).T).max(axis=0), others, threads=True)
-    return np.union1d(usual, others[largest(-likeness, unusual_count)])
+    others, known = np.setdiff1d(scanned, usual), unit(scaling(pool.rows(usual)))
+
+    def least_like(landmarks: Floats, ids: Ints, count: int) -> Ints:
+        likeness = pool.map(lambda rows: (landmarks @ unit(scaling(rows)).T).max(axis=0), ids, threads=True, size=512)
+        return np.sort(ids[largest(-likeness, count)])
+
+    # A few landmarks cheaply rule out most items, and the whole sample judges the rest.
+    suspects = least_like(known[_spread(len(usual), unusual_count)], others, SUSPECTS * unusual_count)
+    return np.union1d(usual, least_like(known, suspects, unusual_count))
 
 
 def _whitening(rows: Floats) -> Floats:

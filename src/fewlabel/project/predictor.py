@@ -25,7 +25,7 @@ from fewlabel.sources import read
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2  # 1 is the same, without the part for tables
 
 
 @dataclass

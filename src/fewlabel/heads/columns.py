@@ -1,0 +1,104 @@
+"""The default head's part for tables, in which a few columns often decide the class and the rest are noise.
+
+It is a dense layer on a curve for each column and on a kernel, both stretched along the columns that matter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, library, side_by_side, squared_distances, squared_lengths
+from fewlabel.heads.softmax import Dense, fit_dense
+from fewlabel.pool import Pool
+from fewlabel.pool.basis import NARROW
+from fewlabel.pool.scaling import Scaling
+from fewlabel.records import flatten, rebuild
+
+WIDEST = 512  # with the indicators of categories
+SAMPLE = 2000
+KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
+STEP_WIDTH = 0.4  # in standard deviations
+PENALTY = 1 / 10
+TOLERANCE = 1e-3
+LEAST_RELEVANCE = 0.05
+MOST_CENTRES = 400
+SHARPNESS = 1.2
+SMOOTHING = 1e-3  # a root near 0 would magnify rounding errors
+JITTER = 0.01
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Each column as it is, then a soft step at each knot of the columns that have more than two values."""
+
+    scaling: Scaling
+    columns: Ints  # of each step
+    knots: Floats
+    slopes: Floats
+    means: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        scaled = self.scaling(features)
+        steps = library(scaled).tanh((scaled[:, self.columns] - self.knots) * self.slopes) - self.means
+        return side_by_side(scaled, steps / (len(KNOTS) * scaled.shape[1]) ** 0.5)
+
+
+@dataclass(frozen=True)
+class Columnwise:
+    curves: Curves
+    metric: Floats
+    centres: Floats
+    layer: Dense
+
+    def logits(self, features: Floats) -> Floats:
+        curves = self.curves(features)
+        likeness = _kernel(curves[:, : len(self.metric)] * self.metric, self.centres)
+        return self.layer.logits(side_by_side(curves, likeness))
+
+
+def curves_of(pool: Pool) -> Curves | None:
+    """None unless the pool looks like a table: few of its columns have more than two values."""
+
+    def fit() -> dict[str, Array]:
+        sample = pool.scaling(pool.rows(pool.sample(SAMPLE)))
+        graded = np.flatnonzero((np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0) > 1)
+        if len(graded) >= NARROW:
+            return {"graded": graded}
+        columns = np.tile(graded, len(KNOTS))
+        knots = np.quantile(sample, KNOTS, axis=0)[:, graded].ravel().astype(np.float32)
+        slopes = 1 / (STEP_WIDTH * sample.std(axis=0)[columns] + 1e-12)
+        means = np.tanh((sample[:, columns] - knots) * slopes).mean(axis=0)
+        return flatten(Curves(pool.scaling, columns, knots, slopes, means))
+
+    arrays = pool.cache.get("curves", fit) if pool.width <= WIDEST else {}
+    return rebuild(Curves, arrays) if "knots" in arrays else None
+
+
+def fit_columnwise(curves: Curves, features: Floats, targets: Ints) -> Columnwise:
+    """A column's relevance is the size of its weights. Fitting again with it stretched is a group lasso's step."""
+    inputs, width = curves(features), features.shape[1]
+    owners = np.r_[np.arange(width), curves.columns]
+
+    def relevance(stretch: Floats) -> Floats:
+        weights = fit_dense(inputs * stretch[owners], targets, PENALTY, tolerance=TOLERANCE).weights
+        sizes = stretch * np.sqrt(np.bincount(owners, squared_lengths(weights))) + 1e-12
+        return np.asarray(sizes / np.sqrt(np.mean(sizes**2)), np.float32)
+
+    first = relevance(np.ones(width, np.float32))
+    stretch = np.sqrt((first / first.mean() + LEAST_RELEVANCE) / (1 + LEAST_RELEVANCE))
+    metric = relevance(stretch)
+    places = inputs[:, :width] * metric
+    centres = places[np.random.default_rng(0).permutation(len(places))[:MOST_CENTRES]]
+    gram = _kernel(centres, centres).astype(np.float64) + JITTER * np.eye(len(centres))
+    nystrom = np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
+    joined = side_by_side(inputs * stretch[owners], _kernel(places, centres) @ nystrom)
+    layer = fit_dense(joined, targets, PENALTY, tolerance=TOLERANCE)
+    on_curves, on_kernel = np.split(layer.weights, [len(owners)])
+    weights = np.vstack([on_curves * stretch[owners, None], nystrom @ on_kernel])
+    return Columnwise(curves, metric, centres, Dense(weights, layer.bias))
+
+
+def _kernel(rows: Floats, centres: Floats) -> Floats:
+    xp = library(rows)
+    likeness: Floats = xp.exp(-SHARPNESS * xp.sqrt(squared_distances(rows, centres) + SMOOTHING).clip(max=30))
+    return likeness
