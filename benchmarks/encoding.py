@@ -62,17 +62,17 @@ def image_encoders(sides):
         return np.vstack([model(**processor(b, return_tensors="pt").to(DEVICE)).pooler_output.cpu() for b in batches])
 
     def at_side(side):
-        encoder = image.ImageEncoder({"side": side})
-        return lambda paths: encoder.encode(paths, Path())
+        encoder = image.ImageEncoder({"side": side} if side else {})
+        return f"fewlabel, {side or 'default'}", lambda paths: encoder.encode(paths, Path())
 
-    return {"transformers": plain} | {f"fewlabel, {side} pixels": at_side(side) for side in sides}
+    return {"transformers": plain} | dict(map(at_side, [None, *sides]))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--texts", type=Path, nargs="*", default=[], help="CSV files with text and label")
     parser.add_argument("--images", type=Path, nargs="*", default=[], help="folders with one subfolder a class")
-    parser.add_argument("--sides", type=int, nargs="+", default=[224, 154, 112])
+    parser.add_argument("--sides", type=int, nargs="*", default=[224, 154, 112], help="to try beside the default")
     args = parser.parse_args()
     print_header("Items", "Encoder", "Items a second", "Speed-up", "Cosine with the peer", "Accuracy")
     for path in args.texts:

@@ -56,7 +56,7 @@ def main():
         for method in args.methods:
             ours, first, memory = in_own_process(measure, args.data, size, "fewlabel", method)
             rivals = [("scikit-activeml", name) for name in RIVALS.get(method, [method])]
-            for rival in rivals + [("by hand", "margin")] * (method == "margin"):
+            for rival in rivals + [("by hand", "margin")] * (method in ("margin", "entropy", "confidence")):
                 if size > 10_000 and rival[1] in QUADRATIC:
                     continue
                 if rival not in peers:

@@ -98,7 +98,7 @@ def test_image_features_are_the_models_own_and_upright(device, precision, tmp_pa
     exif[0x0112] = 6
     picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
     monkeypatch.setenv("FEWLABEL_DEVICE", device)
-    encoder = ImageEncoder({})
+    encoder = ImageEncoder({"side": 224})
     upright, missing, turned = encoder.encode(["upright.png", "missing.png", "turned.png"], tmp_path)
     assert encoder.spec.get("precision") == precision
     assert np.isnan(missing).all()

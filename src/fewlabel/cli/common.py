@@ -34,7 +34,12 @@ Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you 
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
 Task = Annotated[Literal["classification", "regression"], Option(help="Whether labels are classes or numbers.")]
 ImageSide = Annotated[
-    int | None, Option(min=28, max=1024, help="Pixels that the image model sees; 154 is twice as fast. [default: 224]")
+    int | None,
+    Option(
+        min=28,
+        max=1024,
+        help="Pixels that the image model sees; 154 is twice as fast. [default: 210 for DINOv2 on a CPU, or 224]",
+    ),
 ]
 Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the first free one from 8731]")]

@@ -17,7 +17,7 @@ from fewlabel.runtime import session_of
 from fewlabel.sources.images import open_image
 
 DEFAULT_MODEL = "facebook/dinov2-small"
-SIDE = 224
+SIDE, QUICK_SIDE = 224, 210
 SIDES = range(28, 1025)
 CROP = 0.875
 DEVICE_BATCH, CPU_BATCH = 64, 4
@@ -29,9 +29,9 @@ class ImageEncoder(Encoder):
     def __init__(self, spec: Spec) -> None:
         from fewlabel.encoders import dinov2
 
-        files = ModelFiles({"name": DEFAULT_MODEL, "side": SIDE} | spec)
-        if (side := spec.get("side", SIDE)) not in SIDES:
-            raise FewlabelError(f"--image-side must be from {SIDES[0]} to {SIDES[-1]} pixels, not {side}.")
+        files = ModelFiles({"name": DEFAULT_MODEL} | spec)
+        if spec.get("side", SIDE) not in SIDES:
+            raise FewlabelError(f"--image-side must be from {SIDES[0]} to {SIDES[-1]} pixels, not {spec['side']}.")
         config, preprocessing = (
             json.loads(files.require(name).read_bytes()) for name in ("config.json", "preprocessor_config.json")
         )
@@ -40,7 +40,8 @@ class ImageEncoder(Encoder):
             np.array(preprocessing[key], np.float32) * 255 for key in ("image_mean", "image_std")
         )
         if "sha256" not in spec and dinov2.is_supported(config) and not pytorch.has_gpu():
-            self.spec["precision"] = "int8"
+            self.spec = {"side": QUICK_SIDE} | self.spec | {"precision": "int8"}
+        side = self.spec.setdefault("side", SIDE)
         self.batch_size, self._model = 8 * core_count(), None
         if self.spec.get("precision") == "int8":
             from safetensors.numpy import load_file

@@ -24,12 +24,12 @@ def on_all_cores(function: Callable[[Part], Result], parts: Sequence[Part]) -> l
     """`map`, with one part a core at a time. NumPy by itself spreads only its matrix products."""
     if (cores := min(core_count(), len(parts))) < 2:
         return list(map(function, parts))
-    with _one_blas_thread(), ThreadPoolExecutor(cores) as threads:
+    with one_blas_thread(), ThreadPoolExecutor(cores) as threads:
         return list(threads.map(function, parts))
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
     """The limit holds for the whole process, so only the first of several callers sets and lifts it."""
     if not _limiting.acquire(blocking=False):
         yield

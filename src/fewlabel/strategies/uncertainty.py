@@ -1,6 +1,7 @@
 """Uncertainty sampling: ask about the items whose predictions score highest."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,14 @@ from fewlabel.heads import Model
 from fewlabel.heads.base import Score
 from fewlabel.heads.softmax import Dense
 from fewlabel.pool.cluster import cluster_address
+from fewlabel.pool.cores import one_blas_thread
 from fewlabel.pool.devices import device
 from fewlabel.pool.sketch import Sketch
 from fewlabel.strategies.base import Informed, Round
 
 SKETCHED_CELLS = range(10_000_000, 2**30)  # a smaller pool gains nothing, and a larger one's sketch is too big
 FIRST_LOOK = 500
+QUICK_FIT = 2000  # labels
 
 # The most that a score can be if each of the logits behind p may be off by `error`. No probability is then off by
 # more than the factor exp(2 × error), and Shannon's entropy is at most Rényi's of order ½, which is quicker.
@@ -34,6 +37,11 @@ class Uncertainty(Informed):
         self.score = score
         self._rounds = 0
         self._sketch: Sketch | None = None
+
+    def pick(self, round: Round, count: int) -> Ints:
+        # After a fit on several threads, BLAS keeps them spinning on the cores that the rough pass needs.
+        with one_blas_thread() if self._sketch and len(round.examples) < QUICK_FIT else nullcontext():
+            return super().pick(round, count)
 
     def pick_with(self, model: Model, round: Round, count: int) -> Ints:
         self._rounds += 1
