@@ -24,6 +24,8 @@ from fewlabel.store.features import FeatureCache
 from fewlabel.store.ledger import Ledger
 from fewlabel.store.project_file import FILE_NAME, ProjectFile
 
+JUDGED_AT_ONCE = 1_000_000  # enough to fill a GPU or a cluster
+
 
 class Workspace:
     """If `partial`, it learns from the items that are encoded so far, and leaves the encoding to someone else."""
@@ -133,8 +135,10 @@ class Workspace:
     def judge(self, readout: Readout) -> Array:
         """The model's verdicts on all items. An item that cannot be read gets none."""
         learner, verdicts = self.trained(), readout.none(len(self.items))
-        for part in np.array_split(np.flatnonzero(learner.pool.present), len(verdicts) // 1_000_000 + 1):
-            verdicts[part] = learner.model.score_pool(learner.pool, part, readout.verdicts)
+        with progress("Predicting", len(present := np.flatnonzero(learner.pool.present))) as advance:
+            for part in chunks(present, JUDGED_AT_ONCE):
+                verdicts[part] = learner.model.score_pool(learner.pool, part, readout.verdicts)
+                advance(len(part))
         # Equal table rows may still be different things, but an equal text or picture is the same item.
         if readout.classes and self.layout.kind in ("text", "images"):
             examples, original = learner.examples[learner.examples.ids >= 0], learner.pool.original
