@@ -76,6 +76,16 @@ def test_texts_on_tensors_match_onnx_runtime_and_keep_their_weights(text_model, 
     assert np.allclose(TextEncoder(encoder.spec).encode(texts, None), features, atol=1e-5, equal_nan=True)
 
 
+def test_a_dinov2_with_a_classifier_on_top_goes_through_transformers(pictures, tmp_path):
+    require("transformers")
+    from transformers import Dinov2Config, Dinov2ForImageClassification
+
+    small = Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2)
+    Dinov2ForImageClassification(small).save_pretrained(tmp_path / "tuned")
+    (tmp_path / "tuned" / "preprocessor_config.json").write_text('{"image_mean": [0, 0, 0], "image_std": [1, 1, 1]}')
+    assert Project.create(tmp_path / "p", pictures, encoder=tmp_path / "tuned").workspace.pool().width == 32
+
+
 def test_a_project_made_at_full_precision_stays_so(pictures):
     require("transformers")
     quick = ImageEncoder({"side": 56})

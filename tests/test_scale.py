@@ -50,10 +50,20 @@ def test_the_shortcut_finds_most_true_neighbours_and_is_saved_with_the_model(sma
     assert np.mean(np.array(saved) == [row["label"] for row in project.export()]) > 0.995
 
 
+@pytest.fixture
+def strict_tensors(monkeypatch):
+    """CPU tensors forgive two things that a GPU's do not: mixing with NumPy, and being made without a device."""
+    require("torch")
+    import torch
+
+    monkeypatch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("NumPy was handed a tensor"))
+    with torch.device("meta"):
+        yield
+
+
 @pytest.mark.parametrize("width", [10, 70])
 @pytest.mark.parametrize(("head", "strategy"), [("auto", "auto"), ("softmax", "margin"), ("softmax", "entropy")])
-def test_tensors_give_the_same_picks_and_predictions_as_numpy(head, strategy, width, monkeypatch):
-    require("torch")
+def test_tensors_give_the_same_picks_and_predictions_as_numpy(head, strategy, width, monkeypatch, strict_tensors):
     X, y = blobs(900, width=width, spread=0.4)
     monkeypatch.setattr("fewlabel.pool.geometry.WORKING_SET", 400)
     monkeypatch.setattr(devices, "WORTH_A_COPY", 1)

@@ -1,25 +1,33 @@
 """DINOv2 as an ONNX graph with 8-bit products, made from its published weights. It needs no PyTorch."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+from safetensors.numpy import load_file
 
-from fewlabel.arrays import Array, Floats
+from fewlabel.arrays import Floats
 
 LARGEST_WEIGHT = 127
 BICUBIC = -0.75  # PyTorch's, with which the model was trained
 Value = Any  # the name of a value in the graph, or an array for a constant
 
 
-def is_supported(config: Mapping[str, Any]) -> bool:
-    return config.get("model_type") == "dinov2" and config["hidden_act"] == "gelu" and not config.get("use_swiglu_ffn")
+def is_supported(config: Mapping[str, Any], weights: Path) -> bool:
+    """Whether this is the plain architecture, saved as the published models are."""
+    if config.get("model_type") != "dinov2" or config.get("hidden_act") != "gelu" or config.get("use_swiglu_ffn"):
+        return False
+    with safe_open(weights, "np") as file:
+        name = "encoder.layer.0.attention.attention.query.bias"
+        return name in file.keys() and file.get_slice(name).get_dtype() == "F32"  # noqa: SIM118
 
 
-def build(config: Mapping[str, Any], weights: Mapping[str, Array], side: int) -> bytes:
+def build(config: Mapping[str, Any], weights: Path, side: int) -> bytes:
     """A model from `pixels`, shaped (side, side, 3), to the class token."""
-    graph = _Graph({name: array.astype(np.float32, copy=False) for name, array in weights.items()}, config)
+    graph = _Graph(load_file(weights), config)
     tokens = graph.embed("pixels", side)
     for layer in range(depth := config["num_hidden_layers"]):
         tokens = graph.block(tokens, f"encoder.layer.{layer}.", layer == 0, layer == depth - 1)

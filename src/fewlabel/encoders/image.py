@@ -39,14 +39,12 @@ class ImageEncoder(Encoder):
         self._mean, self._spread = (
             np.array(preprocessing[key], np.float32) * 255 for key in ("image_mean", "image_std")
         )
-        if "sha256" not in spec and dinov2.is_supported(config) and not pytorch.has_gpu():
+        if "sha256" not in spec and dinov2.is_supported(config, weights) and not pytorch.has_gpu():
             self.spec = {"side": QUICK_SIDE} | self.spec | {"precision": "int8"}
         side = self.spec.setdefault("side", SIDE)
         self.batch_size, self._model = 8 * core_count(), None
         if self.spec.get("precision") == "int8":
-            from safetensors.numpy import load_file
-
-            self._session = session_of(dinov2.build(config, load_file(weights), side))
+            self._session = session_of(dinov2.build(config, weights, side))
             self.spec["width"] = config["hidden_size"]
         else:
             self._model = pytorch.TorchModel(weights.parent, self._forward)

@@ -54,4 +54,4 @@ def has_room(name: str, size: int) -> bool:
     """Whether this many bytes may stay on the device, and leave most of its memory to others."""
     import torch
 
-    return name.startswith("cuda") and bool(4 * size < torch.cuda.mem_get_info(name)[0])
+    return name.startswith("cuda") and bool(4 * size < torch.cuda.mem_get_info(torch.zeros(1, device=name).device)[0])

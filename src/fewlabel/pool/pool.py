@@ -18,7 +18,7 @@ from fewlabel.pool.scaling import Scaling
 
 CHUNK_ROWS = 4096
 SHARD_ROWS = 65_536
-DEVICE_CELLS = 2**26
+DEVICE_CELLS = 2**25  # in a chunk on a device, where an item counts as at least 1,024
 SCALING_SAMPLE = 20_000
 LARGEST_FEATURE = 1e18  # squares must stay within float32
 FileLayout = tuple[str, Any, int, Any]  # path, type, offset and shape
