@@ -98,7 +98,8 @@ def test_a_label_that_is_confirmed_in_the_list_of_mistakes_leaves_it(cli, projec
 def test_a_terminal_gets_colour_unless_no_color_is_set(no_colour, table, tmp_path):
     pty = pytest.importorskip("pty")
     (ours, theirs), shown = pty.openpty(), b""
-    environment = os.environ | {"NO_COLOR": no_colour, "TERM": "xterm-256color"}
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    environment |= {"TERM": "xterm-256color"} | ({"NO_COLOR": no_colour} if no_colour else {})
     with subprocess.Popen(
         [sys.executable, "-m", "fewlabel", "init", tmp_path / "p", table[0]], stderr=theirs, env=environment
     ):

@@ -38,7 +38,7 @@ def visit(browser):
     def open_page(url, **options):
         contexts.append(context := browser.new_context(**options))
         page = context.new_page()
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
         page.goto(url)
         expect(page.locator("#saved")).to_have_text("Saved")

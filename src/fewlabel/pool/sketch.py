@@ -20,7 +20,8 @@ LAYER = """
 <ir_version: 8, opset_import: ["": 13, "com.microsoft": 1]>
 layer (uint8[n, d] codes, uint8 zero, int8[d, k] weights, float scale, float[k] bias) => (float[k, n] by_class) {
     one = Constant<value = float {1}>()
-    logits = com.microsoft.MatMulIntegerToFloat(codes, weights, one, scale, zero, "", bias)
+    none = Constant<value = int8 {0}>()
+    logits = com.microsoft.MatMulIntegerToFloat(codes, weights, one, scale, zero, none, bias)
     probabilities = Softmax(logits)
     by_class = Transpose(probabilities)
 }
