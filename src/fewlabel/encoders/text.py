@@ -60,12 +60,13 @@ class TextEncoder(Encoder):
 
     def _vectors(self, texts: list[str]) -> list[Floats]:
         encodable = [text[:MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(encodable)]
+        if self._model:
+            return self._in_batches(self._model, [one.ids for one in self._tokenizer.encode_batch_fast(encodable)])
         # One text a core at a time needs no padding, and on a CPU is as fast as batches are.
-        return self._in_batches(self._model, tokens) if self._model else on_all_cores(self._vector, tokens)
+        return on_all_cores(self._vector, encodable)
 
-    def _vector(self, tokens: list[int]) -> Floats:
-        ids = np.array([tokens], np.int64)
+    def _vector(self, text: str) -> Floats:
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         vector = output.mean(axis=0) if output.ndim == 2 else output
