@@ -8,14 +8,13 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats, squared_lengths
 from fewlabel.pool.cores import on_all_cores
-from fewlabel.pool.pool import SCALING_SAMPLE, Pool
+from fewlabel.pool.pool import CHUNK_ROWS, SCALING_SAMPLE, Pool
 from fewlabel.runtime import session_of
 
 # Features get 7 bits, since AVX2 adds pairs of products in 16.
 FEATURE_STEPS, WEIGHT_STEPS, ZERO = 63, 126, 64
 HEADROOM = 1.1  # over the sample's range
 DEVIATIONS = 4  # for each logit; the gap between two then has room for about 5.7
-BLOCK_ROWS = 4096
 LAYER = """
 <ir_version: 8, opset_import: ["": 13, "com.microsoft": 1]>
 layer (uint8[n, d] codes, uint8 zero, int8[d, k] weights, float scale, float[k] bias) => (float[k, n] by_class) {
@@ -58,7 +57,7 @@ class Sketch:
         return np.concatenate(self._in_blocks(apply))
 
     def _in_blocks(self, function: Callable[[slice], Array]) -> list[Array]:
-        return on_all_cores(function, [slice(i, i + BLOCK_ROWS) for i in range(0, len(self.pool), BLOCK_ROWS)])
+        return on_all_cores(function, [slice(i, i + CHUNK_ROWS) for i in range(0, len(self.pool), CHUNK_ROWS)])
 
     def _encode(self, rows: slice) -> Floats:
         """Fill in these rows' codes, and return their squared lengths: NaN for a row that is out of range."""

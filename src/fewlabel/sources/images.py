@@ -2,11 +2,11 @@
 
 import io
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fewlabel.errors import FewlabelError, listing
+from fewlabel.pool.cores import on_all_cores
 from fewlabel.sources.base import Source
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ def read_folder(root: Path) -> Source:
 def drop_unreadable(source: Source) -> None:
     root = source.path
     assert root is not None
-    with ThreadPoolExecutor() as threads:
-        readable = list(threads.map(lambda row: open_image(root / row[0], 8) is not None, source.rows))
+    readable = on_all_cores(lambda row: open_image(root / row[0], 8) is not None, source.rows)
     if broken := [row[0] for row, fine in zip(source.rows, readable, strict=True) if not fine]:
         source.rows = [row for row, fine in zip(source.rows, readable, strict=True) if fine]
         source.notes.append(unreadable_note(broken))
