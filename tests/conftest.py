@@ -125,3 +125,28 @@ def cli(tmp_path, monkeypatch, capfd):
         return result
 
     return run
+
+
+def edit(path, change, save_as=None):
+    """Open a CSV file as a person would, let `change` alter or replace its rows, and save it."""
+    rows = read_csv(path)
+    changed = change(rows)
+    rows = changed if isinstance(changed, list) else rows
+    return write_csv(save_as or path, list(rows[0]), [list(row.values()) for row in rows])
+
+
+def fill_in(path, labels, save_as=None, column="label"):
+    """Type labels, by id, into a file."""
+
+    def type_them(rows):
+        for row in rows:
+            row[column] = labels.get(row.get("fewlabel_id", row["id"]), row[column])
+
+    return edit(path, type_them, save_as)
+
+
+@pytest.fixture
+def taught(project, table):
+    """The project, with the true labels of its first twelve items."""
+    project.tell(range(12), table[1][:12])
+    return project

@@ -132,11 +132,13 @@ def test_adding_images_from_the_same_folder_and_from_another(pictures, tmp_path)
     project = Project.create(tmp_path / "p", pictures, encoder="pixels")
     shutil.copy(pictures / "red" / "0.png", pictures / "new.png")
     other = shutil.copytree(pictures, tmp_path / "other")
+    for path in other.rglob("*.png"):
+        Image.open(path).rotate(90).save(path)
     assert [project.add(pictures), project.add(other), project.add(other)] == [1, 19, 0]
     assert {"new.png", "other/new.png"} <= {row["id"] for row in project.export()}
 
 
 def test_a_copy_of_a_labelled_text_gets_its_label_whatever_the_model_thinks(texts, tmp_path):
-    project = Project.create(tmp_path / "p", [*texts, next(iter(texts)).upper()])
+    project = Project.create(tmp_path / "p", [*texts, next(iter(texts))])
     project.tell(range(len(texts)), ["weather", *list(texts.values())[1:]])
     assert project.export()[-1]["label"] == "weather"

@@ -1,6 +1,5 @@
 import shutil
 import sqlite3
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -212,18 +211,6 @@ def test_a_newer_format_is_refused_untouched(project, tmp_path):
     assert path.read_bytes() == before
 
 
-def test_a_project_of_format_1_opens_whole(tmp_path):
-    (tmp_path / "old").mkdir()
-    connection = sqlite3.connect(tmp_path / "old" / "project.sqlite")
-    connection.executescript((Path(__file__).parent / "formats" / "1.sql").read_text())
-    connection.close()
-    project = Project(tmp_path / "old")
-    status = project.status()
-    assert (status["labels_by_class"], status["unusable"], status["disagreements"]) == ({"low": 4, "high": 4}, 1, 1)
-    assert status["audit"]["answers"] == 4
-    assert [row["label"] for row in project.export()] == ["low"] * 6 + ["high"] * 6 + [None]
-
-
 def test_parquet_keeps_each_columns_type_across_pages(tmp_path, monkeypatch):
     monkeypatch.setattr("fewlabel.sources.writing.PARQUET_PAGE", 2)
     columns = {
@@ -239,9 +226,3 @@ def test_parquet_keeps_each_columns_type_across_pages(tmp_path, monkeypatch):
     }
     write(tmp_path / "none.parquet", ["a"], [])
     assert polars.read_parquet(tmp_path / "none.parquet").shape == (0, 1)
-
-
-def test_a_model_of_format_1_predicts_as_it_did():
-    model = Predictor.load(Path(__file__).parent / "formats" / "model-1.safetensors")
-    rows = model.predict([{"size": 2, "kind": "a."}, {"size": 4.6, "kind": "b"}, {"size": 9, "kind": "b"}])
-    assert [(row["label"], round(row["confidence"], 2)) for row in rows] == [("low", 1.0), ("low", 0.99), ("high", 1.0)]

@@ -20,3 +20,7 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     """The first few values, quoted and clipped, for a message."""
     shown = [repr(str(value)[:60]) for value in islice(values, most + 1)]
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,8 +7,10 @@ from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import names, open_project, say, serve
+from fewlabel.errors import counted
 
 if TYPE_CHECKING:
+    from fewlabel.project import Project
     from fewlabel.project.tables import Table
 
 commands = Typer()
@@ -82,6 +84,15 @@ def mistakes(project: common.ProjectPath, count: Count = 20, output: common.Outp
         say("The model doubts none of the labels.")
 
 
+@commands.command()
+def disagreements(project: common.ProjectPath, output: common.Output = None) -> None:
+    """Write the items on which people disagree, to settle them."""
+    table = open_project(project).disagreements(output)
+    _deliver(table, project, output)
+    if not table:
+        say("Nobody disagrees.")
+
+
 def _deliver(table: "Table", project: Path, output: Path | None) -> None:
     if output is None:
         table.write()
@@ -100,8 +111,7 @@ def tell(
 ) -> None:
     """Store the answers in a file: all of them, or none."""
     opened = open_project(project, who)
-    stored, status = opened.tell_file(file, source=source), opened.status()
-    say(f"Stored {stored:,} new answers. People have labelled {status['labelled']:,} of {status['items']:,} items.")
+    say(f"Stored {counted(opened.tell_file(file, source=source), 'new answer')}. {_standing(opened)}")
 
 
 @commands.command()
@@ -118,8 +128,18 @@ def rename(
 
 @commands.command()
 def undo(project: common.ProjectPath, who: common.Who = None) -> None:
-    """Take back your latest tell or rename."""
+    """Take back your latest tell, rename or import of labels."""
     opened = open_project(project, who)
-    opened.undo()
-    status = opened.status()
-    say(f"Undone. There are {status['labelled']:,} labels in {len(status['classes'])} classes.")
+    say(f"{opened.undo()} {_standing(opened)} To restore it: fewlabel redo {project}")
+
+
+@commands.command()
+def redo(project: common.ProjectPath, who: common.Who = None) -> None:
+    """Restore what you took back last."""
+    opened = open_project(project, who)
+    say(f"{opened.redo()} {_standing(opened)}")
+
+
+def _standing(project: "Project") -> str:
+    status = project.status()
+    return f"People have labelled {status['labelled']:,} of {status['items']:,} items."

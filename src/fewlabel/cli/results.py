@@ -10,6 +10,7 @@ from fewlabel.cli.common import open_project, say, show, show_json, show_table
 from fewlabel.errors import FewlabelError
 
 commands = Typer()
+COUNTS = ("labelled_by_outside_sources", "unusable", "handed_out", "disagreements", "labels_of_replaced_pictures")
 
 
 @commands.command()
@@ -22,7 +23,7 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
         show_json(report)
         return
     show(f"{report['labelled']:,} of {report['items']:,} items are labelled.")
-    for key in ("labelled_by_outside_sources", "unusable", "handed_out", "disagreements"):
+    for key in COUNTS:
         if report[key]:
             show(f"{key.replace('_', ' ').capitalize()}: {report[key]:,}")
     audit = report["audit"] or {"by_class": {}}
@@ -117,7 +118,7 @@ def predict(
         writer_for(output)  # a name that cannot be written is refused before the work
         if output.exists() and any(path.exists() and output.samefile(path) for path in (source, model)):
             raise FewlabelError(f"{output} is one of this command's inputs. Choose another name.")
-    predictor = open_project(model).predictor() if model.is_dir() else Predictor.load(model, encoder)
-    predictor.predict(source).write(output)
+    table = (open_project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(source)
+    table.write(output)
     if output:
         say(f"Wrote {output}.")

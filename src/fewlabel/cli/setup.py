@@ -57,12 +57,13 @@ def init(
 def add(
     project: common.ProjectPath,
     source: common.SourcePath,
+    label: common.LabelColumn = None,
     who: common.Who = None,
     device: common.Device = None,
     ray: common.Ray = None,
 ) -> None:
-    """Add more items to a project."""
-    added = open_project(project, who).add(source)
+    """Add more items to a project, or what a source has gained."""
+    added = open_project(project, who).add(source, label=label)
     say(f"Added {added:,} items." if added else f"The project already has every item in {source}.")
 
 
@@ -99,7 +100,10 @@ def relocate(
     project: common.ProjectPath,
     source: Annotated[Path | None, Argument(metavar="[SOURCE]", help="Where the images or features are now.")] = None,
     encoder: common.EncoderName = None,
+    edited: Annotated[
+        bool, Option("--edited", help="Pictures that differ were only edited or resized, so they keep their labels.")
+    ] = False,
 ) -> None:
     """Say where a moved source or encoder is now."""
-    open_project(project).relocate(source, encoder=encoder)
+    open_project(project).relocate(source, encoder=encoder, edited=edited)
     say("Done." if source or encoder else "Nothing to do: give a SOURCE or --encoder.")

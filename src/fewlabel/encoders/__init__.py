@@ -19,7 +19,7 @@ from fewlabel.pool.cluster import cluster_address, spread
 from fewlabel.sources.features import open_features
 from fewlabel.sources.layout import Layout
 
-__all__ = ["Encoder", "Spec", "encode_jobs", "load_encoder", "new_encoder"]
+__all__ = ["Encoder", "Job", "Spec", "encode_jobs", "load_encoder", "new_encoder"]
 
 Job = tuple[Sequence[Any], Path | None]  # some items' contents, and their source's path
 

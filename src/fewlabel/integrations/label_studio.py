@@ -13,14 +13,16 @@ from xml.sax.saxutils import quoteattr
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.project import Project
-from fewlabel.project.answers import find_positions
-from fewlabel.project.asking import HOLD_SECONDS
-from fewlabel.project.logbook import Signed
-from fewlabel.project.overwriting import check_table_output
+from fewlabel.project.answers.annotations import picture_mark, tell_annotations
+from fewlabel.project.answers.ids import find_positions
+from fewlabel.project.answers.rows import task_text
+from fewlabel.project.asking import HOLD_SECONDS, image_path
+from fewlabel.project.overwriting import writing
 from fewlabel.project.tables import Table
-from fewlabel.sources import label_studio
-from fewlabel.sources.base import as_text
+from fewlabel.sources import label_studio, read
+from fewlabel.sources.added import OURS
 from fewlabel.sources.images import as_jpeg
+from fewlabel.store.sheets import LIST
 
 PICTURE_SIDE = 640
 
@@ -42,26 +44,23 @@ def configuration(project: Project) -> str:
 
 def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
     """Pictures travel inside their tasks, so Label Studio needs no access to the folder."""
-    tasks, kind = [], project.workspace.layout.kind
-    for question in questions:
-        fields = {name: as_text(value) for name, value in question.items() if name not in ("id", "suggestion", "label")}
-        if kind == "images":
-            shown = {
-                "image": "data:image/jpeg;base64,"
-                + base64.b64encode(as_jpeg(Path(fields["path"]), PICTURE_SIDE) or b"").decode()
-            }
+    workspace, tasks = project.workspace, []
+    items = workspace.items.at(find_positions(workspace.file, [question["id"] for question in questions]))
+    for item, question in zip(items, questions, strict=True):
+        # Label Studio's flat exports write their own number over `id`, so ours is there under a second name too.
+        data = {"id": item.id, OURS + "id": item.id}
+        if workspace.layout.kind == "images":
+            picture = base64.b64encode(as_jpeg(image_path(workspace, item), PICTURE_SIDE) or b"").decode()
+            data |= {"image": f"data:image/jpeg;base64,{picture}", label_studio.PICTURE: picture_mark(item.digest)}
         else:
-            shown = {
-                "text": "\n".join(value if kind == "text" else f"{name}: {value}" for name, value in fields.items())
-            }
-        tasks.append(label_studio.task({"id": question["id"], **shown}, question.get("suggestion")))
+            data["text"] = task_text(workspace.layout, item)
+        tasks.append(label_studio.task(data, question.get("suggestion")))
     return tasks
 
 
 def write_tasks(project: Project, count: int, path: Path) -> int:
     """Write the next items as a file to import, and return their number."""
-    check_table_output(project.workspace, path)
-    with replacing(path) as draft:
+    with writing(project.workspace, project.who, LIST, None, path), replacing(path) as draft:
         draft.write_text(json.dumps(tasks := as_tasks(project, project.ask(count)), indent=1))
     return len(tasks)
 
@@ -111,23 +110,23 @@ class Bridge:
         return False
 
     def _exchange(self, number: int, open_tasks: int) -> tuple[int, int]:
-        project, log = self._project, self._project.workspace.log
+        project, file = self._project, self._project.workspace.file
         listed = self._client.tasks.list(project=number, fields="all", page_size=200)
         tasks = [task for task in listed if "id" in task.data]  # someone may have added tasks of their own
-        came = project.tell_signed(
-            [
-                Signed(task.data["id"], label, who, f"{self._url} {number} {version}")
-                for task in tasks
-                for label, who, version in label_studio.annotations(task.annotations)
-            ]
-        )
+        records = [
+            {
+                "id": task.id,
+                "data": {name: value for name, value in task.data.items() if name != "image"},
+                "updated_at": task.updated_at,
+                label_studio.ANNOTATIONS: task.annotations,
+            }
+            for task in tasks
+        ]
+        project.workspace.notice_pictures()
+        came = tell_annotations(file, read(records), "Label Studio", undone_counts=True) if records else 0
         # Whatever is over there stays out of our batches, however long it waits.
-        log.hand_out(
-            find_positions(project.workspace.items, [task.data["id"] for task in tasks]),
-            project.who,
-            "strategy",
-            HOLD_SECONDS,
-        )
+        positions = find_positions(file, [task.data["id"] for task in tasks])
+        file.handouts.hand_out(positions, project.who, "strategy", HOLD_SECONDS)
         missing = open_tasks - sum(not task.annotations for task in tasks)
         if new := as_tasks(project, project.ask(missing)) if missing > 0 else []:
             self._client.projects.import_tasks(number, request=new)

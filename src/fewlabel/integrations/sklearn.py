@@ -27,7 +27,10 @@ class FewlabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float32)
-        known = np.flatnonzero((y != self.unlabelled) | (set(y.tolist()) == {-1, 1}))
+        # NumPy turns a number among strings into a string, so the mark is looked for in that form too.
+        marks = {self.unlabelled, str(self.unlabelled), f"{self.unlabelled}.0"}
+        is_plus_minus = set(y.tolist()) in ({-1, 1}, {"-1", "1"})
+        known = np.flatnonzero([is_plus_minus or label not in marks for label in y.tolist()])
         check_classification_targets(y[known])
         self.classes_, codes = np.unique(y[known], return_inverse=True)
         learner = Learner(X, head=self.head)

@@ -8,17 +8,19 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.project.advice import note_round
-from fewlabel.project.answers import DOUBT_COLUMNS
+from fewlabel.project.answers.telling import disagreement_text
 from fewlabel.project.auditing import certified
-from fewlabel.project.origins import locate
 from fewlabel.project.tables import Table
 from fewlabel.project.workspace import Workspace
-from fewlabel.sources.base import fold, unique_names
+from fewlabel.sources.added import DISAGREEMENT, DOUBT_COLUMNS, THEIRS, bare_name
+from fewlabel.sources.base import unique_names
 from fewlabel.store.items import Item
+from fewlabel.store.origins import locate
 from fewlabel.trust.held_out import likely_mistakes
 
 HOLD_SECONDS = 24 * 3600
 MOST_ASKED = 100_000
+Listed = tuple[list[int], dict[str, list[Any]]]  # Some items, and the columns that say why each is listed.
 
 
 def check_count(count: int) -> None:
@@ -30,15 +32,15 @@ def choose(workspace: Workspace, count: int, who: str) -> list[int]:
     chosen: list[int] = []
     # Another process may claim some of the picks first.
     while len(chosen) < count and (picks := workspace.learner().ask(count - len(chosen)).tolist()):
-        chosen += workspace.log.hand_out(picks, who, "strategy", HOLD_SECONDS)
+        chosen += workspace.handouts.hand_out(picks, who, "strategy", HOLD_SECONDS)
     note_round(workspace, workspace.learner())
     return chosen
 
 
 def choose_uncertified(workspace: Workspace, count: int, who: str, accuracy: float) -> list[int]:
     uncovered = np.isnan(certified(workspace, accuracy)[1][:, 0]) & workspace.pool().present
-    uncovered[list(workspace.log.ledger().effective())] = False
-    return workspace.log.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
+    uncovered[list(workspace.log.state().effective())] = False
+    return workspace.handouts.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
 
 
 def suggestions(workspace: Workspace, positions: list[int]) -> list[Any]:
@@ -68,20 +70,25 @@ def question_table(workspace: Workspace, positions: list[int], **extra: Sequence
     ]
     # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
     reserved = {"id", "label", "label_source", *extra}
-    names = [f"item_{name}" if fold(name).removeprefix("fewlabel_") in reserved else name for name in shown]
+    names = [THEIRS + name if bare_name(name) in reserved else name for name in shown]
     return Table(unique_names(["id", *names, *extra, "label"]), lambda: rows)
 
 
-def mistake_table(workspace: Workspace, count: int) -> Table:
-    learner, unreviewed = workspace.trained(), workspace.log.ledger().unreviewed()
-    doubts = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples, unreviewed)[:count]
+def doubts(workspace: Workspace, count: int) -> Listed:
+    learner, unreviewed = workspace.trained(), workspace.log.state().unreviewed()
+    found = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples, unreviewed)[:count]
     labels, classes = learner.labels, learner.model_classes
     columns: tuple[list[Any], ...] = (
-        [labels[doubt.item] for doubt in doubts],
-        [round(doubt.probability, 4) for doubt in doubts],
-        [classes[doubt.suggested] for doubt in doubts],
+        [labels[doubt.item] for doubt in found],
+        [round(doubt.probability, 4) for doubt in found],
+        [classes[doubt.suggested] for doubt in found],
     )
-    return question_table(workspace, [doubt.item for doubt in doubts], **dict(zip(DOUBT_COLUMNS, columns, strict=True)))
+    return [doubt.item for doubt in found], dict(zip(DOUBT_COLUMNS, columns, strict=True))
+
+
+def disputes(workspace: Workspace) -> Listed:
+    opinions = workspace.log.state().disagreements()
+    return list(opinions), {DISAGREEMENT: list(map(disagreement_text, opinions.values()))}
 
 
 def image_path(workspace: Workspace, item: Item) -> Path:

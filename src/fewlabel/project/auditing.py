@@ -12,7 +12,8 @@ from fewlabel.progress import log
 from fewlabel.project.outputs import Readout
 from fewlabel.project.workspace import Workspace
 from fewlabel.records import flatten, rebuild
-from fewlabel.store.ledger import Event, Ledger
+from fewlabel.store.events import Event
+from fewlabel.store.state import State
 from fewlabel.trust import calibration
 from fewlabel.trust.audit import Audit, risk_of
 
@@ -38,10 +39,10 @@ class Sitting:
 
 
 def sitting(workspace: Workspace, action: int) -> Sitting:
-    ledger, arrays = workspace.log.ledger(), workspace.file.audit_arrays(action)
-    audit, classes, largest_error = rebuild(Audit, arrays), ledger.audit_classes[action], float(arrays["largest_error"])
-    answered = np.flatnonzero(np.isin(audit.items, list(ledger.answers)))
-    labels = [ledger.answers[item].label for item in audit.items[answered].tolist()]
+    state, arrays = workspace.log.state(), workspace.file.audit_arrays(action)
+    audit, classes, largest_error = rebuild(Audit, arrays), state.audit_classes(action), float(arrays["largest_error"])
+    answered = np.flatnonzero(np.isin(audit.items, list(state.answers)))
+    labels = [state.answers[item].label for item in audit.items[answered].tolist()]
     losses = np.full(len(audit.items), np.nan, np.float32)
 
     def loss(label: str | None, guess: Any) -> float:
@@ -50,28 +51,31 @@ def sitting(workspace: Workspace, action: int) -> Sitting:
         return label != classes[guess] if classes else min(abs(float(label) - guess) / largest_error, 1)
 
     losses[answered] = list(map(loss, labels, audit.predicted[answered].tolist()))
-    asked = audit.asked(np.isin(audit.items, list(ledger.audited.get(action, ()))))
-    attempt = 1 + sum(earlier < action for earlier in ledger.audited)
+    asked = audit.asked(np.isin(audit.items, list(state.audited.get(action, ()))))
+    attempt = 1 + sum(earlier < action for earlier in state.audited)
     return Sitting(action, audit, classes, asked, losses, risk_of(attempt), largest_error)
 
 
 def latest(workspace: Workspace) -> Sitting | None:
     """The latest audit that has answers."""
-    audited = workspace.log.ledger().audited
+    audited = workspace.log.state().audited
     return sitting(workspace, max(audited)) if audited else None
 
 
 def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
     """The audit to go on with. A new one starts if the model or the pool has moved on since the last."""
-    ledger = workspace.log.ledger()
-    if ledger.audit_classes and not new:
-        action = max(ledger.audit_classes)
-        before, since = _labels_around(ledger, action)
+    state = workspace.log.state()
+    if state.audits and not new:
+        action = max(state.audits)
+        before, since = _labels_around(state, action)
         same_pool = workspace.file.audit_arrays(action)["pool_size"] == len(workspace.items)
-        if same_pool and (before + since < STALE_GROWTH * before if action in ledger.audited else not since):
+        same_pool &= not _replaced_since(workspace, action)
+        if same_pool and (before + since < STALE_GROWTH * before if action in state.audited else not since):
             return action
-    judged = workspace.judge(readout := workspace.readout())
-    judged[list(ledger.effective())] = np.nan
+    readout, (now, revision) = workspace.readout(), workspace.log.state_and_revision()
+    class_ids = {now.classes.names[class_id]: class_id for class_id in now.classes.in_use}
+    judged = workspace.judge(readout)
+    judged[list(state.effective())] = np.nan
     if not (items := np.flatnonzero(~np.isnan(judged[:, 0]))).size:
         raise FewlabelError("Every item has an answer, so the model has nothing to be audited on.")
     rng = np.random.default_rng([workspace.settings["salt"], workspace.log.revision])
@@ -80,11 +84,13 @@ def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
     else:
         audit = Audit.draw(items, judged[items, 0].astype(np.int16), judged[items, 1], rng)
     context = {"pool_size": len(workspace.items), "largest_error": np.ptp(workspace.trained().examples.targets) / 2}
+    context["revision"] = revision
     with workspace.log.changing():
-        if (now := workspace.log.ledger()).audit_classes.keys() != ledger.audit_classes.keys():
-            return max(now.audit_classes)  # someone else has just started one
-        workspace.log.forget_handouts("audit")
-        action = workspace.log.append([Event("audit", value=json.dumps(readout.classes))], who)
+        if (now := workspace.log.state()).audits.keys() != state.audits.keys():
+            return max(now.audits)  # someone else has just started one
+        workspace.handouts.forget("audit")
+        predicted_classes = json.dumps([class_ids.get(name) for name in readout.classes])
+        action = workspace.log.append([Event("audit", value=predicted_classes)], who)
         workspace.file.save_audit(action, flatten(audit) | {name: np.array(value) for name, value in context.items()})
     log.info(f"Started an audit of the model's labels for {len(items):,} items.")
     return action
@@ -94,13 +100,12 @@ def hand_out(workspace: Workspace, action: int, count: int, holder: str, seconds
     """The audit's next items. They come in its order, whether or not another batch has them."""
     audit = rebuild(Audit, workspace.file.audit_arrays(action))
     with workspace.log.changing():
-        out, answered = workspace.log.handed_out(), workspace.log.ledger().answers
+        out, answered = workspace.handouts.out(), workspace.log.state().answers
+        taken = {item for item, handout in out.items() if handout.how in ("audit", "skip")}
         ahead = audit.items[audit.order[: count + len(out) + len(answered)]].tolist()
-        wanted = [
-            item for item in ahead if item not in answered and out.get(item, ("", ""))[1] not in ("audit", "skip")
-        ]
-        workspace.log.release(wanted[:count])
-        return workspace.log.hand_out(wanted[:count], holder, "audit", seconds)
+        wanted = [item for item in ahead if item not in answered and item not in taken][:count]
+        workspace.handouts.release(wanted)
+        return workspace.handouts.hand_out(wanted, holder, "audit", seconds, sample=action)
 
 
 def report(workspace: Workspace) -> dict[str, Any] | None:
@@ -108,7 +113,7 @@ def report(workspace: Workspace) -> dict[str, Any] | None:
     if not (now := latest(workspace)) or not (error := now.audit.mean_loss(now.asked, now.losses, now.risk)):
         return None
     audit, answered, by_class = now.audit, now.answered, {}
-    since = _labels_around(workspace.log.ledger(), now.action)[1]
+    since = _labels_around(workspace.log.state(), now.action)[1]
     facts = {"items": len(audit.items), "answers": error.answers, "skipped": len(now.asked) - len(answered)}
     facts |= {"labels_since": since, "older_model": since > 0}
     if workspace.is_regression:
@@ -143,9 +148,9 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, di
             f"Start one with: fewlabel audit PROJECT -n {needed}"
         )
     audit, answered = now.audit, now.answered
-    # Items that an outside source has labelled since, or whose class is gone, get no label from the model.
+    # Items that an outside source has labelled since, or whose class or picture is gone, get no label from the model.
     gone = np.array([name is None for name in now.classes])[audit.predicted]
-    gone |= np.isin(audit.items, list(workspace.log.ledger().outside))
+    gone |= np.isin(audit.items, [*workspace.log.state().outside, *_replaced_since(workspace, now.action)])
     covered, more, would_cover = audit.certify(now.asked, now.losses, accuracy, now.risk, gone)
     odds = np.column_stack([audit.confidence, 1 - audit.confidence])
     if len(answered):
@@ -156,14 +161,19 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, di
     readout = Readout([name or "" for name in now.classes])
     judged = readout.none(len(workspace.items))
     judged[audit.items[covered]] = np.column_stack([audit.predicted, odds[:, 0]])[covered]
-    left = len(judged) - len(workspace.log.ledger().effective()) - int(covered.sum())
-    labelled = sum(answer.label is not None for answer in workspace.log.ledger().answers.values())
+    left = len(judged) - len(workspace.log.state().effective()) - int(covered.sum())
+    labelled = sum(answer.label is not None for answer in workspace.log.state().answers.values())
     summary = {"accuracy": accuracy, "labelled": labelled, "covered": int(covered.sum()), "left": left}
     return readout, judged, summary | {"more_answers": more, "would_cover": would_cover}
 
 
-def _labels_around(ledger: Ledger, action: int) -> tuple[int, int]:
+def _replaced_since(workspace: Workspace, action: int) -> list[int]:
+    started = workspace.file.audit_arrays(action).get("revision", 0)
+    return [item for item, revision in workspace.log.state().replaced.items() if revision > started]
+
+
+def _labels_around(state: State, action: int) -> tuple[int, int]:
     """How many answers came before an audit, and how many have come since from outside it."""
-    answers, audited = ledger.effective(), ledger.audited.get(action, ())
+    answers, audited = state.effective(), state.audited.get(action, ())
     since = sum(answer.action > action and item not in audited for item, answer in answers.items())
     return len(answers) - len(audited) - since, since

@@ -26,16 +26,18 @@ Card = dict[str, Any]
 def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Card]:
     """Each item as the page shows it, with its answer so far and the model's likeliest classes."""
     workspace, layout = live.project.workspace, live.project.workspace.layout
-    answers, suggestions = workspace.log.ledger().effective(), _suggestions(live, positions) if suggest else {}
+    workspace.notice_pictures(positions)
+    state, revision = workspace.log.state_and_revision()
+    answers, suggestions = state.effective(), _suggestions(live, positions) if suggest else {}
     result = []
     for item in workspace.items.at(positions):
-        card: Card = {"id": item.id, "suggestions": suggestions.get(item.position, [])}
+        card: Card = {"id": item.id, "seen": revision, "suggestions": suggestions.get(item.position, [])}
         if layout.kind == "text":
             card["text"] = item.content[:LONGEST_TEXT] + "…" * (len(item.content) > LONGEST_TEXT)
         elif layout.kind == "table":
             card["fields"] = [[name, as_text(item.cells.get(name))[:LONGEST_TEXT]] for name in layout.columns]
         elif layout.kind == "images":
-            card["image"] = True
+            card["image"] = item.digest.hex() if item.digest else "unread"
         if answer := answers.get(item.position):
             card["answer"] = {"label": answer.label, "who": answer.who}
         result.append(card)
@@ -51,7 +53,7 @@ def similar(live: Live, position: int) -> list[Card]:
     """The item, then the unanswered items most like it."""
     if not live.snapshot or position >= len(pool := live.snapshot.pool) or not pool.present[position]:
         raise FewlabelError("This item has not been read yet. Try again in a moment.")
-    answered = [position, *live.project.workspace.log.ledger().answers]
+    answered = [position, *live.project.workspace.log.state().answers]
     others = np.flatnonzero(pool.distinct & ~np.isin(np.arange(len(pool)), answered, kind="table"))
     target = unit(pool.scaling(pool.rows(np.array([position]))))[0]
     likeness = pool.map(lambda rows: unit(pool.scaling(rows)) @ target, others, threads=True)
@@ -60,7 +62,7 @@ def similar(live: Live, position: int) -> list[Card]:
 
 def grid(live: Live, name: str, holder: str) -> list[Card]:
     """Unanswered items that the model puts in one class, surest first. They are reserved for `holder`."""
-    snapshot, log = _trained(live), live.project.workspace.log
+    snapshot, handouts = _trained(live), live.project.workspace.handouts
     ids = snapshot.pool.sample(WORKING_SET)
     if name not in snapshot.classes:
         return []
@@ -68,21 +70,22 @@ def grid(live: Live, name: str, holder: str) -> list[Card]:
     inside = ranking[:, 0] == snapshot.classes.index(name)
     live.hand_out(holder, 0, [])
     surest = ids[inside][np.argsort(-ranking[inside, 2])].tolist()
-    return cards(live, log.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
+    return cards(live, handouts.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
 
 
 def mistakes(live: Live) -> list[Card]:
     """People's labels that the model doubts most, leaving out those that have had a second look."""
-    snapshot, open_to_doubt = _trained(live), live.project.workspace.log.ledger().unreviewed()
+    snapshot, open_to_doubt = _trained(live), live.project.workspace.log.state().unreviewed()
     doubts = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, open_to_doubt)[:PAGE]
     shown = cards(live, [doubt.item for doubt in doubts], suggest=False)
     return [card | {"instead": snapshot.classes[d.suggested]} for card, d in zip(shown, doubts, strict=True)]
 
 
 def disagreements(live: Live) -> list[Card]:
-    disputed = dict(list(live.project.workspace.log.ledger().disagreements().items())[: 4 * PAGE])
-    shown = cards(live, list(disputed), suggest=False)
-    return [card | {"opinions": list(votes.items())} for card, votes in zip(shown, disputed.values(), strict=True)]
+    state, revision = live.project.workspace.log.state_and_revision()
+    disputed = dict(list(state.disagreements().items())[: 4 * PAGE])
+    shown = zip(cards(live, list(disputed), suggest=False), disputed.values(), strict=True)
+    return [card | {"opinions": list(votes.items()), "seen": revision} for card, votes in shown]
 
 
 def overview(live: Live) -> dict[str, Any]:
@@ -114,7 +117,7 @@ def pool_map(live: Live) -> list[dict[str, Any]]:
         if snapshot.model and snapshot.classes
         else [None] * len(ids)
     )
-    answers = workspace.log.ledger().effective()
+    answers = workspace.log.state().effective()
     return [
         {"id": item.id, "x": x, "y": y, "labelled": item.position in answers}
         | {"label": answers[item.position].label if item.position in answers else guess}
@@ -157,7 +160,7 @@ def _ranking(snapshot: Snapshot, ids: Array) -> Array:
 def _suggestions(live: Live, positions: Sequence[int]) -> dict[int, list[tuple[str, float]]]:
     if not (snapshot := live.snapshot) or not snapshot.model or not snapshot.classes:
         return {}
-    pool, current = snapshot.pool, live.project.workspace.log.ledger().classes
+    pool, current = snapshot.pool, live.project.workspace.log.state().classes.current()
     if not (known := [position for position in positions if position < len(pool) and pool.present[position]]):
         return {}
     return {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.errors import FewlabelError
-from fewlabel.project.answers import Spelling
+from fewlabel.project.answers.names import clean_names, first_spellings, name_key
 from fewlabel.sources import Source
 from fewlabel.store.project_file import ProjectFile
 from fewlabel.trust import contest
@@ -30,18 +30,17 @@ class Terms:
         return Terms(columns, self.confidence, self.tolerance)
 
     def classes(self, source: Source) -> list[str]:
-        return sorted(set(Spelling(()).of(cell for name in self.candidates for cell in source.cells(name))) - {""})
+        return sorted(set(first_spellings(cell for name in self.candidates for cell in source.cells(name))) - {""})
 
 
 class Comparison:
     def __init__(self, file: ProjectFile) -> None:
         settings = file.settings()
         self._log, self._terms = file.log, Terms(**settings["comparison"])
-        self._spelling = Spelling(settings["classes"])
-        self._codes = {name: code for code, name in enumerate([*settings["classes"], ""])}
+        self._codes = {name_key(name): code for code, name in enumerate([*settings["classes"], ""])}
         self._order = np.random.default_rng(settings["salt"]).permutation(len(file.items))
         cells = [item.cells[name] for page in file.items.pages() for item in page for name in self._terms.candidates]
-        codes = np.array([self._codes[name] for name in self._spelling.of(cells)])
+        codes = np.array([self._codes.get(name_key(name), self._codes[""]) for name in clean_names(cells)])
         self._predictions = codes.reshape(len(self._order), -1)[self._order].T
 
     def next_items(self) -> list[int]:
@@ -65,7 +64,9 @@ class Comparison:
 
     def _judge(self) -> tuple[Any, contest.Verdict]:
         answers = np.full(len(self._order), contest.UNANSWERED)
-        for item, answer in self._log.ledger().answers.items():
-            answers[item] = self._codes.get(self._spelling.find(answer.label or "") or "\n", contest.NO_LABEL)
+        for item, answer in self._log.state().answers.items():
+            answers[item] = (
+                self._codes.get(name_key(answer.label), contest.NO_LABEL) if answer.label else contest.NO_LABEL
+            )
         answers = answers[self._order]
         return answers, contest.judge(self._predictions, answers, 1 - self._terms.confidence, self._terms.tolerance)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,12 +72,13 @@ class Live:
         workspace = self.project.workspace
         action = self._open_audit(holder) if mode == "audit" and count else None
         with workspace.log.changing():
-            out = workspace.log.handed_out()
-            workspace.log.release([item for item, (theirs, _) in out.items() if theirs == holder])
-            workspace.log.hand_out(keep, holder, mode, LEASE_SECONDS)
+            out = workspace.handouts.out()
+            workspace.handouts.release_from(holder)
+            workspace.handouts.renew(keep, holder, LEASE_SECONDS)
+            workspace.handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
             fresh = self._fresh(holder, count, action)
             if count and not fresh and not keep:  # all that is left was skipped, so its time has come
-                workspace.log.release([item for item, (_, how) in out.items() if how == "skip"])
+                workspace.handouts.release(item for item, handout in out.items() if handout.how == "skip")
                 fresh = self._fresh(holder, count, action)
         return fresh
 
@@ -85,15 +87,17 @@ class Live:
         if audit is not None:
             return auditing.hand_out(workspace, audit, count, holder, LEASE_SECONDS)
         if workspace.comparison:
-            return workspace.log.hand_out(workspace.comparison.next_items(), holder, "compare", LEASE_SECONDS, count)
+            return workspace.handouts.hand_out(
+                workspace.comparison.next_items(), holder, "compare", LEASE_SECONDS, count
+            )
         picks = self.snapshot.picks if self.snapshot else []
-        fresh = workspace.log.hand_out(picks, holder, "strategy", LEASE_SECONDS, count)
+        fresh = workspace.handouts.hand_out(picks, holder, "strategy", LEASE_SECONDS, count)
         if len(fresh) < count:  # the model is not ready, or the person is faster than it
             self.changed()
-            taken = workspace.log.ledger().effective().keys() | self._blank
+            taken = workspace.log.state().effective().keys() | self._blank
             spare = (item for item in _shuffled(len(workspace.items)).tolist() if item not in taken)
-            enough = islice(spare, count + len(workspace.log.handed_out()))
-            fresh += workspace.log.hand_out(enough, holder, "random", LEASE_SECONDS, count - len(fresh))
+            enough = islice(spare, count + len(workspace.handouts.out()))
+            fresh += workspace.handouts.hand_out(enough, holder, "random", LEASE_SECONDS, count - len(fresh))
         return fresh
 
     def _open_audit(self, who: str) -> int:
@@ -122,7 +126,10 @@ class Live:
             self._count_encoded(workspace)
             if self._stop.is_set():
                 return
-        self._stop.wait(POLL_SECONDS)
+        started = time.monotonic()
+        workspace.notice_pictures()
+        # Looking at every file of a large folder must take only a small part of the time.
+        self._stop.wait(max(POLL_SECONDS, 20 * (time.monotonic() - started)))
 
     def _count_encoded(self, workspace: Workspace) -> None:
         features = workspace.features

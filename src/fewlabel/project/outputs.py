@@ -10,6 +10,7 @@ from fewlabel.arrays import Array, Floats
 from fewlabel.trust.calibration import tempered
 
 COVERAGE = 0.9
+SHOWN_DECIMALS = 4
 NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
@@ -37,7 +38,7 @@ class Readout:
     def cells(self, verdicts: Array) -> list[tuple[Any, ...]]:
         """The values of the columns after the id. NaN is the one value that differs from itself."""
         if self.classes:
-            rows = verdicts.astype(float).round(4).tolist()
+            rows = verdicts.astype(float).round(SHOWN_DECIMALS).tolist()
             return [
                 (self.classes[int(code)], "model", p) if code == code else self.given(None, None) for code, p in rows
             ]

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, is_dataclass
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,7 @@ from fewlabel.pool import Pool
 from fewlabel.progress import log, progress
 from fewlabel.project.intake import ids_of
 from fewlabel.project.outputs import Readout
+from fewlabel.project.overwriting import spare_all_but_predictions
 from fewlabel.project.tables import Table, labelled_table
 from fewlabel.records import flatten, rebuild
 from fewlabel.sources import read
@@ -93,9 +95,16 @@ class Predictor:
                 for row, verdict in enumerate(self.readout.cells(judged[start : start + step]), start):
                     yield source.rows[row], (ids[row], *verdict)
 
-        return labelled_table(
+        table = labelled_table(
             source.columns, id_column, lambda name: not any(source.texts(name)), rows, self.readout.columns
         )
+        return replace(table, guard=_writing_predictions)
+
+
+@contextmanager
+def _writing_predictions(path: Path) -> Iterator[None]:
+    spare_all_but_predictions(path)
+    yield
 
 
 def _judge(model: Model, readout: Readout, features: Floats) -> Array:

@@ -8,17 +8,18 @@ from fewlabel.project.workspace import Workspace
 
 
 def status_of(workspace: Workspace) -> dict[str, Any]:
-    ledger = workspace.log.ledger()
-    counts = Counter(answer.label for answer in ledger.answers.values())
+    state = workspace.log.state()
+    counts = Counter(answer.label for answer in state.answers.values())
     status: dict[str, Any] = {
         "items": len(workspace.items),
-        "labelled": len(ledger.answers) - counts[None],
-        "classes": list(ledger.classes),
-        "labels_by_class": {name: counts[name] for name in ledger.classes},
-        "labelled_by_outside_sources": len(ledger.outside.keys() - ledger.answers.keys()),
+        "labelled": len(state.answers) - counts[None],
+        "classes": state.classes.current(),
+        "labels_by_class": {name: counts[name] for name in state.classes.current()},
+        "labelled_by_outside_sources": len(state.outside.keys() - state.answers.keys()),
         "unusable": counts[None],
-        "handed_out": len(workspace.log.handed_out()),
-        "disagreements": len(ledger.disagreements()),
+        "handed_out": len(workspace.handouts.out()),
+        "disagreements": len(state.disagreements()),
+        "labels_of_replaced_pictures": len(state.set_aside),
         "task": workspace.settings["task"],
         "kind": workspace.layout.kind,
         "columns": workspace.layout.columns,

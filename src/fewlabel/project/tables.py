@@ -1,6 +1,7 @@
 """The tables that a project gives out: questions, and labelled rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.progress import log
-from fewlabel.project.answers import OURS
+from fewlabel.sources.added import free_name
 from fewlabel.sources.base import fold
 from fewlabel.sources.writing import write
 
@@ -19,6 +20,7 @@ class Table:
 
     columns: list[str]
     rows: Callable[[], Iterable[list[Any]]]
+    guard: Callable[[Path], AbstractContextManager[object]] = nullcontext  # It refuses a file that may hold work.
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.rows())
@@ -31,14 +33,8 @@ class Table:
 
     def write(self, path: str | PathLike[str] | None = None) -> None:
         """The name's ending picks the format. Without a path, CSV goes to standard output."""
-        write(None if path is None else Path(path), self.columns, self.rows())
-
-
-def free_name(name: str, taken: Sequence[str]) -> str:
-    folded = {fold(column) for column in taken}
-    while name in folded:
-        name = OURS + name
-    return name
+        with nullcontext() if path is None else self.guard(Path(path)):
+            write(None if path is None else Path(path), self.columns, self.rows())
 
 
 def labelled_table(

@@ -1,28 +1,29 @@
 """A project's file together with what is derived from it: features, and a learner that knows the labels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, tee
+from itertools import chain, groupby, tee
 from pathlib import Path
 
 import numpy as np
 
 from fewlabel.arrays import Array, Ints, scramble
-from fewlabel.encoders import Encoder, encode_jobs, load_encoder
+from fewlabel.encoders import Encoder, Job, encode_jobs, load_encoder
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.pool.pool import chunks
 from fewlabel.progress import log, progress
+from fewlabel.project import copies, pictures
 from fewlabel.project.comparing import Comparison
-from fewlabel.project.origins import locate
 from fewlabel.project.outputs import Readout
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
 from fewlabel.store.features import FeatureCache
-from fewlabel.store.ledger import Ledger
+from fewlabel.store.origins import locate
 from fewlabel.store.project_file import FILE_NAME, ProjectFile
+from fewlabel.store.state import State
 
 JUDGED_AT_ONCE = 1_000_000  # enough to fill a GPU or a cluster
 
@@ -33,14 +34,14 @@ class Workspace:
     def __init__(self, folder: Path, partial: bool = False) -> None:
         self.folder, self._partial = folder, partial
         self.file = ProjectFile(folder / FILE_NAME)
-        self.items, self.log = self.file.items, self.file.log
+        self.items, self.log, self.handouts = self.file.items, self.file.log, self.file.handouts
         self.settings = self.file.settings()
         self.layout = Layout(**self.settings["layout"])
         self.is_regression = self.settings["task"] == "regression"
         self._features: FeatureCache | None = None
         self._pool: Pool | None = None
         self._learner: Learner | None = None
-        self._taught: Ledger | None = None
+        self._taught: State | None = None
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -54,10 +55,24 @@ class Workspace:
     def features(self) -> FeatureCache:
         if self.settings["comparison"]:
             raise FewlabelError("This project compares columns of labels, and has no model of its own.")
-        if self._features is None or len(self._features.done) != len(self.items):
+        count, replaced = len(self.items), self.log.state().replaced if self.layout.kind == "images" else {}
+        if self._features is None or len(self._features.done) != count or self._features.replaced != replaced:
             width, salt = self.settings["encoder"]["width"], self.settings["salt"]
-            self._features, self._pool = FeatureCache(self.folder / "cache", len(self.items), width, salt), None
+            self._features, self._pool = FeatureCache(self.folder / "cache", count, width, salt, replaced), None
         return self._features
+
+    def notice_pictures(self, positions: Iterable[int] | None = None) -> int:
+        """Look for pictures that were replaced, by default among all items, and return their number."""
+        if self.layout.kind != "images":
+            return 0
+        if positions is None:
+            positions = self.items.digested() if self._partial else range(len(self.items))
+        return pictures.notice_changes(self.file, self.folder, positions)
+
+    def notice_labelled_pictures(self) -> None:
+        """This is quick, and enough for whoever reads people's labels alone."""
+        state = self.log.state()
+        self.notice_pictures(chain(state.answers, state.outside, state.replaced))
 
     def encode(self) -> None:
         """Encode the items that have no features yet. An interrupted run loses one batch at most."""
@@ -89,10 +104,12 @@ class Workspace:
         parts, for_jobs = tee(
             part for batch in batches for part in np.split(batch, np.searchsorted(batch, ends)) if len(part)
         )
-        jobs = (
-            (self.items.contents(part.tolist()), places[max(s for s in places if s <= part[0])]) for part in for_jobs
-        )
-        for part, features in zip(parts, encode_jobs(self.encoder, self.layout, jobs), strict=True):
+
+        def job(positions: Ints) -> Job:
+            self.notice_pictures(positions.tolist())  # The digest must be that of the picture that is encoded.
+            return self.items.contents(positions.tolist()), places[max(s for s in places if s <= positions[0])]
+
+        for part, features in zip(parts, encode_jobs(self.encoder, self.layout, map(job, for_jobs)), strict=True):
             cache.store(part, features)
             yield part
 
@@ -109,18 +126,16 @@ class Workspace:
 
     def learner(self) -> Learner:
         """A learner that has been told every answer, and holds back the items that are out."""
-        pool, ledger = self.pool(), self.log.ledger()
+        pool, state = self.pool(), self.log.state()
         if self._learner is None or self._learner.pool is not pool:
             options = {name: self.settings[name] for name in ("head", "strategy", "task", "seed")}
             self._learner, self._taught = Learner(pool, **options), None
-        if self._taught is not ledger:
-            self._teach(self._learner, ledger)
-            self._taught = ledger
+        if self._taught is not state:
+            self._teach(self._learner, state)
+            self._taught = state
         self._learner.release()
-        idle = [item for item, answer in ledger.effective().items() if answer.label is None]
-        self._learner.hold(
-            [item for item in (*idle, *self.log.handed_out()) if item < len(pool) and pool.present[item]]
-        )
+        idle = [item for item, answer in state.effective().items() if answer.label is None]
+        self._learner.hold([item for item in (*idle, *self.handouts.out()) if item < len(pool) and pool.present[item]])
         return self._learner
 
     def trained(self) -> Learner:
@@ -141,29 +156,26 @@ class Workspace:
                 advance(len(part))
         # Equal table rows may still be different things, but an equal text or picture is the same item.
         if readout.classes and self.layout.kind in ("text", "images"):
-            examples, original = learner.examples[learner.examples.ids >= 0], learner.pool.original
-            given = np.full(len(original), -1)
-            given[original[examples.ids]] = examples.targets
-            copies = np.flatnonzero(given[original] >= 0)
-            verdicts[copies] = np.column_stack([given[original[copies]], np.ones(len(copies))])
+            copies.doubt_lookalikes(self.file, learner, verdicts, is_text=self.layout.kind == "text")
+            copies.judge_copies(self.file, readout.classes, verdicts)
         return verdicts
 
     def require_classes(self, feature: str) -> None:
         if self.is_regression:
             raise FewlabelError(f"{feature} applies to classes, and this project predicts numbers.")
 
-    def _teach(self, learner: Learner, ledger: Ledger) -> None:
+    def _teach(self, learner: Learner, state: State) -> None:
         pool = learner.pool
-        learner.reset(ledger.classes)
+        learner.reset(state.classes.current())
         usable = [
             (answer.action, item, answer.label)
-            for item, answer in ledger.effective().items()
+            for item, answer in state.effective().items()
             if answer.label is not None and item < len(pool) and pool.present[item]
         ]
         for _, group in groupby(usable, key=lambda row: row[0]):
             _, items, labels = zip(*group, strict=True)
             learner.tell(items, list(map(float, labels)) if self.is_regression else labels)
-        if self.layout.kind == "text" and (phrases := class_phrases(list(ledger.classes))):
+        if self.layout.kind == "text" and (phrases := class_phrases(state.classes.current())):
             texts = list(phrases.values())
             features = pool.cache.get("class-names", lambda: {"rows": self.encoder.encode(texts, None)}, repr(texts))
             learner.describe(dict(zip(phrases, features["rows"], strict=True)))

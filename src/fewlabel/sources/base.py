@@ -1,14 +1,16 @@
 """What a source is: rows of cells under named columns, whatever file they came from."""
 
 import json
+import time
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.progress import log
+from fewlabel.sources.label_studio import Task
 
 Cell = Any  # anything that JSON can hold
 LONGEST_CELL = 1_000_000
@@ -23,11 +25,16 @@ class Source:
     path: Path | None = None
     lines: Sequence[int] = ()  # where each row is in the file, for messages
     notes: list[str] = field(default_factory=list)  # what was left out, for the user to see
-    is_label_studio: bool = False
+    tasks: Sequence[Task] | None = None  # One for each row, if the rows are Label Studio's tasks.
+    is_plain_text: bool = False  # Whether the format has no types, so that a number looks like a text.
 
     @property
     def name(self) -> str:
         return self.path.name if self.path else "the data"
+
+    @property
+    def saved_at(self) -> float:
+        return self.path.stat().st_mtime if self.path else time.time()
 
     def find(self, name: str) -> str | None:
         """The column of this name, whatever its letter case and spacing."""
@@ -49,6 +56,17 @@ class Source:
 
     def texts(self, name: str) -> list[str]:
         return [as_text(cell).strip() for cell in self.cells(name)]
+
+    def only(self, rows: Sequence[int]) -> "Source":
+        """These rows, in ascending order."""
+        if len(rows) == len(self.rows):
+            return self
+        lines = self.lines and [self.lines[row] for row in rows]
+        tasks = self.tasks and [self.tasks[row] for row in rows]
+        return replace(self, rows=[self.rows[row] for row in rows], lines=lines, tasks=tasks)
+
+    def without_blank_rows(self) -> "Source":
+        return self.only([row for row, cells in enumerate(self.rows) if any(cell not in (None, "") for cell in cells)])
 
     def report_notes(self) -> None:
         for note in self.notes:

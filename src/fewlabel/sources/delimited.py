@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def read_delimited(path: Path, expected: Sequence[str]) -> Source:
     else:
         start = text[: 2 * LONGEST_CELL]
         separator = max([NO_SEPARATOR, *SEPARATORS], key=lambda separator: _fit(start, separator))
-    return table_in(_rows(text, separator, path), path, expected)
+    return replace(table_in(_rows(text, separator, path), path, expected), is_plain_text=True)
 
 
 def read_lines(path: Path, expected: Sequence[str]) -> Source:

@@ -10,13 +10,14 @@ from typing import Any, Literal
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.pool.table import category
+from fewlabel.sources.added import bare_name, exported_columns
 from fewlabel.sources.base import Source, as_text, fold
 from fewlabel.sources.numbers import is_date, is_missing, is_number, read_numbers, tidy
 from fewlabel.terminal import TERMINAL_CODES
 
 SAMPLE = 2000
 ID_NAME = re.compile(r"(.*[_ .-])?(id|uuid|guid)|index|unnamed: ?\d+|__index_level_\d+__")
-LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_source|confidence|suggestion|annotations)")
+LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_(source|low|high)|confidence|suggestion|annotations)")
 TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
 PROSE_BYTES = 12
 LONG_PROSE_BYTES = 35
@@ -84,11 +85,14 @@ def choose_layout(
         raise FewlabelError("Pass either --text or --columns: a project reads text or table columns, not both.")
     if label in chosen or (columns and id in chosen):
         raise FewlabelError("The id and label columns cannot be features. Leave them out of --text and --columns.")
+    exported = exported_columns(source)
+    if added := [name for name in chosen if name in exported]:
+        raise FewlabelError(f"An export added the column {listing(added)}, so it cannot be learned from. Leave it out.")
     if text:
         return Layout("text", chosen, id=id, label=label)
     sorts = {name: _sort_of(source, name) for name in chosen or source.columns if name not in (id, label, *hidden)}
     if not chosen:
-        sorts = _usable(sorts, source)
+        sorts = _usable(sorts, source, exported)
         if text_column := _text_column(sorts, source):
             return Layout("text", [text_column], id=id, label=label)
         chosen = [name for name, sort in sorts.items() if sort != "names"]
@@ -123,11 +127,11 @@ def _mean_bytes(texts: set[str]) -> float:
     return sum(len(text.encode(errors="replace")) for text in texts) / len(texts)
 
 
-def _usable(sorts: dict[str, str], source: Source) -> dict[str, str]:
+def _usable(sorts: dict[str, str], source: Source, exported: list[str]) -> dict[str, str]:
     labels = [name for name, sort in sorts.items() if LABEL_NAME.fullmatch(fold(name)) and sort != "empty"]
-    if labels:
+    if unused := [name for name in labels if name not in exported or bare_name(name) == "label"]:
         source.notes.append(
-            f"Not learning from {listing(labels)}. If that holds labels, pass --label to start from them."
+            f"Not learning from {listing(unused)}. If that holds labels, pass --label to start from them."
         )
     return {
         name: sort

@@ -50,7 +50,7 @@ def read_numbers(source: Source, column: str) -> list[float | None]:
     written = [text for text in spellings.values() if not is_missing(text)]
     if any(map(is_date, written[:20])):
         day_first = _day_comes_first(written, source, column)
-        values = {text: _days(text, day_first) for text in written}
+        values = {text: days_of(text, day_first) for text in written}
     else:
         mark = _decimal_mark(written, source, column)
         values = {text: _number(text, mark) for text in written}
@@ -79,11 +79,25 @@ def _plain_numbers(cells: list[Cell], source: Source, column: str) -> list[float
 
 
 def _number(text: str, mark: str) -> float | None:
+    return None if (digits := plain_digits(text, mark)) is None else float(digits)
+
+
+def plain_digits(text: str, mark: str) -> str | None:
+    """A tidy number as Python spells it, if it can be read with this decimal mark."""
     if not (parts := NUMBER.fullmatch(text)) or _mark_shown(text) not in (None, mark):
         return None
-    digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")
-    value = float(digits + (parts["exponent"] or ""))
-    return -value if "-" in parts["before"] + parts["inner"] + parts["after"] or parts["before"] == "(" else value
+    is_negative = "-" in parts["before"] + parts["inner"] + parts["after"] or parts["before"] == "("
+    return (
+        "-" * is_negative + re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + (parts["exponent"] or "")
+    )
+
+
+def unit_of(text: str) -> str:
+    """What follows a number's digits, in its own letter case. A currency sign is no unit."""
+    unit = parts["unit"] if len(text) < 50 and (parts := NUMBER.fullmatch(tidy(text))) else None
+    if not unit or unit in "$€£¥₹":
+        return ""
+    return unicodedata.normalize("NFKC", text).strip().rstrip("-)")[-len(unit) :]
 
 
 @lru_cache(maxsize=1024)
@@ -127,7 +141,7 @@ def _day_comes_first(written: list[str], source: Source, column: str) -> bool:
     return bool(short) and not month_first
 
 
-def _days(text: str, day_first: bool) -> float | None:
+def days_of(text: str, day_first: bool) -> float | None:
     from dateutil.parser import parse
 
     try:

@@ -28,10 +28,8 @@ def read_json(path: Path, expected: Sequence[str]) -> Source:
         raise FewlabelError(f"{path.name}, line {error.lineno} is not valid JSON: {error.msg}.") from error
     except RecursionError as error:
         raise _too_deep(path.name) from error
-    records = _records_in(values[0], path) if len(values) == 1 else values
-    are_tasks = bool(records) and all(map(label_studio.is_task, records))
-    source = from_records(list(map(label_studio.flattened, records)) if are_tasks else records, path.name)
-    source.path, source.is_label_studio = path, are_tasks
+    source = from_records(_records_in(values[0], path) if len(values) == 1 else values, path.name)
+    source.path = path
     return source
 
 
@@ -57,23 +55,30 @@ def _records_in(document: Any, path: Path) -> list[Any]:
 
 
 def from_records(records: Sequence[Any], name: str = "the data") -> Source:
-    """Dictionaries become rows, and plain strings become a column of text."""
+    """Dictionaries become rows, and plain strings become a column of text. An empty one keeps its place."""
+    tasks = None
+    if records and all(map(label_studio.is_task, records)):
+        records, tasks = list(map(label_studio.flattened, records)), list(map(label_studio.read_task, records))
     spelling: dict[str, str] = {}
     rows = []
     for number, record in enumerate(records, 1):
-        if not isinstance(record, str | dict | None):
+        if not isinstance(record, str | dict) and not _is_gap(record):
             raise FewlabelError(f"{name}, item {number} is neither a text nor a record with named fields.")
-        fields = {"text": record} if isinstance(record, str) else record or {}
+        fields = {} if _is_gap(record) else {"text": record} if isinstance(record, str) else record
         if _depth(fields) > DEEPEST_JSON:
             raise _too_deep(name)
         row: dict[str, Any] = {}
         for key, value in fields.items():
             column = spelling.setdefault(fold(str(key)), str(key))
             row[str(key) if column in row else column] = as_cell(value)
-        if any(value not in (None, "") for value in row.values()):
-            rows.append(row)
-    keys = list({key: None for row in rows for key in row})
-    return Source(unique_names(keys), [[row.get(key) for key in keys] for row in rows])
+        rows.append(row)
+    keys = list({key: None for row in rows for key in row}) or ["text"]
+    return Source(unique_names(keys), [[row.get(key) for key in keys] for row in rows], tasks=tasks)
+
+
+def _is_gap(record: Any) -> bool:
+    """A column of a data frame has NaN or pandas' NA where a text is missing."""
+    return record is None or (record == "" if isinstance(record, str) else str(record) in ("nan", "<NA>"))
 
 
 def _depth(value: Any) -> int:

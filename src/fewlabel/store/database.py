@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -28,12 +28,13 @@ class Database:
         """With a `schema`, set up a new file. Otherwise check that the file is ours, and not from a later release."""
         self.path = path
         self.lock = threading.RLock()
+        self._refusal = ""
         with self._guarded():
             address = f"{path.resolve().as_uri()}?mode={'rwc' if schema else 'rw'}"
             self._connection = sqlite3.connect(
                 address, timeout=LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
-            self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
+            self.define("casefold", str.casefold)
             self._connection.execute("PRAGMA synchronous = EXTRA")
             if schema:
                 self._connection.executescript(
@@ -41,11 +42,19 @@ class Database:
                 )
         if self.value("PRAGMA application_id") != application_id:
             raise FewlabelError(f"{path} is damaged, or is not the kind of file that this command works on.")
-        if (found := self.value("PRAGMA user_version")) > version:
+        if self.version > version:
             raise FewlabelError(
-                f"{path} has format {found}, and this fewlabel reads up to {version}. "
+                f"{path} has format {self.version}, and this fewlabel reads up to {version}. "
                 "Upgrade fewlabel; the file is untouched."
             )
+
+    @property
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def define(self, name: str, function: Callable[[Any], Any]) -> None:
+        """Let SQL call a function of one argument."""
+        self._connection.create_function(name, 1, function, deterministic=True)
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         with self._guarded():
@@ -62,6 +71,8 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, with no other writer in between. It is on disk when the outermost block ends."""
+        if self._refusal:
+            raise StorageError(self._refusal)
         with self._guarded():
             if self._connection.in_transaction:
                 yield
@@ -69,6 +80,18 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield
+
+    @contextmanager
+    def as_private_copy(self, reason: StorageError) -> Iterator[None]:
+        """Go on with a temporary copy of the file. After the block, any change is refused for this reason."""
+        with self._guarded():
+            copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            self._connection.backup(copy)
+            self._connection.close()
+            self._connection = copy
+            self.define("casefold", str.casefold)
+            yield
+            self._refusal = str(reason)
 
     def close(self) -> None:
         self._connection.close()

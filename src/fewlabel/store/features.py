@@ -14,8 +14,11 @@ from fewlabel.pool.pool import chunks
 class FeatureCache:
     """A row whose checksum is wrong was never written, was cut short or is damaged. Either way it is encoded again."""
 
-    def __init__(self, folder: Path, item_count: int, width: int, salt: int) -> None:
-        self._folder, self._salt = folder, salt
+    def __init__(self, folder: Path, item_count: int, width: int, salt: int, replaced: dict[int, int]) -> None:
+        """`replaced` has a number for each item whose content has changed. It voids the row's earlier checksums."""
+        self._folder, self._salt, self.replaced = folder, salt, replaced
+        self._versions = np.zeros(item_count, np.uint32)
+        self._versions[list(replaced)] = list(replaced.values())
         self._matrix = self._map("features.f32", np.float32, (item_count, width))
         self._checksums = self._map("checksums.u32", np.uint32, (item_count, 1))[:, 0]
         self.done = np.zeros(item_count, bool)
@@ -50,7 +53,7 @@ class FeatureCache:
         self.done[positions] = intact
 
     def _checksum(self, positions: Ints, rows: Floats) -> Array:
-        sums = rows.view(np.uint32).sum(axis=1, dtype=np.uint32)
+        sums = rows.view(np.uint32).sum(axis=1, dtype=np.uint32) + self._versions[positions]
         return np.asarray(np.maximum(sums + scramble(positions + self._salt).astype(np.uint32), np.uint32(1)))
 
     def _map(self, name: str, dtype: type, shape: tuple[int, int]) -> Array:

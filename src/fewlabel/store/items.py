@@ -28,6 +28,16 @@ class Item(NamedTuple):
     id: str
     cells: dict[str, Any]
     content: Any  # what the encoder reads
+    digest: bytes | None
+
+
+class Arrival(NamedTuple):
+    """An item on its way into the project."""
+
+    id: str
+    cells: list[Any]
+    content: str  # As it is stored, in JSON.
+    digest: bytes | None
 
 
 def storable(text: str) -> str:
@@ -46,6 +56,16 @@ class Items:
         rows = self._database.rows("SELECT * FROM sources ORDER BY start")
         return [Origin(start, *map(json.loads, rest)) for start, *rest in rows]
 
+    def columns(self) -> list[str]:
+        """The columns of all sources."""
+        return list(dict.fromkeys(column for origin in self.origins() for column in origin.columns))
+
+    def spans(self) -> list[tuple[Origin, range]]:
+        """Each source, with the positions of its items."""
+        origins = self.origins()
+        ends = [*(origin.start for origin in origins[1:]), len(self)]
+        return [(origin, range(origin.start, end)) for origin, end in zip(origins, ends, strict=True)]
+
     def origin_of(self, position: int) -> Origin:
         return [origin for origin in self.origins() if origin.start <= position][-1]
 
@@ -53,15 +73,58 @@ class Items:
         start, *rest = vars(origin).values()
         self._database.rows("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", start, *map(json.dumps, rest))
 
-    def append(self, origin: Origin, items: Iterable[tuple[str, list[Any], Any]]) -> None:
-        """Add (id, cells, content) triples, at the positions from `origin.start`."""
+    def append(self, origin: Origin, arrivals: Iterable[Arrival]) -> None:
+        """Add items, at the positions from `origin.start`."""
         rows = (
-            (position, storable(id), origin.start, storable(_to_json(cells)) if cells else "[]", _content_json(content))
-            for position, (id, cells, content) in enumerate(items, origin.start)
+            (position, storable(id), origin.start, stored_json(cells), content, digest)
+            for position, (id, cells, content, digest) in enumerate(arrivals, origin.start)
         )
         with self._database.transaction():
             self.save_origin(origin)
-            self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?)", rows)
+            self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
+
+    def digests(self, positions: range) -> list[bytes | None]:
+        query = "SELECT digest FROM items WHERE position >= ? AND position < ? ORDER BY position"
+        return [digest for (digest,) in self._database.rows(query, positions.start, positions.stop)]
+
+    def digests_at(self, positions: Iterable[int]) -> list[tuple[int, bytes | None]]:
+        query = "SELECT position, digest FROM items WHERE position IN (SELECT value FROM json_each(?))"
+        return self._database.rows(query, json.dumps(list(positions)))
+
+    def with_digests(self, digests: Iterable[bytes]) -> list[tuple[int, bytes]]:
+        """The position and the digest of every item that has one of these."""
+        wanted = [digest.hex().upper() for digest in digests]
+        query = "SELECT position, digest FROM items WHERE hex(digest) IN (SELECT value FROM json_each(?))"
+        return self._database.rows(query, json.dumps(wanted)) if wanted else []
+
+    def digested(self) -> list[int]:
+        """The items whose content has been read. A picture is first read when it is encoded or shown."""
+        return [position for (position,) in self._database.rows("SELECT position FROM items WHERE digest NOT NULL")]
+
+    def set_digests(self, digests: Iterable[tuple[int, bytes | None]]) -> None:
+        self._database.many("UPDATE items SET digest = ?2 WHERE position = ?1", digests)
+
+    def set_contents(self, contents: Iterable[tuple[int, Any]]) -> None:
+        rows = ((position, stored_json(content)) for position, content in contents)
+        self._database.many("UPDATE items SET content = ?2 WHERE position = ?1", rows)
+
+    def files(self, positions: Iterable[int]) -> list[tuple[int, str, bytes | None, str | None]]:
+        """Each picture's position, path and digest, and the stamp that its file had when that digest was taken."""
+        rows = self._database.rows(
+            "SELECT position, content, digest, stamp FROM items WHERE position IN (SELECT value FROM json_each(?))",
+            json.dumps(list(positions)),
+        )
+        return [(position, json.loads(path), digest, stamp) for position, path, digest, stamp in rows]
+
+    def set_files(self, files: Iterable[tuple[int, bytes, str]]) -> None:
+        self._database.many("UPDATE items SET digest = ?2, stamp = ?3 WHERE position = ?1", files)
+
+    def ids_like_numbers(self) -> list[tuple[str, int]]:
+        """The ids that a spreadsheet may take for numbers and write differently, with their positions."""
+        return self._database.rows(
+            "SELECT id, position FROM items WHERE id GLOB '[-+.,($0-9]*' "
+            "AND (id != CAST(CAST(id AS INTEGER) AS TEXT) OR length(id) > 11)"
+        )
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """The positions of those of the ids that exist."""
@@ -99,14 +162,16 @@ class Items:
         return found
 
     def _select(self, where: str, *parameters: Any) -> list[Item]:
-        rows = self._database.rows(f"SELECT position, id, source, cells, content FROM items WHERE {where}", *parameters)
+        query = f"SELECT position, id, source, cells, content, digest FROM items WHERE {where}"
+        rows = self._database.rows(query, *parameters)
         columns = {origin.start: origin.columns for origin in self.origins()}
         values = json.loads(f"[{','.join(f'[{row[3]},{row[4]}]' for row in rows)}]")  # one parse is many times faster
         return [
-            Item(row[0], row[1], dict(zip(columns[row[2]], cells, strict=True)), content)
+            Item(row[0], row[1], dict(zip(columns[row[2]], cells, strict=True)), content, row[5])
             for row, (cells, content) in zip(rows, values, strict=True)
         ]
 
 
-def _content_json(content: Any) -> str:
-    return str(content) if isinstance(content, int) else storable(_to_json(content))
+def stored_json(value: Any) -> str:
+    """Row numbers and empty rows come by the million, so they skip the encoder."""
+    return str(value) if isinstance(value, int) or value == [] else storable(_to_json(value))

@@ -1,24 +1,30 @@
-"""The append-only log of events, and the record of which items are out with whom."""
+"""The append-only log of events."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import NamedTuple
 
 from fewlabel.store.database import Database
-from fewlabel.store.ledger import PERSON, Event, Ledger
+from fewlabel.store.events import VOTES, Event
+from fewlabel.store.state import State
 
-UNDONE = "SELECT CAST(value AS INTEGER) FROM events WHERE kind = 'undo'"
-JOINED = "events JOIN actions ON actions.id = action"
-EVENT = "kind, item, value, previous, how"
+COLUMNS = ", ".join(Event._fields)
+# Nobody did these to the labels, so they are neither listed nor undone.
+BOOKKEEPING = "('undo', 'redo', 'audit', 'content_left', 'content_came')"
+
+
+class Action(NamedTuple):
+    id: int
+    at: float
+    who: str
+    note: str | None  # Where its answers came from, such as a file's name.
 
 
 class Entry(NamedTuple):
-    action: int
-    at: float
-    who: str
-    source: str
+    seq: int
+    action: Action
     undone: bool
     event: Event
 
@@ -26,105 +32,119 @@ class Entry(NamedTuple):
 class Log:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._ledger, self._seen = Ledger(), 0
+        self._state, self._seen = State(), 0
 
     @property
     def revision(self) -> int:
-        """Rises with every change, by any process."""
+        """A number that rises with every change, by any process."""
         return int(self._database.value("SELECT coalesce(max(seq), 0) FROM events"))
 
-    def ledger(self) -> Ledger:
-        """The present state. Only new events are replayed, unless one of them is an undo."""
+    def state(self) -> State:
+        """The present state. Only new events are replayed, unless one of them is an undo or a redo."""
         with self._database.lock:
             if (latest := self.revision) != self._seen:
-                self._replay(latest)
-            return self._ledger
+                if self._database.value("SELECT 1 FROM events WHERE kind IN ('undo', 'redo') AND seq > ?", self._seen):
+                    self._state, self._seen = State(), 0
+                # Readers may still hold the old state, so it is left as it is.
+                self._state, self._seen = self._replay(self._state.copy(), self._seen, latest), latest
+            return self._state
 
-    def _replay(self, latest: int) -> None:
-        if self._database.value("SELECT 1 FROM events WHERE kind = 'undo' AND seq > ?", self._seen):
-            self._seen, self._ledger = 0, Ledger()
-        ledger = self._ledger.copy()  # readers may still hold the old one
-        for who, source, action, *event in self._database.rows(
-            f"SELECT who, source, action, {EVENT} FROM {JOINED} "
-            f"WHERE seq > ?1 AND seq <= ?2 AND action NOT IN ({UNDONE} AND seq <= ?2) ORDER BY seq",
-            self._seen,
-            latest,
-        ):
-            ledger.apply(Event(*event), who, source, action)
-        self._ledger, self._seen = ledger, latest
+    def state_and_revision(self) -> tuple[State, int]:
+        with self._database.lock:
+            return self.state(), self._seen
+
+    def state_at(self, revision: int) -> State:
+        return self._replay(State(), 0, revision)
+
+    def _replay(self, state: State, start: int, end: int) -> State:
+        undone = self.undone(end)
+        state.classes.names = dict(self._database.rows("SELECT id, name FROM classes")) | state.classes.names
+        query = f"SELECT seq, action, {COLUMNS} FROM events WHERE seq > ? AND seq <= ? ORDER BY seq"
+        for row in self._database.rows(query, start, end):
+            if row[1] not in undone:
+                state.apply(Event._make(row[2:]), action=row[1], seq=row[0])
+        return state
+
+    def undone(self, revision: int | None = None) -> dict[int, str]:
+        """The actions that are taken back, in the order in which that happened, and who took each back."""
+        undone: dict[int, str] = {}
+        query = "SELECT kind, value, who FROM events WHERE kind IN ('undo', 'redo') AND seq <= ? ORDER BY seq"
+        for kind, action, who in self._database.rows(query, self.revision if revision is None else revision):
+            undone.pop(int(action), None)
+            if kind == "undo":
+                undone[int(action)] = who
+        return undone
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """A transaction in which the ledger can be read, checked and added to."""
-        state = self._seen, self._ledger
-        try:
-            with self._database.transaction():
-                yield
-        except BaseException:
-            self._seen, self._ledger = state  # it may have read events that were rolled back
-            raise
+        """A transaction in which the state can be read, checked and added to."""
+        # The lock outlasts a rollback, so that no other thread sees a state with the events that were rolled back.
+        with self._database.lock:
+            before = self._state, self._seen
+            try:
+                with self._database.transaction():
+                    yield
+            except BaseException:
+                self._state, self._seen = before
+                raise
 
-    def append(self, events: Sequence[Event], who: str, source: str = PERSON, token: str | None = None) -> int:
+    def append(self, events: Sequence[Event], who: str, token: str | None = None, note: str | None = None) -> int:
         """Record one action, and return its number. An action whose `token` is known is not recorded again."""
-        with self._database.transaction():
+        with self.changing():
             if (known := self.action_of(token)) is not None:
                 return known
             action: int = self._database.value(
-                "INSERT INTO actions (at, who, source, token) VALUES (?, ?, ?, ?) RETURNING id",
-                *(time.time(), who, source, token),
+                "INSERT INTO actions (at, who, token, note) VALUES (?, ?, ?, ?) RETURNING id",
+                *(time.time(), who, token, note),
             )
             self._database.many(
-                f"INSERT INTO events (action, {EVENT}) VALUES (?, ?, ?, ?, ?, ?)",
-                ((action, *event) for event in events),
+                f"INSERT INTO events (action, {COLUMNS}) VALUES (?{', ?' * len(Event._fields)})",
+                ((action, *(event if event.who else event._replace(who=who))) for event in events),
             )
-            self.release([event.item for event in events if event.item is not None])
             return action
 
+    def new_class(self, name: str) -> int:
+        """An id for a class, which comes into use with the first event that names it."""
+        return int(self._database.value("INSERT INTO classes (name) VALUES (?) RETURNING id", name))
+
     def action_of(self, token: str | None) -> int | None:
-        return self._database.value("SELECT id FROM actions WHERE token = ?", token)  # type: ignore[no-any-return]
+        action: int | None = self._database.value("SELECT id FROM actions WHERE token = ?", token)
+        return action
 
     def last_undoable(self, who: str) -> int | None:
-        return self._database.value(  # type: ignore[no-any-return]
-            f"SELECT action FROM {JOINED} WHERE who = ? AND kind NOT IN ('undo', 'audit') AND action NOT IN ({UNDONE}) "
+        action: int | None = self._database.value(
+            "SELECT action FROM events JOIN actions ON actions.id = action "
+            f"WHERE actions.who = ? AND kind NOT IN {BOOKKEEPING} AND action NOT IN (SELECT value FROM json_each(?)) "
             "ORDER BY seq DESC LIMIT 1",
-            who,
+            *(who, json.dumps(list(self.undone()))),
         )
+        return action
+
+    def names_changed_since(self, revision: int) -> bool:
+        query = "SELECT 1 FROM events WHERE seq > ? AND kind IN ('rename', 'undo', 'redo')"
+        return bool(self._database.value(query, revision))
+
+    def departures(self) -> list[tuple[int, str]]:
+        """Each time that a picture was replaced, oldest first, as the item and the old picture's digest."""
+        return self._database.rows("SELECT item, value FROM events WHERE kind = 'content_left' ORDER BY seq")
 
     def entries(
         self, *, item: int | None = None, action: int | None = None, limit: int = -1, offset: int = 0
     ) -> list[Entry]:
-        """Events, newest first."""
+        """What people did, newest first."""
+        where = f"kind NOT IN {BOOKKEEPING} AND (?1 IS NULL OR item = ?1) AND (?2 IS NULL OR action = ?2)"
+        return self._select(f"{where} ORDER BY seq DESC LIMIT ?3 OFFSET ?4", item, action, limit, offset)
+
+    def votes_on(self, items: Iterable[int]) -> list[Entry]:
+        """Every vote that was ever given on these items, oldest first."""
+        where = f"kind IN {VOTES} AND item IN (SELECT value FROM json_each(?)) ORDER BY seq"
+        return self._select(where, json.dumps(list(items)))
+
+    def _select(self, where: str, *parameters: object) -> list[Entry]:
+        fields, undone = ", ".join(f"events.{name}" for name in Event._fields), self.undone()
         rows = self._database.rows(
-            f"SELECT action, at, who, source, action IN ({UNDONE}), {EVENT} FROM {JOINED} "
-            "WHERE kind NOT IN ('undo', 'audit') AND (?1 IS NULL OR item = ?1) AND (?2 IS NULL OR action = ?2) "
-            "ORDER BY seq DESC LIMIT ?3 OFFSET ?4",
-            *(item, action, limit, offset),
+            f"SELECT seq, action, at, actions.who, note, {fields} "
+            f"FROM events JOIN actions ON actions.id = action WHERE {where}",
+            *parameters,
         )
-        return [Entry(row[0], row[1], row[2], row[3], bool(row[4]), Event(*row[5:])) for row in rows]
-
-    def handed_out(self) -> dict[int, tuple[str, str]]:
-        """For each item that is out: its holder, and how it was chosen."""
-        rows = self._database.rows("SELECT item, holder, how FROM handouts WHERE until > ?", time.time())
-        return {item: (holder, how) for item, holder, how in rows}
-
-    def hand_out(
-        self, items: Iterable[int], holder: str, how: str, seconds: float, most: int | None = None
-    ) -> list[int]:
-        """Reserve those of the items that are neither answered nor out, and return them."""
-        with self._database.transaction():
-            out, answered = self.handed_out(), self.ledger().answers
-            granted = list(islice((item for item in items if item not in out and item not in answered), most))
-            rows = ((item, holder, how, time.time() + seconds) for item in granted)
-            self._database.many("INSERT OR REPLACE INTO handouts VALUES (?, ?, ?, ?)", rows)
-            return granted
-
-    def release(self, items: Iterable[int]) -> None:
-        """The rows stay, so that an answer that comes late is still known as, say, an audit's."""
-        self._database.many("UPDATE handouts SET until = 0 WHERE item = ?", ((item,) for item in items))
-
-    def ways_chosen(self) -> dict[int, str]:
-        """How each item was chosen when it was last handed out."""
-        return dict(self._database.rows("SELECT item, how FROM handouts"))
-
-    def forget_handouts(self, how: str) -> None:
-        self._database.rows("DELETE FROM handouts WHERE how = ?", how)
+        return [Entry(row[0], Action._make(row[1:5]), row[1] in undone, Event._make(row[5:])) for row in rows]

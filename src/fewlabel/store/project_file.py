@@ -5,33 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.arrays import Array
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, StorageError
 from fewlabel.store.database import Database
+from fewlabel.store.handouts import Handouts
 from fewlabel.store.items import Items
 from fewlabel.store.log import Log
+from fewlabel.store.migration import migrate
+from fewlabel.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
+from fewlabel.store.sheets import Sheets
 
 FILE_NAME = "project.sqlite"
-APPLICATION_ID = 0x4665774C  # "FewL"
-FORMAT_VERSION = 1
-SCHEMA = """
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE sources (start INTEGER PRIMARY KEY, path TEXT, relative_path TEXT, fingerprint TEXT, columns TEXT);
-CREATE TABLE items (
-    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, source INTEGER NOT NULL, cells TEXT, content TEXT
-);
-CREATE TABLE actions (
-    id INTEGER PRIMARY KEY, at REAL NOT NULL, who TEXT NOT NULL, source TEXT NOT NULL, token TEXT UNIQUE
-);
-CREATE TABLE events (
-    seq INTEGER PRIMARY KEY, action INTEGER NOT NULL, kind TEXT NOT NULL,
-    item INTEGER, value TEXT, previous TEXT, how TEXT
-);
-CREATE INDEX undos ON events (seq) WHERE kind = 'undo';
-CREATE TRIGGER no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-CREATE TABLE handouts (item INTEGER PRIMARY KEY, holder TEXT NOT NULL, how TEXT NOT NULL, until REAL NOT NULL);
-CREATE TABLE audits (action INTEGER PRIMARY KEY, arrays BLOB NOT NULL)
-"""
 
 
 class ProjectFile:
@@ -39,11 +22,21 @@ class ProjectFile:
         if not new and not path.is_file():
             raise FewlabelError(f"{path.parent} is not a fewlabel project. Make one with: fewlabel init PROJECT SOURCE")
         self.database = Database(path, APPLICATION_ID, FORMAT_VERSION, SCHEMA if new else "")
-        self.items, self.log = Items(self.database), Log(self.database)
+        if self.database.version < FORMAT_VERSION:
+            try:
+                migrate(self.database, path.parent)
+            except StorageError as error:  # A project on a read-only or full disk must still open, and export.
+                with self.database.as_private_copy(error):
+                    migrate(self.database, path.parent)
+        self.items, self.log, self.sheets = Items(self.database), Log(self.database), Sheets(self.database)
+        self.handouts = Handouts(self.database, self.log)
         self._audit: tuple[int, dict[str, Array]] | None = None
 
     def settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.database.rows("SELECT name, value FROM settings")}
+
+    def setting(self, name: str) -> Any:
+        return json.loads(self.database.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
     def configure(self, **settings: Any) -> None:
         rows = [(name, json.dumps(value)) for name, value in settings.items()]

@@ -52,7 +52,7 @@ def load_labelled(
         raise FewlabelError("Pass --label with the column that holds the true labels.")
     with TemporaryDirectory() as folder:
         workspace = Project.create(Path(folder, "study"), source, label=label, task=task, **options).workspace
-        pool, answers = workspace.pool(), workspace.log.ledger().answers
+        pool, answers = workspace.pool(), workspace.log.state().answers
         known = np.array([item for item in answers if pool.present[item]], int)
         workspace.file.database.close()
         labels = np.array([answers[item].label for item in known], float if task == "regression" else str)

@@ -16,14 +16,15 @@ from starlette.staticfiles import StaticFiles
 
 from fewlabel.errors import FewlabelError, StorageError
 from fewlabel.project import Project, browsing, wording
-from fewlabel.project.answers import find_positions
+from fewlabel.project.answers.ids import find_positions
 from fewlabel.project.asking import image_path
 from fewlabel.project.live import Live
+from fewlabel.project.status import status_of
 from fewlabel.sources.images import as_jpeg
 
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
-WAYS = ("strategy", "audit", "search", "grid", "review")
+WAYS = ("strategy", "audit", "search", "grid", "review", "mistakes", "history")
 
 
 class Fields:
@@ -63,12 +64,14 @@ class Api:
 
     def state(self, fields: Fields) -> Any:
         revision, snapshot = self._workspace.log.revision, self._live.snapshot
-        status = self._project.status()
+        status, classes = status_of(self._workspace), self._workspace.log.state().classes
+        old_names = [(name, known) for name, known in classes.old_names().items() if name != classes.label(known)]
         return status | {
             "project": self._id,
             "name": self._workspace.folder.resolve().name.removesuffix(".fewlabel"),
             "who": self._project.who,
             "revision": revision,
+            "old_names": [[name, classes.label(class_id)] for name, class_id in old_names],
             "trained": snapshot.revision if snapshot and snapshot.model else None,
             "encoded": self._live.encoded,
             "problem": " ".join(self._live.problems.values()),
@@ -86,6 +89,8 @@ class Api:
             raise StorageError("The server now holds another project. Start it on this one to save these answers.")
         project, log = self._project.acting_as(fields.text("who", self._project.who)), self._workspace.log
         token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
+        seen = int(fields.number("seen", 0, 2**53)) if "seen" in fields else None
+        suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
 
         def undo() -> None:
             if "of" not in fields:
@@ -94,14 +99,18 @@ class Api:
                 project.undo(action, token=token)
 
         kinds: dict[str, Callable[[], object]] = {
-            "label": lambda: project.tell(ids, fields.texts("labels"), how=how, token=token),
-            "unusable": lambda: project.mark_unusable(ids, how=how, token=token),
+            "label": lambda: project.tell(
+                ids, fields.texts("labels"), how=how, token=token, seen=seen, suggested=suggested
+            ),
+            "unusable": lambda: project.mark_unusable(ids, how=how, token=token, seen=seen),
             "skip": lambda: project.skip(ids, token=token),
             "add_class": lambda: project.add_class(fields.text("name"), token=token),
             "rename_class": lambda: project.rename_class(fields.text("name"), fields.text("to"), token=token),
             "delete_class": lambda: project.delete_class(fields.text("name"), token=token),
             "undo": undo,
+            "redo": lambda: project.redo(token=token),
         }
+        self._workspace.notice_pictures(self._positions(ids))  # What this finds must outlast a refusal.
         with log.changing():
             if log.action_of(token) is None:
                 kinds[fields.text("kind", among=tuple(kinds))]()
@@ -141,7 +150,7 @@ class Api:
         return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
 
     def _positions(self, ids: list[str]) -> list[int]:
-        return find_positions(self._workspace.items, ids)
+        return find_positions(self._workspace.file, ids)
 
 
 def make_app(live: Live) -> Starlette:

@@ -5,18 +5,21 @@ import { className, itemView } from "./items.js";
 import { askForClass } from "./picker.js";
 import { act, session } from "./session.js";
 
-// A label of null means "not usable".
-export const answer = (id, label, how, options) =>
-  act(label === null ? { kind: "unusable", ids: [id], how } : { kind: "label", ids: [id], labels: [label], how }, options);
+// A label of null means "not usable". `suggested` says whether a suggestion was on show.
+export function answer(card, label, { how, suggested, takeBack }) {
+  const context = { ids: [card.id], how, seen: card.seen, suggested };
+  return act(label === null ? { kind: "unusable", ...context } : { kind: "label", labels: [label], ...context }, { takeBack });
+}
 
 export const likeLink = (card) => !session.state.comparison && h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
 
 // An item with its answer and a way to change it. `offers` are [label, note] pairs that take one click.
-export function tile(card, { how = "review", offers = [], note } = {}) {
+export function tile(card, { how = "history", offers = [], note } = {}) {
   const footer = h(".row");
   const show = (given) => {
     const give = (label) => {
-      answer(card.id, label, given ? "review" : how, { takeBack: () => show(given) });
+      const way = given && how === "search" ? "history" : how;
+      answer(card, label, { how: way, suggested: offers.length > 0, takeBack: () => show(given) });
       offers = [];
       show({ label });
       footer.querySelector("button").focus();

@@ -28,7 +28,7 @@ export function gridView(root, { query, on }) {
       confirm = async () => {
         if (!labels.size || name !== select.value) return;
         confirm = () => {};
-        const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid" };
+        const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid", seen: cards[0].seen, suggested: true };
         await act(fields, { says: `Labelled ${plural(labels.size, "item")}.` });
         show();
       };

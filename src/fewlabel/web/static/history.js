@@ -12,6 +12,7 @@ const DEEDS = {
   label: ({ value }) => `labelled “${value}”`,
   number: ({ value }) => `answered ${value}`,
   unusable: () => "marked not usable",
+  withdraw: () => "deleted their annotation",
   skip: () => "skipped",
   add_class: ({ value }) => `added the class “${value}”`,
   rename: ({ previous, value }) => `renamed “${previous}” to “${value}”`,
@@ -45,20 +46,20 @@ export function historyView(root, { query, on }) {
 }
 
 export function reviewView(root, { on }) {
-  const list = (route, none, offersOf) =>
+  const list = (route, how, none, offersOf) =>
     load(h(""), async () => {
       const cards = await get(route);
-      return cards.length ? tiles(cards.map((card) => tile(card, { offers: offersOf(card) }))) : h("p.none", {}, none);
+      return cards.length ? tiles(cards.map((card) => tile(card, { how, offers: offersOf(card) }))) : h("p.none", {}, none);
     });
   const opinions = (card) => card.opinions.map(([who, label]) => [label, who]);
   const doubts = (card) => [[card.answer.label, "Keep"], [card.instead, "Change to this"]];
   const mistakes = h("");
-  const showMistakes = () => fill(mistakes, list("mistakes", "The model doubts none.", doubts));
+  const showMistakes = () => fill(mistakes, list("mistakes", "mistakes", "The model doubts none.", doubts));
   on(session.changes, "first model", showMistakes);
   showMistakes();
   fill(
     root,
-    panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "Nobody disagrees.", opinions)),
+    panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "review", "Nobody disagrees.", opinions)),
     !isNumeric() && !session.state.comparison && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
   );
 }

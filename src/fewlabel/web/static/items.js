@@ -18,7 +18,7 @@ export function itemView(card, small = false) {
     return h("dl.fields", {}, fields);
   }
   if (!card.image) return h("p.text", {}, `Row ${card.id} of the features`);
-  const image = h("img", { src: `api/image?${new URLSearchParams({ id: card.id, side: small ? 320 : 1200 })}`, alt: card.id });
+  const image = h("img", { src: `api/image?${new URLSearchParams({ id: card.id, side: small ? 320 : 1200, v: card.image })}`, alt: card.id });
   image.addEventListener("error", () => frame.replaceChildren(h("p.hint", {}, `The picture ${card.id} cannot be read.`)));
   const frame = h(".picture", {}, image);
   return frame;

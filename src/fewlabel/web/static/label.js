@@ -49,17 +49,17 @@ export function labelView(root, { mode = "strategy", on }) {
     if (!queue.cards.length) return;
     const card = queue.shift();
     const takeBack = () => (queue.putBack(card), fill(last, "Undone."), show());
-    send(card.id, { takeBack }).then(() => queue.settled(card));
+    send(card, takeBack).then(() => queue.settled(card));
     fill(last, outcome);
     show();
   }
 
   function give(label) {
-    advance((id, undoing) => answer(id, label, mode, undoing), ["Last answer: ", className(label)]);
+    advance((card, takeBack) => answer(card, label, { how: mode, suggested: Boolean(favourite), takeBack }), ["Last answer: ", className(label)]);
   }
 
   function skip() {
-    advance((id, undoing) => act({ kind: "skip", ids: [id] }, undoing), "Skipped. It will come back later.");
+    advance((card, takeBack) => act({ kind: "skip", ids: [card.id] }, { takeBack }), "Skipped. It will come back later.");
   }
 
   function show() {

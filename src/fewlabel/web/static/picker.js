@@ -2,7 +2,7 @@
 
 import { button, fill, h } from "./dom.js";
 import { className } from "./items.js";
-import { classes, isNumeric } from "./session.js";
+import { classOnceCalled, classes, isNumeric } from "./session.js";
 
 const SHOWN = 8;
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
@@ -17,6 +17,8 @@ function optionsFor(typed, listAll) {
   const matches = wanted || listAll ? classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word))) : [];
   const options = matches.sort((a, b) => rank(a) - rank(b)).slice(0, wanted ? SHOWN : Infinity).map((name) => ({ name }));
   const exists = classes().some((name) => name.toLowerCase() === typed.trim().toLowerCase());
+  const renamed = !exists && classOnceCalled(typed.trim());
+  if (renamed) return [{ name: renamed, was: typed.trim() }, ...options.filter(({ name }) => name !== renamed)];
   return typed.trim() && !exists ? [...options, { name: typed.trim(), isNew: true }] : options;
 }
 
@@ -44,11 +46,12 @@ export function picker(choose, { listAll = false } = {}) {
   function show(index) {
     options = optionsFor(input.value, listAll);
     active = options.length ? (index + options.length) % options.length : 0;
-    const row = ({ name, isNew }, place) =>
+    const row = ({ name, isNew, was }, place) =>
       h(
         "li",
         { id: `${id}-${place}`, role: "option", "aria-selected": String(place === active), onclick: () => take(name) },
         isNew ? ["New class: ", h("bdi.new", {}, name)] : className(name),
+        was && h("small.hint", { dir: "auto" }, ` was “${was}”`),
       );
     fill(list, options.map(row)).hidden = !options.length;
     input.setAttribute("aria-expanded", options.length > 0);

@@ -24,7 +24,13 @@ let refreshes = 0;
 export const waiting = () => outbox.length;
 
 // Includes classes that only the waiting answers know.
-export const classes = () => [...new Set([...session.state.classes, ...outbox.flatMap((action) => (isNumeric() ? [] : action.labels ?? []))])];
+export function classes() {
+  const answered = outbox.flatMap((action) => (isNumeric() ? [] : action.labels ?? []));
+  return [...new Set([...session.state.classes, ...answered.map((name) => classOnceCalled(name) ?? name)])];
+}
+
+// An answer under a name that a class no longer has still means that class.
+export const classOnceCalled = (name) => session.state.old_names.find(([old]) => old.toLowerCase() === name.toLowerCase())?.[1];
 
 export const isNumeric = () => session.state.task === "regression";
 

@@ -1,0 +1,126 @@
+"""Finding the export that a table began as, and the labels that a person has changed in it since.
+
+People edit the labels, and leave `label_source` and the confidence alone, so those columns say which export it was.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Mask
+from fewlabel.errors import FewlabelError
+from fewlabel.project.answers.labels import Labels
+from fewlabel.project.answers.rows import Rows
+from fewlabel.project.outputs import SHOWN_DECIMALS, Readout
+from fewlabel.sources.base import as_text, fold
+from fewlabel.sources.numbers import read_numbers
+from fewlabel.store.events import MODEL, PERSON
+from fewlabel.store.project_file import ProjectFile
+from fewlabel.store.sheets import Export
+
+
+class Edits(NamedTuple):
+    """Each mask has an entry for each row."""
+
+    export: Export | None  # None if the project has no record of it.
+    typed: Mask  # The labels that are a person's doing.
+    unclear: Mask  # The labels that may be a person's, or the model's.
+    emptied: Mask
+    is_certain: bool  # Whether it cannot have been another export.
+
+
+class _Fit(NamedTuple):
+    export: Export
+    makers: Array  # Who gave each label, as the export had it.
+    other_maker: Mask  # The table says that no person gave the label, and the export does not say the same.
+    other_mark: Mask
+    distance: tuple[int, int]
+
+
+def find_edits(
+    file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], hint: int | None, present: Callable[[], Export]
+) -> Edits:
+    """`hint` is the export that was last at the table's path. `present` makes the one that would be written now."""
+    table = _Table(rows, {MODEL, *(fold(vote.source) for vote in file.log.state().outside.values())})
+    best: list[_Fit] = []
+    for fit in map(table.fit, file.sheets.exports()):
+        if fit.export.id == hint and fit.distance == (0, 0):
+            best = [fit]
+            break
+        if not best or fit.distance <= best[0].distance:
+            best = [*best, fit] if best and fit.distance == best[0].distance else [fit]
+    if table.has_marks and (not best or best[0].distance[0] > len(saved) / 100):
+        # An export from a release that kept no record, or from a read-only copy, may still be today's.
+        best = min(best, [table.fit(present())], key=lambda fits: fits[0].distance if fits else (np.inf,))
+    has_label = np.array(list(map(bool, saved)), bool)
+    if not best or best[0].distance[0] > len(saved) / 2:
+        return Edits(None, has_label & table.by_person, has_label & ~table.by_person, has_label & False, False)
+
+    best = [fit for fit in best if fit.export.id == hint] or best
+    shown = [_shown_labels(fit.export, rows.positions) for fit in best]
+    untouched = [np.array(labels.untouched(one, saved), bool) for one in shown]
+    chosen = int(np.argmax([same.sum() for same in untouched]))
+    fit, same = best[chosen], untouched[chosen]
+    is_exact = not (fit.other_maker | (fit.other_mark & same)).any()
+    is_foreign = fit.other_maker | (fit.other_mark & (not is_exact))
+    confirmed = table.by_person & (fit.makers != PERSON)
+    typed = has_label & (confirmed | (~same & ~is_foreign))
+    unclear = has_label & ~typed & ~same
+    for rival in best if not table.has_marks else ():
+        other_guess = table.verdicts(rival.export)[:, 0] != table.verdicts(fit.export)[:, 0]
+        unclear |= has_label & ~typed & (fit.makers == MODEL) & other_guess
+    is_certain = is_exact and (fit.export.id == hint or (len(best) == 1 and table.has_marks))
+    return Edits(fit.export, typed, unclear, ~has_label & ~same, is_certain)
+
+
+class _Table:
+    def __init__(self, rows: Rows, machines: set[str]) -> None:
+        self._positions = np.array(rows.positions, int)
+        self._makers = np.array(list(map(fold, rows.texts("label_source"))), object)
+        self.by_person = np.isin(self._makers, ["", PERSON])
+        self._by_machine = np.isin(self._makers, list(machines))
+        self._marks, self._step = _marks(rows)
+        self.has_marks = not np.isnan(self._marks).all()
+
+    def verdicts(self, export: Export) -> Array:
+        """The model's verdicts on the table's rows. Items that came after the export have none."""
+        inside = self._positions < len(export.verdicts)
+        return np.where(inside[:, None], export.verdicts[np.where(inside, self._positions, 0)], np.nan)
+
+    def fit(self, export: Export) -> _Fit:
+        values, spreads = self.verdicts(export).T
+        makers = np.where(np.isnan(values), "", MODEL).astype(object)
+        for row in np.flatnonzero(np.isin(self._positions, list(export.given))).tolist():
+            makers[row] = fold(export.given[self._positions[row]][1])
+        marks, slack = (spreads, 1e-6) if export.classes else (values - spreads, spreads / 1000)
+        is_same_mark = (np.abs(self._marks - marks) <= self._step / 2 + slack) & (makers == MODEL)
+        other_mark = ~np.isnan(self._marks) & ~is_same_mark
+        other_maker = (self._by_machine & (self._makers != makers)) | (self._positions >= len(export.verdicts))
+        distance = int((other_maker | other_mark).sum()), int((self._makers != makers).sum())
+        return _Fit(export, makers, other_maker, other_mark, distance)
+
+
+def _marks(rows: Rows) -> tuple[Floats, float]:
+    """The number beside each of the model's labels, or NaN, and the step to which the column is rounded."""
+    low = rows.column("label_low")
+    name, marks = "label_low" if low else "confidence", np.full(len(rows.positions), np.nan)
+    with suppress(FewlabelError):  # A column that cannot be read says nothing.
+        if column := rows.column(name):
+            marks = np.array(read_numbers(rows.source, column), float)
+    if not low:
+        marks /= np.where([text.endswith("%") for text in rows.texts(name)], 100, 1)
+        marks[marks > 1] = np.nan
+    known = marks[~np.isnan(marks)]
+    fitting = (places for places in range(SHOWN_DECIMALS) if np.allclose(known.round(places), known, 0, 1e-9))
+    return marks, 10.0 ** -next(fitting, SHOWN_DECIMALS)
+
+
+def _shown_labels(export: Export, positions: list[int]) -> list[str]:
+    known = [min(position, len(export.verdicts) - 1) for position in positions]
+    by_model = Readout(export.classes).cells(export.verdicts[known])
+    return [
+        as_text(export.given[position][0] if position in export.given else cells[0])
+        for position, cells in zip(positions, by_model, strict=True)
+    ]

@@ -1,0 +1,47 @@
+"""The labels that come with a source."""
+
+from collections.abc import Collection, Sequence
+
+from fewlabel.errors import counted
+from fewlabel.progress import log
+from fewlabel.project.answers.annotations import annotation_drafts
+from fewlabel.project.answers.labels import labels_for
+from fewlabel.project.answers.recording import record, source_name
+from fewlabel.project.answers.telling import answers_ever, read_labels
+from fewlabel.sources import Source
+from fewlabel.sources.added import source_column_of
+from fewlabel.sources.base import fold
+from fewlabel.sources.label_studio import CHOICES
+from fewlabel.store.events import MODEL, PERSON, Event
+from fewlabel.store.project_file import ProjectFile
+
+
+def import_labels(
+    file: ProjectFile, source: Source, column: str, positions: Sequence[int], known: Collection[int], who: str
+) -> int:
+    """Store the labels in a column, and return how many were new. `positions` has an item for each row.
+
+    On the items that were `known` before, a label is new only if the item has never had it. Otherwise adding a file
+    again would revert the corrections that were made in the project.
+    """
+    labels, maker_column = labels_for(file), source_column_of(source, column)
+    values = read_labels(labels, source, column) if maker_column else labels.read(source, column)
+    makers = source.texts(maker_column) if maker_column else [""] * len(values)
+    sources = {maker: source_name(maker or PERSON) for maker in set(makers) if fold(maker) != MODEL}
+    drafts, annotated = [], set()
+    if source.tasks and column == CHOICES:
+        drafts = annotation_drafts(file, labels, positions, source.tasks, source.saved_at)
+        annotated = {item for item, task in zip(positions, source.tasks, strict=True) if task.annotations}
+    old = answers_ever(file, labels, list(known))
+    for item, value, maker in zip(positions, values, makers, strict=True):
+        is_answer = maker in sources and bool(value or fold(maker) == PERSON)
+        if is_answer and item not in annotated and not (old and (item, labels.key(value)) in old):
+            drafts.append(
+                Event("label" if value else "unusable", item, value or None, source=sources[maker], how="import")
+            )
+    if by_model := sum(maker not in sources for maker in makers):
+        log.warning(
+            f"Left out {counted(by_model, 'label')} whose {maker_column} is 'model'. If you corrected some of those, "
+            "run `fewlabel tell` on the project that exported them, or set theirs to 'person'."
+        )
+    return record(file, labels, drafts, who, note=source.name if source.path else None).stored

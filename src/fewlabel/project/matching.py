@@ -1,0 +1,94 @@
+"""Which rows of a source are items that the project already has."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+
+from fewlabel.errors import FewlabelError
+from fewlabel.sources import Source
+from fewlabel.sources.added import exported_columns
+from fewlabel.sources.base import as_text
+from fewlabel.sources.layout import Layout
+from fewlabel.store.digests import file_digests
+from fewlabel.store.items import Items, Origin, storable
+
+COMPARED_ROWS = 200
+Known = dict[int, int]  # From a row of the source to the position of its item.
+
+
+def known_by_id(items: Items, source: Source, ids: Sequence[str], digests: Sequence[bytes | None]) -> Known:
+    found = items.positions(ids)
+    stored = dict(items.digests_at(found.values()))
+    known = {row: found[id] for row, id in enumerate(map(storable, ids)) if id in found}
+    for row, position in known.items():
+        if stored[position] != digests[row]:
+            raise FewlabelError(
+                f"{source.place(row)}: the project has a different item with the id {ids[row]!r}. Nothing was added."
+            )
+    return known
+
+
+def known_by_content(
+    items: Items, source: Source, layout: Layout, digests: Sequence[bytes | None], arrival: Origin
+) -> Known:
+    """No row is known unless the source is a later version of an earlier one, since separate files may share a text."""
+    stored = items.digests(range(len(items)))
+    if None in stored and (same := [span for one, span in items.spans() if one.fingerprint == arrival.fingerprint]):
+        return dict(enumerate(same[0]))  # These features were out of reach when their digests were to be taken.
+    old_keys, new_keys = list[Hashable](stored), list[Hashable](digests)
+    old, new = _groups(stored), _groups(digests)
+    shared = old.keys() & new.keys()
+    single = [(new[key][0], old[key][0]) for key in new if key in shared and len(old[key]) == len(new[key]) == 1]
+    # Rows with the same content are told apart by their other cells.
+    if len(single) < len(shared) and (steady := _steady_columns(items, source, layout, single)):
+        repeated = [key for key in shared if len(old[key]) + len(new[key]) > 2]
+        for item in items.at([position for key in repeated for position in old[key]]):
+            old_keys[item.position] = item.digest, *(as_text(item.cells.get(name)).strip() for name in steady)
+        for row in (row for key in repeated for row in new[key]):
+            new_keys[row] = digests[row], *(as_text(source.rows[row][index]).strip() for index in steady.values())
+        old, new = _groups(old_keys), _groups(new_keys)
+    known = {row: item for key, rows in new.items() for row, item in zip(rows, old.get(key, ()), strict=False)}
+    matched = set(known.values())
+    sure = [item for row, item in known.items() if len(new[new_keys[row]]) == len(old[new_keys[row]]) == 1]
+    for origin, span in items.spans():
+        is_mostly_there = 2 * sum(item in span for item in sure) >= min(len(span), len(digests))
+        begins_with_it = list(digests[: len(span)]) == stored[span.start : span.stop]
+        is_that_file = arrival.path is not None and origin.path == arrival.path and matched.issuperset(span)
+        is_that_file |= origin.fingerprint == arrival.fingerprint
+        if is_mostly_there or (begins_with_it and matched.issuperset(span)) or is_that_file:
+            return known
+    return {}
+
+
+def known_pictures(items: Items, source: Source, ids: Sequence[str]) -> Known:
+    """A picture is known by its id or, in a copy of a known folder, by its path and its content together."""
+    found = items.positions(ids)
+    known = {row: found[id] for row, id in enumerate(map(storable, ids)) if id in found}
+    paths = {path: row for row, path in enumerate(source.texts("path")) if row not in known}
+    namesakes = [file for file in items.files(range(len(items)) if paths else ()) if file[1] in paths]
+    digests = file_digests([Path(source.path or "", path) for _, path, _, _ in namesakes])
+    for (position, path, digest, _), theirs in zip(namesakes, digests, strict=True):
+        if digest and digest == theirs:
+            known.setdefault(paths[path], position)
+    return known
+
+
+def _groups(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:
+    groups = defaultdict[Hashable, list[int]](list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return dict(groups)
+
+
+def _steady_columns(items: Items, source: Source, layout: Layout, pairs: list[tuple[int, int]]) -> dict[str, int]:
+    """The other columns that have kept their cells on the rows that are surely the same, each with its index."""
+    ignored = {*layout.columns, layout.label, *exported_columns(source)}
+    found = {name: source.find(name) for name in items.origins()[0].columns if name not in ignored}
+    indices = {name: source.columns.index(column) for name, column in found.items() if column and column not in ignored}
+    sample = pairs[:: len(pairs) // COMPARED_ROWS + 1]
+    both = list(zip(items.at([item for _, item in sample]), (source.rows[row] for row, _ in sample), strict=True))
+    return {
+        name: index
+        for name, index in indices.items()
+        if all(as_text(item.cells.get(name)).strip() == as_text(cells[index]).strip() for item, cells in both)
+    }

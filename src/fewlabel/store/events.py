@@ -1,0 +1,40 @@
+"""The entries of the log. docs/format.md says which fields each kind of event uses."""
+
+from typing import Literal, NamedTuple
+
+PERSON, MODEL = "person", "model"
+VOTES = ("label", "number", "unusable")
+Kind = Literal[
+    "label",
+    "number",
+    "unusable",
+    "withdraw",
+    "skip",
+    "add_class",
+    "rename",
+    "delete_class",
+    "audit",
+    "content_left",
+    "content_came",
+    "undo",
+    "redo",
+]
+
+
+class Event(NamedTuple):
+    kind: Kind
+    item: int | None = None
+    value: str | None = None  # A class's name at the time, a number, a digest, or the number of an action or a vote.
+    class_id: int | None = None
+    previous: str | None = None  # The old name, in a rename or a deletion.
+    merged_into: int | None = None
+
+    # The rest is the context of a vote.
+    who: str | None = None  # The log fills in the author of the action, if this is left out.
+    source: str = PERSON
+    how: str | None = None  # How the item was chosen.
+    suggested: bool | None = None  # Whether a suggestion was on show, if that is known.
+    sample: int | None = None  # The action that started the audit which drew the item.
+    seen: int | None = None  # The revision of the log that the author saw.
+    settles: bool = False  # Whether the author had the item's disagreement in view, and decided it.
+    reference: str | None = None  # What the vote is called in the tool where it was given, as JSON.

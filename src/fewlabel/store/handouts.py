@@ -1,0 +1,79 @@
+"""Which items are out with whom, and what each person was shown."""
+
+import json
+import time
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from fewlabel.store.database import Database
+from fewlabel.store.log import Log
+
+
+class Handout(NamedTuple):
+    holder: str
+    how: str
+    until: float
+    seen: int | None  # The revision of the log when the item went out.
+    sample: int | None
+    suggested: bool | None  # Whether it came with a suggestion, if that is known.
+
+
+class Handouts:
+    def __init__(self, database: Database, log: Log) -> None:
+        self._database, self._log = database, log
+
+    def out(self) -> dict[int, Handout]:
+        return self._select("until > ?", time.time())
+
+    def latest(self, items: Iterable[int]) -> dict[int, Handout]:
+        """How these items last went out, also if that was long ago."""
+        return self._select("item IN (SELECT value FROM json_each(?))", json.dumps(list(items)))
+
+    def hand_out(
+        self,
+        items: Iterable[int],
+        holder: str,
+        how: str,
+        seconds: float,
+        most: int | None = None,
+        sample: int | None = None,
+    ) -> list[int]:
+        """Reserve those of the items that are neither answered nor out, and return them."""
+        with self._log.changing():
+            out, answered = self.out(), self._log.state().answers
+            granted = list(islice((item for item in items if item not in out and item not in answered), most))
+            handout = Handout(holder, how, time.time() + seconds, self._log.revision, sample, None)
+            rows = ((item, *handout) for item in granted)
+            self._database.many("INSERT OR REPLACE INTO handouts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            return granted
+
+    def renew(self, items: Iterable[int], holder: str, seconds: float) -> None:
+        """Extend the holder's own handouts of those items that are unanswered."""
+        with self._log.changing():
+            answered, until = self._log.state().answers, time.time() + seconds
+            rows = ((until, item, holder) for item in items if item not in answered)
+            self._database.many("UPDATE handouts SET until = ? WHERE item = ? AND holder = ?", rows)
+
+    def note_suggested(self, items: Iterable[int], suggested: bool) -> None:
+        update = "UPDATE handouts SET suggested = ? WHERE item IN (SELECT value FROM json_each(?))"
+        with self._database.transaction():
+            self._database.rows(update, suggested, json.dumps(list(items)))
+
+    def release(self, items: Iterable[int]) -> None:
+        """The rows stay, so that an answer that comes late is still known as, say, an audit's."""
+        update = "UPDATE handouts SET until = 0 WHERE item IN (SELECT value FROM json_each(?)) AND until > 0"
+        with self._database.transaction():
+            self._database.rows(update, json.dumps(list(items)))
+
+    def release_from(self, holder: str, items: Iterable[int] | None = None) -> None:
+        """Take back all that a holder has, or those of the items that it has."""
+        held = {item for item, handout in self.out().items() if handout.holder == holder}
+        self.release(held if items is None else held.intersection(items))
+
+    def forget(self, how: str) -> None:
+        self._database.rows("DELETE FROM handouts WHERE how = ?", how)
+
+    def _select(self, where: str, parameter: object) -> dict[int, Handout]:
+        rows = self._database.rows(f"SELECT item, {', '.join(Handout._fields)} FROM handouts WHERE {where}", parameter)
+        return {row[0]: Handout._make(row[1:]) for row in rows}

@@ -1,0 +1,128 @@
+"""Turning a project of format 1 into one of format 2, with the same labels, classes and history."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from fewlabel.errors import FewlabelError
+from fewlabel.sources.label_studio import Reference, moment
+from fewlabel.store.database import Database
+from fewlabel.store.digests import feature_digests, text_digest
+from fewlabel.store.events import PERSON, Event
+from fewlabel.store.items import Items
+from fewlabel.store.log import COLUMNS, Log
+from fewlabel.store.origins import locate
+from fewlabel.store.schema import FORMAT_VERSION, TABLES
+
+REBUILT = ("actions", "events", "handouts")
+# Format 1 kept a Label Studio annotation's number and time at the end of its action's token.
+ANNOTATION_TOKEN = re.compile(r"(?:version='|^\S+ \d+ )(\S+) (.+?)(?:'\))?$")
+
+
+def migrate(database: Database, folder: Path) -> None:
+    with database.transaction():
+        if database.version == FORMAT_VERSION:  # Another process was first.
+            return
+        for statement in ("DROP INDEX undos", "DROP TRIGGER no_update", "DROP TRIGGER no_delete"):
+            database.rows(statement)
+        for table in REBUILT:
+            database.rows(f"ALTER TABLE {table} RENAME TO old_{table}")
+        for table in (*REBUILT, "classes", "exports", "batches", "sheets"):
+            for statement in TABLES[table]:
+                database.rows(statement)
+        database.rows("INSERT INTO actions SELECT id, at, who, token, NULL FROM old_actions")
+        database.rows(
+            "INSERT INTO handouts SELECT *, NULL, iif(how = 'audit', (SELECT max(action) FROM audits), NULL), NULL "
+            "FROM old_handouts"
+        )
+        _convert_events(database)
+        _add_digests(database, folder)
+        for table in REBUILT:
+            database.rows(f"DROP TABLE old_{table}")
+        database.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _convert_events(database: Database) -> None:
+    undone = {int(action) for (action,) in database.rows("SELECT value FROM old_events WHERE kind = 'undo'")}
+    classes, audit, converted = _ClassIds(Log(database)), None, []
+    for seq, action, kind, item, value, previous, how, who, source, token in database.rows(
+        "SELECT seq, action, kind, item, value, previous, how, who, source, token "
+        "FROM old_events JOIN old_actions ON old_actions.id = action ORDER BY seq"
+    ):
+        event = Event(kind, item, value, previous=previous, who=who, source=source, how=how)
+        audit = action if kind == "audit" else audit
+        event = event._replace(
+            sample=audit if how == "audit" and source == PERSON else None,
+            settles=how == "review",  # In format 1, every second look settled its item.
+            reference=_reference(token) if who.startswith("Label Studio") else None,
+        )
+        converted.append((seq, action, *classes.fill_in(event, action in undone)))
+    database.many(f"INSERT INTO events (seq, action, {COLUMNS}) VALUES (?, ?{', ?' * len(Event._fields)})", converted)
+
+
+def _reference(token: str | None) -> str | None:
+    parts = ANNOTATION_TOKEN.search(token or "")
+    return Reference(parts[1], None, moment(parts[2])).to_json() if parts else None
+
+
+class _ClassIds:
+    """Follows each name through the log as format 1 replayed it, so that every label stays what it was."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._ids: dict[str, int] = {}
+        self._in_use: set[str] = set()
+        self._undone_names: dict[str, int] = {}
+
+    def fill_in(self, event: Event, is_undone: bool) -> Event:
+        name, old = event.value or "", event.previous or ""
+        if event.kind in ("label", "add_class"):
+            if not is_undone:
+                self._in_use.add(name)
+            return event._replace(class_id=self._id(name))
+        if event.kind == "delete_class":
+            if not is_undone:
+                self._in_use.discard(old)
+            return event._replace(class_id=self._id(old))
+        if event.kind == "rename":
+            merged_into = self._id(name) if name != old and name in self._in_use else None
+            return event._replace(class_id=self._rename(old, name, is_undone), merged_into=merged_into)
+        if event.kind == "audit":
+            # An audit may know a class by a name that was undone afterwards.
+            renamed = {known: id for known, id in self._undone_names.items() if known not in self._in_use}
+            return event._replace(value=json.dumps([renamed.get(one) or self._id(one) for one in json.loads(name)]))
+        return event
+
+    def _rename(self, old: str, new: str, is_undone: bool) -> int:
+        class_id = self._id(old)
+        if is_undone:
+            self._undone_names[new] = class_id
+        elif new != old:
+            del self._ids[old]
+            if new not in self._in_use:
+                self._ids[new] = class_id
+            if old in self._in_use:
+                self._in_use = self._in_use - {old} | {new}
+        return class_id
+
+    def _id(self, name: str) -> int:
+        if name not in self._ids:
+            self._ids[name] = self._log.new_class(name)
+        return self._ids[name]
+
+
+def _add_digests(database: Database, folder: Path) -> None:
+    """A picture gets its digest when it is next looked at, and features that are out of reach when they are found."""
+    database.rows("ALTER TABLE items ADD COLUMN digest BLOB")
+    database.rows("ALTER TABLE items ADD COLUMN stamp TEXT")
+    kind = json.loads(database.value("SELECT value FROM settings WHERE name = 'layout'"))["kind"]
+    items = Items(database)
+    if kind in ("text", "table"):
+        database.define("text_digest", text_digest)
+        database.rows("UPDATE items SET digest = text_digest(content)")
+    for origin, positions in items.spans() if kind == "features" else ():
+        with suppress(FewlabelError):
+            place = locate(origin, kind, folder)
+            assert place is not None
+            items.set_digests(zip(positions, feature_digests(place), strict=True))

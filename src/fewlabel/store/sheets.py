@@ -1,0 +1,109 @@
+"""What the project remembers of tables that went out or came back, so that it can tell later what a person changed."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Array
+from fewlabel.store.database import Database
+
+# What a table began as. A list is one that a person or a program made.
+EXPORT, BATCH, PREDICTIONS, LIST = "export", "batch", "predictions", "list"
+
+
+@dataclass(frozen=True)
+class Export:
+    """The labels that an export showed."""
+
+    revision: int
+    classes: list[str]  # The names of the codes in the verdicts. There are none in regression.
+    given: dict[int, tuple[str | None, str]]  # The label and the source of each item that had an answer.
+    verdicts: Array  # The model's, in the two columns that a Readout reads.
+    id: int | None = None
+
+
+class Batch(NamedTuple):
+    """A list of questions."""
+
+    id: int
+    revision: int
+    suggestions: dict[int, str]  # For each of its items. They are empty if it showed none.
+
+
+class Sheet(NamedTuple):
+    """One version of a file, as the project wrote it or was told it."""
+
+    path: str | None
+    digest: bytes | None  # Of the file's bytes.
+    modified: int | None
+    kind: str
+    origin: int | None  # The number of its export or batch.
+    cells: dict[int, str]  # The labels that a person had typed into it, by item.
+    who: str
+    source: str | None = None  # None for a file that the project wrote.
+    action: int | None = None
+    is_spent: bool = True  # Whether the project has all the work that is in it.
+
+
+class Sheets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save_export(self, export: Export) -> int:
+        """Return the export's number. One that equals an earlier export is not stored again."""
+        about = {"classes": export.classes, "given": list(export.given.items()), "type": export.verdicts.dtype.str}
+        answers, verdicts = json.dumps(about).encode(), export.verdicts.T.tobytes()
+        digest = hashlib.sha256(b"%d" % export.revision + answers + hashlib.sha256(verdicts).digest()).digest()
+        packed = zlib.compress(answers, 1), zlib.compress(verdicts, 1)
+        with self._database.transaction():
+            insert = "INSERT OR IGNORE INTO exports VALUES (NULL, ?, ?, ?, ?)"
+            self._database.rows(insert, digest, export.revision, *packed)
+            return int(self._database.value("SELECT id FROM exports WHERE digest = ?", digest))
+
+    def exports(self) -> Iterator[Export]:
+        """Newest first, and one at a time, since each can be large."""
+        for (number,) in self._database.rows("SELECT id FROM exports ORDER BY id DESC"):
+            query = "SELECT revision, answers, verdicts FROM exports WHERE id = ?"
+            revision, answers, packed = self._database.rows(query, number)[0]
+            about = json.loads(zlib.decompress(answers))
+            verdicts = np.frombuffer(zlib.decompress(packed), about["type"]).reshape(2, -1).T
+            given = {item: (label, source) for item, (label, source) in about["given"]}
+            yield Export(revision, about["classes"], given, verdicts, number)
+
+    def save_batch(self, revision: int, suggestions: dict[int, str]) -> int:
+        insert = "INSERT INTO batches VALUES (NULL, ?, ?) RETURNING id"
+        with self._database.transaction():
+            return int(self._database.value(insert, revision, json.dumps(list(suggestions.items()))))
+
+    def batches(self) -> list[Batch]:
+        rows = self._database.rows("SELECT id, revision, suggestions FROM batches ORDER BY id")
+        return [Batch(number, revision, dict(json.loads(suggestions))) for number, revision, suggestions in rows]
+
+    def save(self, sheet: Sheet) -> None:
+        row = sheet._asdict() | {"path": json.dumps(sheet.path), "cells": json.dumps(list(sheet.cells.items()))}
+        with self._database.transaction():
+            self._database.rows(f"INSERT INTO sheets VALUES (NULL{', ?' * len(row)})", *row.values())
+
+    def at(self, path: str | None) -> list[Sheet]:
+        return self._select("path = ?", json.dumps(path)) if path else []
+
+    def with_digest(self, digest: bytes | None) -> list[Sheet]:
+        return self._select("digest = ?", digest)
+
+    def versions(self, kind: str, origin: int | None, path: str | None, digest: bytes | None) -> list[Sheet]:
+        """The sheets that began as this export or batch. With neither, those that have this path or these bytes."""
+        where = "kind = ? AND origin IS ? AND (origin IS NOT NULL OR path = ? OR digest = ?)"
+        return self._select(where, kind, origin, json.dumps(path) if path else None, digest)
+
+    def _select(self, where: str, *parameters: object) -> list[Sheet]:
+        """Oldest first."""
+        query = f"SELECT {', '.join(Sheet._fields)} FROM sheets WHERE {where} ORDER BY id"
+        return [
+            Sheet._make(row)._replace(path=json.loads(row[0]), cells=dict(json.loads(row[5])))
+            for row in self._database.rows(query, *parameters)
+        ]

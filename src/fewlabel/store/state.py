@@ -1,0 +1,142 @@
+"""What the log of events adds up to: the classes, and each item's votes."""
+
+import json
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from fewlabel.store.classes import Classes
+from fewlabel.store.events import PERSON, VOTES, Event
+from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
+
+SECOND_LOOKS = ("review", "mistakes", "history")
+
+
+@dataclass
+class State:
+    classes: Classes = field(default_factory=Classes)
+    answers: dict[int, Vote] = field(default_factory=dict)  # People's latest votes, in order of first answer.
+    earlier: dict[int, tuple[Vote, ...]] = field(default_factory=dict)  # The votes that those have replaced.
+    outside: dict[int, Vote] = field(default_factory=dict)  # The latest votes of scripts and language models.
+    set_aside: dict[str, tuple[Vote, ...]] = field(default_factory=dict)  # For pictures that are gone, by digest.
+    replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
+    audits: dict[int, list[int | None]] = field(default_factory=dict)  # Each audit's classes; None if deleted since.
+    audited: dict[int, set[int]] = field(default_factory=dict)  # The items that were answered in each audit.
+
+    def copy(self) -> "State":
+        return State(
+            self.classes.copy(),
+            dict(self.answers),
+            dict(self.earlier),
+            dict(self.outside),
+            dict(self.set_aside),
+            dict(self.replaced),
+            deepcopy(self.audits),
+            deepcopy(self.audited),
+        )
+
+    def effective(self) -> dict[int, Vote]:
+        """A person's answer overrides one from an outside source."""
+        return self.outside | self.answers
+
+    def votes(self, item: int) -> tuple[Vote, ...]:
+        """People's votes on the item, oldest first."""
+        return (*self.earlier.get(item, ()), self.answers[item]) if item in self.answers else ()
+
+    def disagreements(self) -> dict[int, dict[str, str | None]]:
+        return {item: opinions(self.votes(item)) for item in self.earlier if is_disputed(self.votes(item))}
+
+    def unreviewed(self) -> set[int]:
+        """The items that a person has answered, and nobody has given a second look."""
+        return {item for item, answer in self.answers.items() if answer.how not in SECOND_LOOKS}
+
+    def audit_classes(self, action: int) -> list[str | None]:
+        """Today's names for the classes that an audit's model predicted, or None for a class that is gone."""
+        return [
+            self.classes.label(class_id) if class_id and self.classes.heir(class_id) in self.classes.in_use else None
+            for class_id in self.audits[action]
+        ]
+
+    def apply(self, event: Event, action: int, seq: int) -> None:
+        if event.kind in VOTES:
+            self._vote(event, action, seq)
+        elif event.class_id is not None:
+            self._change_class(event, event.class_id)
+        elif event.kind == "audit":
+            self.audits[action] = json.loads(event.value or "[]")
+        elif event.item is not None and event.value is not None:
+            self._change_item(event.kind, event.item, event.value, seq)
+
+    def _vote(self, event: Event, action: int, seq: int) -> None:
+        assert event.item is not None and event.who is not None
+        label = event.value
+        if event.class_id is not None and label is not None:
+            self.classes.use(event.class_id, label)
+            label = self.classes.label(event.class_id)
+        if event.sample is not None and event.source == PERSON:
+            self.audited.setdefault(event.sample, set()).add(event.item)
+        vote = Vote(label, event.class_id, event.who, event.source, event.how, bool(event.settles), action, seq)
+        self._add(event.item, vote)
+
+    def _add(self, item: int, vote: Vote) -> None:
+        if vote.source != PERSON:
+            self.outside[item] = vote
+            return
+        if item in self.answers:
+            self.earlier[item] = self.votes(item)
+        self.answers[item] = vote
+
+    def _keep(self, item: int, votes: list[Vote]) -> None:
+        """Make these the people's votes on an item."""
+        self.earlier.pop(item, None)
+        if len(votes) > 1:
+            self.earlier[item] = tuple(votes[:-1])
+        if votes:
+            self.answers[item] = votes[-1]
+        else:
+            self.answers.pop(item, None)
+
+    def _change_item(self, kind: str, item: int, value: str, seq: int) -> None:
+        if kind == "withdraw":
+            self._keep(item, [vote for vote in self.votes(item) if vote.seq != int(value)])
+        elif kind == "content_left":
+            outside = [self.outside.pop(item)] if item in self.outside else []
+            if votes := (*outside, *self.votes(item)):
+                self.set_aside[value] = (*self.set_aside.get(value, ()), *votes)
+            self._keep(item, [])
+            self.replaced[item] = seq
+        elif kind == "content_came":
+            together = [*self.votes(item), *self.set_aside.pop(value, ())]
+            self._keep(item, [])
+            for vote in sorted(together, key=lambda vote: vote.seq):
+                self._add(item, self._named(vote))
+
+    def _change_class(self, event: Event, class_id: int) -> None:
+        if event.kind == "add_class":
+            self.classes.use(class_id, event.value or "")
+        elif event.kind == "delete_class":
+            self._delete_class(class_id)
+        else:
+            if event.merged_into is None:
+                self.classes.rename(class_id, event.value or "")
+            else:
+                self.classes.merge(class_id, event.merged_into)
+            self.answers = {item: self._named(vote) for item, vote in self.answers.items()}
+            self.outside = {item: self._named(vote) for item, vote in self.outside.items()}
+            self.earlier = {item: tuple(map(self._named, votes)) for item, votes in self.earlier.items()}
+
+    def _delete_class(self, class_id: int) -> None:
+        deleted = {known for known in self.classes.names if class_id in self.classes.lineage(known)}
+        self.classes.delete(class_id)
+        for item in [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]:
+            self._keep(item, without_classes(self.votes(item), deleted))
+        self.outside = {item: vote for item, vote in self.outside.items() if vote.class_id not in deleted}
+        remaining = {digest: without_classes(votes, deleted) for digest, votes in self.set_aside.items()}
+        self.set_aside = {digest: tuple(votes) for digest, votes in remaining.items() if votes}
+        for class_ids in self.audits.values():
+            class_ids[:] = [None if known in deleted else known for known in class_ids]
+
+    def _named(self, vote: Vote) -> Vote:
+        """The vote under its class's present name."""
+        if vote.class_id is None or (label := self.classes.label(vote.class_id)) == vote.label:
+            return vote
+        return vote._replace(label=label)

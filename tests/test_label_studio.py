@@ -1,0 +1,117 @@
+"""Label Studio's exports, in the shapes that its release 1.23 writes."""
+
+import json
+
+import pytest
+from conftest import write_csv
+
+from fewlabel import FewlabelError, Project
+
+
+def moment(minute):
+    return f"2026-03-01T10:{minute:02}:00.000000Z"
+
+
+def annotation(number, label, user=1, minute=1, **extra):
+    result = [{"from_name": "label", "to_name": "item", "type": "choices", "value": {"choices": [label]}}]
+    about = {"completed_by": user, "was_cancelled": False, "updated_at": moment(minute)}
+    return {"id": number, "result": result} | about | extra
+
+
+@pytest.fixture
+def tasks(taught, cli, tmp_path):
+    assert '<Choice value="bee"/>' in cli("label-studio", "tasks", "project", "-n", 3, "-o", "tasks.json").out
+    return json.loads((tmp_path / "tasks.json").read_text())
+
+
+@pytest.fixture
+def export(tasks, tmp_path):
+    def save(*annotations, minute=1):
+        about = {"predictions": [7], "updated_at": moment(minute)}
+        listed = [
+            task | about | {"id": number, "annotations": given}
+            for number, (task, given) in enumerate(zip(tasks, annotations, strict=False), 1)
+        ]
+        (path := tmp_path / f"export at {minute}.json").write_text(json.dumps(listed))
+        return path
+
+    return save
+
+
+def labels(project, tasks):
+    return [project.labels.get(task["data"]["id"]) for task in tasks]
+
+
+def test_tasks_go_out_and_the_export_comes_back(taught, table, tasks, export, cli):
+    ids = [task["data"]["id"] for task in tasks]
+    suggested = [task["predictions"][0]["result"][0]["value"]["choices"] for task in tasks]
+    assert suggested == [[table[1][int(id)]] for id in ids]
+    path = export(
+        [annotation(1, "ant"), annotation(2, "bee", {"id": 2})],
+        [annotation(3, "ant", was_cancelled=True)],
+        [annotation(4, "cat")],
+    )
+    for _ in range(2):
+        cli("tell", "project", path)
+    assert labels(taught, tasks) == ["bee", None, "cat"]
+    assert taught.status()["disagreements"] == 1
+    assert [entry["who"] for entry in taught.history(ids[0])] == ["Label Studio 2", "Label Studio 1"]
+    assert "3 answers" in cli("undo", "project").err
+    assert labels(taught, tasks) == [None] * 3
+
+
+def flat(tasks, **extra):
+    about = {"label": "wasp", "annotator": 1, "updated_at": moment(1), "lead_time": 2.5}
+    return [task["data"] | about | {"id": n, "annotation_id": n} | extra for n, task in enumerate(tasks, 1)]
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+def test_a_flat_export_has_its_own_number_in_id(suffix, taught, tasks, export, tmp_path):
+    before, rows, path = taught.labels, flat(tasks), tmp_path / f"min.{suffix}"
+    path.write_text(json.dumps(rows)) if suffix == "json" else write_csv(path, rows[0], [r.values() for r in rows])
+    taught.tell_file(path)
+    assert taught.labels == before | {task["data"]["id"]: "wasp" for task in tasks}
+    taught.tell([tasks[0]["data"]["id"]], ["ant"])
+    assert taught.tell_file(export([annotation(1, "wasp")])) == 0
+
+
+def test_a_flat_export_without_our_id_is_refused(taught, tasks):
+    rows = [{name: cell for name, cell in row.items() if name != "fewlabel_id"} for row in flat(tasks)]
+    with pytest.raises(FewlabelError, match="task number"):
+        taught.tell_file(rows)
+
+
+def test_another_projects_tasks_are_refused(taught, tasks, export):
+    tasks[0]["data"]["text"] = tasks[1]["data"]["text"]
+    with pytest.raises(FewlabelError, match="not the item"):
+        taught.tell_file(export([annotation(1, "ant")]))
+
+
+def test_an_annotation_counts_again_only_when_it_is_changed(taught, tasks, export):
+    first = export([annotation(1, "ant")], [annotation(2, "ant")])
+    taught.tell_file(first)
+    taught.tell([tasks[0]["data"]["id"]], ["cat"])
+    taught.tell_file(export([annotation(1, "ant", minute=2)], [annotation(2, "bee", minute=2)], minute=2))
+    assert labels(taught, tasks) == ["cat", "bee", None]
+    assert taught.tell_file(first) == 0
+    assert labels(taught, tasks) == ["cat", "bee", None]
+
+
+def test_an_annotation_that_was_deleted_there_is_withdrawn_but_not_by_an_older_export(taught, tasks, export):
+    older = export([annotation(1, "ant")], [], [], minute=1)
+    late = [[annotation(number, "bee", 2, minute=2)] for number in (2, 3, 4)]
+    full = export([annotation(1, "ant"), *late[0]], late[1], late[2], minute=2)
+    for path in (full, older):
+        taught.tell_file(path)
+        assert labels(taught, tasks) == ["bee"] * 3
+    for path in (export([annotation(1, "ant")], [], minute=3), full):
+        taught.tell_file(path)
+        assert labels(taught, tasks) == ["ant", None, "bee"]
+    taught.undo()
+    assert labels(taught, tasks) == ["bee"] * 3
+
+
+def test_a_project_can_start_from_an_export(text_model, tmp_path):
+    export = [{"id": i, "data": {"text": f"words {i}"}, "annotations": [annotation(1, "x")][:i]} for i in range(2)]
+    (tmp_path / "export.json").write_text(json.dumps(export))
+    assert Project.create(tmp_path / "p", tmp_path / "export.json", label="label").labels == {"1": "x"}
