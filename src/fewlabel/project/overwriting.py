@@ -79,7 +79,10 @@ def _untold_work(workspace: Workspace, who: str, path: Path) -> str | None:
     if has_annotations(table := read(path, ("id", "label"))):
         return "It holds Label Studio's tasks, and is not as fewlabel wrote it."
     told = read_told(workspace.file, table, who, PERSON, partial(present_export, workspace))
-    given = answers_ever(workspace.file, told.labels, [draft.item for draft in told.drafts if draft.item is not None])
+    # The project has a label if it is the item's own now, or was given some other way after the file was saved.
+    items, standing = [draft.item or 0 for draft in told.drafts], workspace.log.state().effective()
+    given = answers_ever(workspace.file, told.labels, items, since=table.saved_at)
+    given |= {(item, told.labels.key(standing[item].label or "")) for item in items if item in standing}
     if untold := sum((draft.item, told.labels.key(draft.value or "")) not in given for draft in told.drafts):
         return f"It holds {counted(untold, 'new answer')}. Run `fewlabel tell` on it first."
     return told.misplaced or next(iter(told.leftovers), None)

@@ -58,9 +58,13 @@ def disagreement_text(opinions: dict[str, str | None]) -> str:
     return "; ".join(f"{who}: {label or 'not usable'}" for who, label in opinions.items())
 
 
-def answers_ever(file: ProjectFile, labels: Labels, items: Sequence[int]) -> set[tuple[int | None, str]]:
+def answers_ever(
+    file: ProjectFile, labels: Labels, items: Sequence[int], since: float = 0
+) -> set[tuple[int | None, str]]:
     """Each answer that these items have had and that was not undone, as the item and the label's key."""
-    entries = (entry for entry in file.log.votes_on(items) if not entry.undone) if items else ()
+    entries = (
+        (entry for entry in file.log.votes_on(items) if not entry.undone and entry.action.at >= since) if items else ()
+    )
     return {(entry.event.item, labels.key(entry.event.value or "")) for entry in entries}
 
 
