@@ -1,11 +1,15 @@
 """Label Studio's exports, in the shapes that its release 1.23 writes."""
 
 import json
+import sys
+from types import SimpleNamespace
 
 import pytest
 from conftest import write_csv
+from PIL import Image
 
 from fewlabel import FewlabelError, Project
+from fewlabel.integrations.label_studio import Bridge
 
 
 def moment(minute):
@@ -115,3 +119,44 @@ def test_a_project_can_start_from_an_export(text_model, tmp_path):
     export = [{"id": i, "data": {"text": f"words {i}"}, "annotations": [annotation(1, "x")][:i]} for i in range(2)]
     (tmp_path / "export.json").write_text(json.dumps(export))
     assert Project.create(tmp_path / "p", tmp_path / "export.json", label="label").labels == {"1": "x"}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The tasks of a stand-in for Label Studio's client."""
+    tasks = []
+
+    def import_tasks(project, request):
+        for task in request:
+            tasks.append(SimpleNamespace(id=len(tasks) + 1, data=task["data"], annotations=[], updated_at=moment(0)))
+
+    projects = SimpleNamespace(create=lambda **_: SimpleNamespace(id=1), get=lambda _: None, import_tasks=import_tasks)
+    client = SimpleNamespace(projects=projects, tasks=SimpleNamespace(list=lambda **_: list(tasks)))
+    monkeypatch.setitem(sys.modules, "label_studio_sdk", SimpleNamespace(LabelStudio=lambda **_: client))
+    monkeypatch.setitem(sys.modules, "label_studio_sdk.core.api_error", SimpleNamespace(ApiError=LookupError))
+    return tasks
+
+
+def test_an_export_after_sync_undoes_no_correction_and_sync_notices_a_deletion(taught, server):
+    bridge = Bridge(taught, "http://localhost:1", "key")
+    assert bridge.exchange(2) == (0, 2)
+    for task in server:
+        task.annotations, task.updated_at = [annotation(task.id, "ant")], moment(1)
+    assert bridge.exchange(2) == (2, 2)
+    first, second = (task.data["id"] for task in server[:2])
+    taught.tell([first], ["bee"])
+    assert taught.tell_file([vars(task) for task in server]) == 0
+    server[1].annotations, server[1].updated_at = [], moment(2)
+    bridge.exchange(2)
+    assert (taught.labels[first], taught.labels.get(second)) == ("bee", None)
+
+
+def test_an_annotation_of_a_picture_that_was_replaced_is_left_out(server, pictures, tmp_path):
+    project = Project.create(tmp_path / "p", pictures, encoder="pixels", classes=["dark", "light"])
+    bridge = Bridge(project, "http://localhost:1", "key")
+    bridge.exchange(2)
+    for task in server:
+        task.annotations = [annotation(task.id, "dark")]
+    Image.new("RGB", (4, 4), "white").save(pictures / server[0].data["id"])
+    bridge.exchange(2)
+    assert project.labels == {server[1].data["id"]: "dark"}
