@@ -110,6 +110,28 @@ def test_an_older_export_gives_only_its_changed_cells(rework, taught, table, tmp
     assert sorted(taught.classes) == ["ant", "bee", "puss"]
 
 
+@pytest.mark.parametrize(
+    ("name", "rework"),
+    [
+        ("saved as.csv", lambda row: {name.replace("label_s", "Label S"): cell for name, cell in row.items()}),
+        ("saved as.csv", lambda row: row | {"label_source": ""}),
+        ("saved as.csv", lambda row: {name: row[name] for name in ("id", "label", "confidence")}),
+        ("out.csv", lambda row: {name: row[name] for name in ("id", "label")}),
+    ],
+)
+def test_the_models_labels_are_no_answers_when_label_source_is_gone(name, rework, taught, tmp_path):
+    taught.export(path := tmp_path / "out.csv")
+    fill_in(path, {"50": "wasp"})
+    assert taught.tell_file(edit(path, lambda rows: list(map(rework, rows)), tmp_path / name)) == 1
+
+
+def test_a_table_that_may_be_an_export_or_a_persons_list_is_refused_until_it_says(taught, tmp_path):
+    rows = [{name: row[name] for name in ("id", "a", "label")} for row in taught.export()]
+    with pytest.raises(FewlabelError, match="label_source"):
+        taught.tell_file(rows)
+    assert taught.tell_file([row | {"label_source": "person"} for row in rows]) == 108
+
+
 def test_tell_says_how_many_answers_it_replaced_and_which_later_ones_stay(taught, table, cli, tmp_path):
     taught.export(path := tmp_path / "out.csv")
     taught.tell([0], [other_than(table[1][0])])

@@ -19,7 +19,7 @@ def free_name(name: str, taken: Sequence[str]) -> str:
 
 
 def bare_name(column: str) -> str:
-    name = fold(column)
+    name = fold(column).replace(" ", "_")
     while name.startswith(OURS):
         name = name.removeprefix(OURS)
     return name

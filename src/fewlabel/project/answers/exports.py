@@ -3,14 +3,15 @@
 People edit the labels, and leave `label_source` and the confidence alone, so those columns say which export it was.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Mask
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, counted
 from fewlabel.project.answers.labels import Labels
 from fewlabel.project.answers.rows import Rows
 from fewlabel.project.outputs import SHOWN_DECIMALS, Readout
@@ -19,6 +20,10 @@ from fewlabel.sources.numbers import read_numbers
 from fewlabel.store.events import MODEL, PERSON
 from fewlabel.store.project_file import ProjectFile
 from fewlabel.store.sheets import Export
+
+RECENT_EXPORTS = 5
+# So many labels, and such a share of those that nobody asked for, must equal the model's to suggest an export.
+FEWEST_TELLING, TELLING_SHARE = 20, 0.9
 
 
 class Edits(NamedTuple):
@@ -41,16 +46,18 @@ class _Fit(NamedTuple):
 
 def find_edits(
     file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], hint: int | None, present: Callable[[], Export]
-) -> Edits:
-    """`hint` is the export that was last at the table's path. `present` makes the one that would be written now."""
+) -> Edits | None:
+    """None if the table is no export.
+
+    `hint` is the export that was last at the table's path. `present` makes the one that would be written now.
+    """
     table = _Table(rows, {MODEL, *(fold(vote.source) for vote in file.log.state().outside.values())})
-    best: list[_Fit] = []
-    for fit in map(table.fit, file.sheets.exports()):
-        if fit.export.id == hint and fit.distance == (0, 0):
-            best = [fit]
-            break
-        if not best or fit.distance <= best[0].distance:
-            best = [*best, fit] if best and fit.distance == best[0].distance else [fit]
+    # Without `label_source`, it takes the path or the exact confidences to show that a table is an export.
+    if not table.has_makers and hint is None and not table.has_exact_marks:
+        return None
+    best = _closest(table, file.sheets.exports(), hint)
+    if not table.has_makers and (not best or best[0].distance[0] > table.mark_count / 2):
+        return None
     if table.has_marks and (not best or best[0].distance[0] > len(saved) / 100):
         # An export from a release that kept no record, or from a read-only copy, may still be today's.
         best = min(best, [table.fit(present())], key=lambda fits: fits[0].distance if fits else (np.inf,))
@@ -75,14 +82,49 @@ def find_edits(
     return Edits(fit.export, typed, unclear, ~has_label & ~same, is_certain)
 
 
+def _closest(table: "_Table", exports: Iterable[Export], hint: int | None) -> list[_Fit]:
+    best: list[_Fit] = []
+    for fit in map(table.fit, exports):
+        if fit.export.id == hint and fit.distance == (0, 0):
+            return [fit]
+        if not best or fit.distance < best[0].distance:
+            best = [fit]
+        elif fit.distance == best[0].distance:
+            best.append(fit)
+    return best
+
+
+def check_not_an_export(file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], new: set[int]) -> str | None:
+    """An export that has lost our columns looks like a person's list. Refuse a likely one, or return a note on it."""
+    asked = file.handouts.latest(rows.positions[row] for row in new)
+    unasked = [row for row in new if rows.positions[row] not in asked]
+    for export in islice(file.sheets.exports(), RECENT_EXPORTS) if len(unasked) >= FEWEST_TELLING else ():
+        guessed = [row for row in unasked if rows.positions[row] not in export.given]
+        shown = _shown_labels(export, [rows.positions[row] for row in guessed])
+        same = sum(labels.untouched(shown, [saved[row] for row in guessed]))
+        if same < max(FEWEST_TELLING, TELLING_SHARE * len(guessed)):
+            continue
+        finding = f"{counted(same, 'label')} in {rows.source.name} are the model's own from an export"
+        if rows.has_items and 2 * len(rows.positions) > len(export.verdicts):
+            raise FewlabelError(
+                f"{finding}, and it has no column label_source, so nothing was stored. To store only your corrections, "
+                "keep that column. To confirm every label, add it with 'person' in each row."
+            )
+        return f"{finding}, and now count as a person's. If nobody checked them, run `fewlabel undo`."
+    return None
+
+
 class _Table:
     def __init__(self, rows: Rows, machines: set[str]) -> None:
         self._positions = np.array(rows.positions, int)
         self._makers = np.array(list(map(fold, rows.texts("label_source"))), object)
-        self.by_person = np.isin(self._makers, ["", PERSON])
+        self.has_makers = bool((self._makers != "").any())
+        self.by_person = np.isin(self._makers, ["", PERSON]) & self.has_makers
         self._by_machine = np.isin(self._makers, list(machines))
         self._marks, self._step = _marks(rows)
-        self.has_marks = not np.isnan(self._marks).all()
+        self.mark_count = int((~np.isnan(self._marks)).sum())
+        self.has_marks = self.mark_count > 0
+        self.has_exact_marks = self.has_marks and self._step < 0.01
 
     def verdicts(self, export: Export) -> Array:
         """The model's verdicts on the table's rows. Items that came after the export have none."""
@@ -98,7 +140,7 @@ class _Table:
         is_same_mark = (np.abs(self._marks - marks) <= self._step / 2 + slack) & (makers == MODEL)
         other_mark = ~np.isnan(self._marks) & ~is_same_mark
         other_maker = (self._by_machine & (self._makers != makers)) | (self._positions >= len(export.verdicts))
-        distance = int((other_maker | other_mark).sum()), int((self._makers != makers).sum())
+        distance = int((other_maker | other_mark).sum()), int((self._makers != makers).sum()) * self.has_makers
         return _Fit(export, makers, other_maker, other_mark, distance)
 
 

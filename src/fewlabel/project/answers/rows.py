@@ -52,6 +52,11 @@ class Rows:
         except FewlabelError as error:
             raise FewlabelError(f"{error}{self._own_id_advice()}") from error
 
+    @property
+    def has_items(self) -> bool:
+        """Whether the table has any of the items' own columns."""
+        return bool(self._carried)
+
     def column(self, name: str) -> str | None:
         return self._ours[name]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.progress import log
-from fewlabel.project.answers.exports import find_edits
+from fewlabel.project.answers.exports import Edits, check_not_an_export, find_edits
 from fewlabel.project.answers.labels import Labels, labels_for
 from fewlabel.project.answers.names import name_key
 from fewlabel.project.answers.recording import as_handed_out, record
@@ -96,10 +96,8 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     sheet = sheet_at(table.path, LIST, None, who) if table.path else Sheet(None, None, None, LIST, None, {}, who)
     last_seen = (file.sheets.at(sheet.path) or file.sheets.with_digest(sheet.digest))[-1:]
     hints = {known.kind: known.origin for known in last_seen}
-    if rows.column("label_source"):
-        origin = _export_origin(file, rows, labels, saved, hints.get(EXPORT), present)
-    else:
-        origin = _batch_origin(file, rows, saved, hints.get(BATCH))
+    edits = find_edits(file, rows, labels, saved, hints.get(EXPORT), present)
+    origin = _export_origin(rows, edits) if edits else _batch_origin(file, rows, saved, hints.get(BATCH))
     sheet = sheet._replace(kind=origin.kind, origin=origin.number, source=source)
     new, sheet = _new_rows(file, rows.positions, labels, saved, origin, sheet)
 
@@ -111,6 +109,8 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     if strange := rows.strange_columns():
         leftovers.append(f"The column {listing(strange)} is not stored.")
     notes = origin.notes + _stale_notes(file, rows, labels, saved, new, source)
+    if origin.kind == LIST and source == PERSON and (note := check_not_an_export(file, rows, labels, saved, new)):
+        notes.append(note)
     drafts = _drafts(file, rows, saved, sorted(new), origin, source)
     return Told(
         labels,
@@ -123,10 +123,7 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     )
 
 
-def _export_origin(
-    file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], hint: int | None, present: Callable[[], Export]
-) -> _Origin:
-    edits = find_edits(file, rows, labels, saved, hint, present)
+def _export_origin(rows: Rows, edits: Edits) -> _Origin:
     origin = _Origin(EXPORT, None, set(np.flatnonzero(edits.typed).tolist()), edits.is_certain)
     if edits.export:
         origin.number, origin.revision = edits.export.id, edits.export.revision
