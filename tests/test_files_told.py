@@ -4,7 +4,8 @@ import shutil
 
 import pandas as pd
 import pytest
-from conftest import edit, fill_in, read_csv, write_csv
+from conftest import blobs, edit, fill_in, read_csv, write_csv
+from xlsxwriter import Workbook
 
 from fewlabel import FewlabelError, Project
 from fewlabel.sources.writing import write
@@ -165,17 +166,70 @@ def test_a_list_of_answers_that_grows_reverts_no_correction(project, tmp_path):
 
 
 @pytest.mark.parametrize("id", ["3", "50"])
-def test_a_cell_can_be_changed_and_changed_back(id, taught, table, tmp_path):
+def test_a_cell_that_is_as_exported_again_may_be_another_copy_so_it_is_named_and_kept(id, taught, tmp_path, caplog):
     taught.export(path := tmp_path / "out.csv")
-    for label in ("wasp", table[1][int(id)], "wasp", "gnat"):
-        if label != "wasp":
-            with pytest.raises(FewlabelError, match="another name"):
-                taught.export(fill_in(path, {id: label}))
+    untouched = shutil.copy(path, tmp_path / "untouched.csv")
+    for label in ("wasp", "gnat", "wasp"):
         assert taught.tell_file(fill_in(path, {id: label})) == 1
-        assert taught.labels[id] == label
-    taught.export(path)
-    taught.tell_file(fill_in(path, {id: table[1][int(id)]}, tmp_path / "saved as.csv"))
-    assert taught.labels[id] == table[1][int(id)]
+    assert taught.tell_file(fill_in(untouched, {"70": "wasp"}, path)) == 1
+    assert taught.labels[id] == "wasp"
+    assert f"later answers stay: '{id}'" in caplog.text
+    with pytest.raises(FewlabelError, match="another name"):
+        taught.export(path)
+
+
+@pytest.mark.parametrize("columns", [["label"], ["label", "label_source", "confidence"]])
+def test_labels_that_were_sorted_without_their_rows_are_refused(columns, tmp_path):
+    X, y = blobs(120, width=4, spread=1.5)
+    project = Project.create(tmp_path / "p", X)
+    project.tell(range(12), y[:12])
+    project.export(path := tmp_path / "out.csv")
+
+    def sort_alone(rows):
+        ordered = sorted(rows, key=lambda row: row[columns[-1]])
+        return [row | {name: other[name] for name in columns} for row, other in zip(rows, ordered, strict=True)]
+
+    with pytest.raises(FewlabelError, match="sorted without"):
+        project.tell_file(edit(path, sort_alone))
+
+
+@pytest.mark.parametrize("extra", ["a sheet", "a comment"])
+def test_a_workbook_with_more_than_the_table_is_kept(extra, taught, tmp_path):
+    rows = list(taught.ask(2, path := tmp_path / "batch.xlsx"))
+    with Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for number, cells in enumerate([rows[0], *(row.values() for row in rows)]):
+            sheet.write_row(number, 0, list(cells))
+        book.add_worksheet().write_row(0, 0, ["id", 7]) if extra == "a sheet" else sheet.write_comment(1, 1, "unsure")
+    taught.tell_file(path)
+    with pytest.raises(FewlabelError, match="another name"):
+        taught.ask(2, path)
+
+
+@pytest.mark.parametrize("name", ["batch.csv", "theirs.csv"])
+def test_a_second_person_who_gives_the_same_answers_is_heard(name, taught, tmp_path):
+    path = tmp_path / "batch.csv"
+    labels = {row["id"]: "wasp" for row in taught.ask(3, path)}
+    taught.tell_file(fill_in(path, labels))
+    assert taught.acting_as("second").tell_file(fill_in(path, labels, tmp_path / name)) == 3
+    taught.undo()
+    assert labels.items() <= taught.labels.items()
+
+
+def test_a_list_that_grows_under_a_new_name_reverts_no_correction(project, tmp_path):
+    rows = [[id, "ant"] for id in range(6)]
+    project.tell_file(write_csv(tmp_path / "a.csv", ["id", "label"], rows[:4]))
+    project.tell([0], ["bee"])
+    rows[1][1] = "cat"
+    assert project.tell_file(write_csv(tmp_path / "a v2.csv", ["id", "label"], rows)) == 3
+    assert [project.labels[id] for id in "015"] == ["bee", "cat", "ant"]
+
+
+def test_repeating_a_rename_in_an_old_export_is_no_answer(taught, tmp_path):
+    taught.export(path := tmp_path / "out.csv")
+    taught.rename_class("cat", "puss")
+    path.write_text(path.read_text().replace("cat", "puss"))
+    assert taught.tell_file(path) == 0
 
 
 def test_two_people_edit_copies_of_one_export(taught, tmp_path):
@@ -234,10 +288,11 @@ def test_class_names_that_a_spreadsheet_respelled_are_not_edits(project, table, 
     assert project.tell_file(path) == 0
 
 
-def test_numbers_that_a_spreadsheet_rounded_are_not_edits(table, tmp_path):
+@pytest.mark.parametrize("decimals", [0, 1, 2])
+def test_numbers_that_a_spreadsheet_rounded_are_not_edits(decimals, table, tmp_path):
     project = Project.create(tmp_path / "p", table[0], task="regression")
     project.tell(range(20), [100 * float(row["a"]) + 1 / 3 for row in read_csv(table[0])[:20]])
     project.export(path := tmp_path / "out.csv")
-    edit(path, lambda rows: [row | {"label": f"{float(row['label']):.1f}"} for row in rows])
+    edit(path, lambda rows: [row | {"label": f"{float(row['label']):.{decimals}f}"} for row in rows])
     assert project.tell_file(fill_in(path, {"50": "7777"})) == 1
     assert project.labels["50"] == "7777"

@@ -162,3 +162,35 @@ def test_a_rollback_beside_another_thread_leaves_no_phantom_answer(project, monk
         raise KeyError
     other.join()
     assert seen == [project.labels] == [{"1": "real"}]
+
+
+@pytest.mark.parametrize("is_before", [True, False])
+def test_an_audit_under_a_merge_promises_nothing_once_that_is_undone(is_before, taught, table):
+    second = taught.acting_as("second")
+    ids = [] if is_before else [question["id"] for question in second.audit(60)]
+    taught.rename_class("cat", "bee")
+    ids = ids or [question["id"] for question in second.audit(60)]
+    second.tell(ids, [table[1][int(id)].replace("cat", "bee") for id in ids])
+    assert "no longer counts" in taught.undo()
+    assert taught.status()["audit"] is None
+    with pytest.raises(FewlabelError, match="after an audit"):
+        taught.export(accuracy=0.7)
+    taught.redo()
+    assert taught.status()["audit"]["answers"] == 60
+
+
+def test_a_merge_that_came_and_went_after_an_audit_leaves_it_standing(taught, table):
+    ids = [question["id"] for question in taught.audit(30)]
+    taught.tell(ids, [table[1][int(id)] for id in ids])
+    before = taught.status()["audit"]
+    taught.rename_class("cat", "bee")
+    taught.undo()
+    assert taught.status()["audit"] == before
+
+
+def test_an_answer_for_a_deleted_class_never_lands_in_the_class_that_took_its_name(taught, tmp_path):
+    (id,) = [row["id"] for row in taught.ask(1, tmp_path / "batch.csv")]
+    taught.delete_class("cat")
+    taught.rename_class("bee", "cat")
+    with pytest.raises(FewlabelError, match="is gone"):
+        taught.tell_file(fill_in(tmp_path / "batch.csv", {id: "cat"}))

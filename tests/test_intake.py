@@ -150,3 +150,32 @@ def test_relocating_the_encoder_updates_the_open_project(text_model, tmp_path):
     project = Project.create(tmp_path / "p", ["heavy rain", "apple pie"])
     project.relocate(encoder=str(shutil.copytree(folder, tmp_path / "moved")))
     assert project.status()["encoder"] == Project(tmp_path / "p").status()["encoder"] == str(tmp_path / "moved")
+
+
+def test_an_export_comes_back_without_its_guarding_apostrophes(text_model, tmp_path):
+    project = Project.create(tmp_path / "p", ["@you hello", "- a point", "'quoted'", "plain"])
+    project.tell([0, 3], ["a", "b"])
+    project.export(tmp_path / "out.csv")
+    assert project.add(tmp_path / "out.csv") == 0
+    assert Project.create(tmp_path / "q", tmp_path / "out.csv").export()[0]["text"] == "@you hello"
+
+
+@pytest.mark.parametrize("id", [None, "key"])
+def test_add_knows_the_rows_that_a_spreadsheet_has_respelled(id, tmp_path):
+    rows = [[f"{number:03}", (number + 1) / 7, "żółw" + "ab"[number % 2]] for number in range(30)]
+    path = write_csv(tmp_path / "in.csv", ["key", "x", "word"], rows[:25])
+    project = Project.create(tmp_path / "p", path, id=id, columns=["x", "word"])
+    saved = [[int(key), f"{x:.9g}", word.encode().decode("cp1252", "replace")] for key, x, word in rows]
+    assert project.add(write_csv(path, ["key", "x", "word"], saved)) == 5
+
+
+def test_a_file_of_features_in_which_a_row_was_changed_still_serves(tmp_path):
+    X, y = blobs(120)
+    np.save(path := tmp_path / "x.npy", X[:100])
+    project = Project.create(tmp_path / "p", path)
+    project.tell(range(9), y[:9])
+    X[50] += 1e-3
+    np.save(path, X)
+    assert project.add(path) == 21
+    shutil.rmtree(tmp_path / "p" / "cache")
+    assert [row["id"] for row in Project(tmp_path / "p").export() if row["label"] is None] == ["50"]

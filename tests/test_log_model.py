@@ -82,6 +82,9 @@ class File:
     def labels(self):
         return {row["x"]: row["label"] for row in read_csv(self.path)}
 
+    def exported(self, item):
+        return self.classes.get(self.versions[0][0][item])
+
     def typed(self):
         before = [labels for labels, action in self.versions if not (action and action.is_undone)][-1]
         return [(item, self.classes[label]) for item, label in self.labels().items() if label != before[item]]
@@ -140,7 +143,8 @@ class PeopleAndFiles(RuleBasedStateMachine):
             assert path.read_bytes() == before
             assert old.labels() != {item: old.versions[0][0][item] for item in old.labels()} or len(old.versions) > 1
             return
-        assert all(self.was_given(item, class_) for item, class_ in typed)
+        heir = self.meaning.heir
+        assert all(self.was_given(item, one) or heir(one) == heir(old.exported(item)) for item, one in typed)
         file = self.files[name] = File(path, who, {self.meaning.names[one]: one for one in self.meaning.alive})
         file.versions.append((file.labels(), None))
         for row in read_csv(path):
@@ -151,7 +155,9 @@ class PeopleAndFiles(RuleBasedStateMachine):
     @rule(name=FILES, row=PICK, label=PICK)
     def type_a_label(self, name, row, label):
         if (file := self.files[name]).classes and file.labels():
-            edit(file.path, lambda rows: pick(rows, row).update(label=pick(sorted(file.classes), label)))
+            item, label = pick(file.labels(), row), pick(sorted(file.classes), label)
+            if file.classes[label] != file.exported(item):
+                edit(file.path, lambda rows: pick(rows, row).update(label=label))
 
     @rule(name=FILES, column=st.sampled_from(["x", "label"]), dropped=st.sets(PICK, max_size=4))
     def sort_and_filter(self, name, column, dropped):
@@ -165,7 +171,9 @@ class PeopleAndFiles(RuleBasedStateMachine):
     @rule(name=FILES)
     def tell_a_file(self, name):
         file, meaning = self.files[name], self.meaning
-        if all(meaning.heir(class_) in meaning.alive for _, class_ in file.typed()):
+        changed = [(item, file.classes[label]) for item, label in file.labels().items() if label]
+        changed = [(item, class_) for item, class_ in changed if class_ != file.exported(item)]
+        if all(meaning.heir(one) in meaning.alive - {meaning.heir(file.exported(item))} for item, one in changed):
             stored = self.project.acting_as(file.owner).tell_file(file.path)
             action = self.answer(file.owner, file.typed())
             file.versions.append((file.labels(), action))

@@ -314,3 +314,21 @@ def test_the_page_works_inside_a_notebooks_frame(browser, project, tmp_path):
         notebook.shutdown()
         notebook.server_close()
         inline.close()
+
+
+def test_an_answer_means_the_class_that_was_on_show_whatever_it_is_called_now(taught, served, visit):
+    page = visit(served)
+    expect(page.locator(".choice")).to_have_count(3)
+    first, second, _ = taught.classes
+    page.context.set_offline(True)
+    taught.rename_class(first, "wood")
+    taught.rename_class(second, first)
+    pressed = press(page, "1")
+    page.context.set_offline(False)
+    expect(page.locator(".choice").first).to_contain_text("wood")
+    expect(page.locator("#saved")).to_have_text("Saved")
+    page.keyboard.type(second)
+    expect(page.locator(".options")).to_contain_text(f"{first} was “{second}”")
+    typed = press(page, "Enter")
+    expect(page.locator("#count")).to_contain_text("14 of")
+    assert (taught.labels[pressed], taught.labels[typed]) == ("wood", first)

@@ -97,7 +97,10 @@ def _deliver(table: "Table", project: Path, output: Path | None) -> None:
     if output is None:
         table.write()
     elif table:
-        say(f"Wrote {len(table):,} items to {output}. Fill in its label column, then: fewlabel tell {project} {output}")
+        say(
+            f"Wrote {counted(len(table), 'item')} to {output}. "
+            f"Fill in its label column, then: fewlabel tell {project} {output}"
+        )
 
 
 @commands.command()

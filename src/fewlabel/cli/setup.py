@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import names, open_project, say
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, counted
 
 commands = Typer()
 
@@ -64,7 +64,7 @@ def add(
 ) -> None:
     """Add more items to a project, or what a source has gained."""
     added = open_project(project, who).add(source, label=label)
-    say(f"Added {added:,} items." if added else f"The project already has every item in {source}.")
+    say(f"Added {counted(added, 'item')}." if added else f"The project already has every item in {source}.")
 
 
 @commands.command()
@@ -101,7 +101,7 @@ def relocate(
     source: Annotated[Path | None, Argument(metavar="[SOURCE]", help="Where the images or features are now.")] = None,
     encoder: common.EncoderName = None,
     edited: Annotated[
-        bool, Option("--edited", help="Pictures that differ were only edited or resized, so they keep their labels.")
+        bool, Option("--edited", help="Pictures that were resized or saved again keep their labels.")
     ] = False,
 ) -> None:
     """Say where a moved source or encoder is now."""

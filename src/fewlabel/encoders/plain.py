@@ -12,7 +12,7 @@ from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.cores import on_all_cores
 from fewlabel.pool.table import Columns, TableTransform
-from fewlabel.sources.features import open_features
+from fewlabel.sources.features import NO_ROW, open_features
 from fewlabel.sources.images import open_image
 from fewlabel.sources.layout import Layout
 
@@ -67,4 +67,7 @@ class ReadyMade(Encoder):
         features = open_features(origin)
         if features.shape[1] != self.spec["width"]:
             raise FewlabelError(f"{origin.name} has {features.shape[1]} features an item, not {self.spec['width']}.")
-        return np.asarray(features[np.asarray(contents)], np.float32)
+        positions = np.asarray(contents)
+        rows = np.asarray(features[positions], np.float32)
+        rows[positions == NO_ROW] = np.nan
+        return rows

@@ -57,9 +57,19 @@ def sitting(workspace: Workspace, action: int) -> Sitting:
 
 
 def latest(workspace: Workspace) -> Sitting | None:
-    """The latest audit that has answers."""
-    audited = workspace.log.state().audited
-    return sitting(workspace, max(audited)) if audited else None
+    """The latest audit that has answers, and still holds."""
+    audits = sorted(workspace.log.state().audited, reverse=True)
+    return next((sitting(workspace, action) for action in audits if not _is_void(workspace, action)), None)
+
+
+def _is_void(workspace: Workspace, action: int) -> bool:
+    """An audit that ran while a class was merged or deleted says nothing about the labels once that class is back."""
+    if not (changes := workspace.log.restored_classes()):
+        return False
+    state = workspace.log.state()
+    answers = (vote.action for item in state.audited.get(action, ()) for vote in state.votes(item))
+    end = max(answers, default=action)
+    return any(change < end and action < undo for change, undo in changes)
 
 
 def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
@@ -69,13 +79,13 @@ def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
         action = max(state.audits)
         before, since = _labels_around(state, action)
         same_pool = workspace.file.audit_arrays(action)["pool_size"] == len(workspace.items)
-        same_pool &= not _replaced_since(workspace, action)
+        same_pool &= not _replaced_since(workspace, action) and not _is_void(workspace, action)
         if same_pool and (before + since < STALE_GROWTH * before if action in state.audited else not since):
             return action
     readout, (now, revision) = workspace.readout(), workspace.log.state_and_revision()
     class_ids = {now.classes.names[class_id]: class_id for class_id in now.classes.in_use}
     judged = workspace.judge(readout)
-    judged[list(state.effective())] = np.nan
+    judged[[*state.effective(), *workspace.items.missing()]] = np.nan
     if not (items := np.flatnonzero(~np.isnan(judged[:, 0]))).size:
         raise FewlabelError("Every item has an answer, so the model has nothing to be audited on.")
     rng = np.random.default_rng([workspace.settings["salt"], workspace.log.revision])
@@ -102,7 +112,8 @@ def hand_out(workspace: Workspace, action: int, count: int, holder: str, seconds
     with workspace.log.changing():
         out, answered = workspace.handouts.out(), workspace.log.state().answers
         taken = {item for item, handout in out.items() if handout.how in ("audit", "skip")}
-        ahead = audit.items[audit.order[: count + len(out) + len(answered)]].tolist()
+        taken.update(workspace.items.missing())
+        ahead = audit.items[audit.order[: count + len(taken) + len(answered)]].tolist()
         wanted = [item for item in ahead if item not in answered and item not in taken][:count]
         workspace.handouts.release(wanted)
         return workspace.handouts.hand_out(wanted, holder, "audit", seconds, sample=action)
@@ -116,6 +127,7 @@ def report(workspace: Workspace) -> dict[str, Any] | None:
     since = _labels_around(workspace.log.state(), now.action)[1]
     facts = {"items": len(audit.items), "answers": error.answers, "skipped": len(now.asked) - len(answered)}
     facts |= {"labels_since": since, "older_model": since > 0}
+    facts["replaced_since"] = len(_replaced_since(workspace, now.action))
     if workspace.is_regression:
         scaled = {name: now.largest_error * getattr(error, name) for name in ("estimate", "low", "high")}
         return facts | scaled | {"measure": "mean absolute error", "largest_error": now.largest_error, "by_class": {}}
@@ -164,6 +176,7 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, di
     left = len(judged) - len(workspace.log.state().effective()) - int(covered.sum())
     labelled = sum(answer.label is not None for answer in workspace.log.state().answers.values())
     summary = {"accuracy": accuracy, "labelled": labelled, "covered": int(covered.sum()), "left": left}
+    summary["replaced_since"] = len(_replaced_since(workspace, now.action))
     return readout, judged, summary | {"more_answers": more, "would_cover": would_cover}
 
 

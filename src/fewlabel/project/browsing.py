@@ -139,11 +139,18 @@ def _lay_out(pool: Pool) -> Floats:
 
 def _trained(live: Live) -> Snapshot:
     live.project.workspace.require_classes("This view")
-    if not (snapshot := live.snapshot) or not snapshot.model:
+    if not (snapshot := live.snapshot) or not snapshot.model or _has_old_names(live, snapshot):
         raise FewlabelError(
             "The model is not ready yet. It needs labels of at least two classes, and a moment to learn."
         )
     return snapshot
+
+
+def _has_old_names(live: Live, snapshot: Snapshot) -> bool:
+    """Until the next fit, a name in the model may stand for another class."""
+    state = live.project.workspace.log.state()
+    names = {class_id: state.classes.label(class_id) for class_id in snapshot.class_names}
+    return names != snapshot.class_names
 
 
 def _ranking(snapshot: Snapshot, ids: Array) -> Array:
@@ -158,7 +165,7 @@ def _ranking(snapshot: Snapshot, ids: Array) -> Array:
 
 
 def _suggestions(live: Live, positions: Sequence[int]) -> dict[int, list[tuple[str, float]]]:
-    if not (snapshot := live.snapshot) or not snapshot.model or not snapshot.classes:
+    if not (snapshot := live.snapshot) or not snapshot.model or not snapshot.classes or _has_old_names(live, snapshot):
         return {}
     pool, current = snapshot.pool, live.project.workspace.log.state().classes.current()
     if not (known := [position for position in positions if position < len(pool) and pool.present[position]]):

@@ -18,6 +18,7 @@ from fewlabel.project.answers.names import clean_names
 from fewlabel.sources import Source
 from fewlabel.sources.added import bare_name
 from fewlabel.sources.base import as_text
+from fewlabel.sources.features import NO_ROW
 from fewlabel.sources.layout import Layout
 from fewlabel.store.digests import feature_digests, text_digest
 from fewlabel.store.items import Arrival, Origin, stored_json
@@ -165,16 +166,16 @@ def _known_rows(
     if layout.kind == "images":
         return matching.known_pictures(file.items, source, ids)
     if layout.id:
-        return matching.known_by_id(file.items, source, ids, digests)
+        return matching.known_by_id(file.items, source, layout, ids, digests)
     return matching.known_by_content(file.items, source, layout, digests, origin)
 
 
 def _follow_rows(file: ProjectFile, later: Origin, known: matching.Known) -> None:
-    """Features are read from their file again when the cache is lost. A later file that has them all takes over."""
+    """Features are read from their file again when the cache is lost. A later version of it takes over."""
     rows = {position: row for row, position in known.items()}
     for origin, span in file.items.spans():
-        if all(position in rows for position in span):
-            file.items.set_contents((position, rows[position]) for position in span)
+        if known and (origin.path == later.path or all(position in rows for position in span)):
+            file.items.set_contents((position, rows.get(position, NO_ROW)) for position in span)
             file.items.save_origin(replace(later, start=origin.start))
 
 

@@ -32,7 +32,8 @@ class Snapshot:
     revision: int
     pool: Pool
     picks: list[int]
-    classes: list[str]
+    classes: list[str]  # The model's, by their names at that revision.
+    class_names: dict[int, str]  # By the classes' ids.
     model: Model | None
     head: Head
     examples: Examples
@@ -142,13 +143,16 @@ class Live:
         workspace.features.refresh()
         if self._stop.is_set() or not workspace.features.readable.any():
             return
-        revision, last = workspace.log.revision, self.snapshot
+        (state, revision), last = workspace.log.state_and_revision(), self.snapshot
         if last and not asked and last.revision == revision and last.pool is workspace.pool():
             return
         learner = workspace.learner()
         picks, classes = learner.ask(PICKS_AHEAD).tolist(), [str(name) for name in learner.model_classes]
         model = learner.model if learner.examples.is_varied else None
-        self.snapshot = Snapshot(revision, learner.pool, picks, classes, model, learner.fitted_head(), learner.examples)
+        names = {class_id: state.classes.names[class_id] for class_id in state.classes.in_use}
+        self.snapshot = Snapshot(
+            revision, learner.pool, picks, classes, names, model, learner.fitted_head(), learner.examples
+        )
         advice.note_round(workspace, learner)
 
 

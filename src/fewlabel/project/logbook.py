@@ -49,12 +49,14 @@ class Logbook:
         token: str | None = None,
         seen: int | None = None,
         suggested: bool | None = None,
+        names_at: int | None = None,
     ) -> int:
         """Record answers, all or none, and return how many were new. An empty label leaves its item open.
 
         A `source` other than "person" marks answers from a script or a language model. A call with a `token` that
         has been used before is ignored, so it is safe to repeat. `how`, `seen` and `suggested` are the answers'
-        context in the log, which by default comes from the way in which each item was asked.
+        context in the log, which by default comes from the way in which each item was asked. `names_at` is the
+        revision of the log whose class names the labels use.
         """
         ids, labels, file = _as_list(ids), _as_list(labels), self.workspace.file
         if len(ids) != len(labels):
@@ -64,7 +66,7 @@ class Logbook:
         given = [(item, label) for item, label in zip(positions, reader.of(labels), strict=True) if label]
         self.workspace.notice_pictures(positions)
         with file.log.changing():
-            stored = record(file, reader, self._drafts(context, given), self.who, token=token).stored
+            stored = record(file, reader, self._drafts(context, given), self.who, token=token, names_at=names_at).stored
             file.handouts.release_from(self.who, positions)
         return stored
 
@@ -74,9 +76,9 @@ class Logbook:
         In a batch or an export, only the labels that were typed since the project last saw it are answers.
         """
         table, source, file = read(answers, ("id", "label")), source_name(source), self.workspace.file
-        table.report_notes()
         self.workspace.notice_pictures()
         if has_annotations(table) and source == PERSON:
+            table.report_notes()
             return tell_annotations(file, table, self.who)
         return tell_table(file, table, self.who, source, partial(exporting.present_export, self.workspace))
 
@@ -140,7 +142,8 @@ class Logbook:
         entries = self.workspace.log.entries(item=position, limit=limit, offset=offset)
         items = self.workspace.items.at([entry.event.item for entry in entries if entry.event.item is not None])
         ids: dict[int | None, str] = {item.position: item.id for item in items}
-        return [{"id": ids.get(entry.event.item), **_as_record(entry)} for entry in entries]
+        replaced = self.workspace.log.state().replaced
+        return [{"id": ids.get(entry.event.item), **_as_record(entry, replaced)} for entry in entries]
 
     def _drafts(self, context: Event, given: Sequence[tuple[int, str | None]]) -> list[Event]:
         drafts = [context._replace(item=item, value=label, settles=context.how == "review") for item, label in given]
@@ -162,10 +165,11 @@ class Logbook:
         return self.workspace.log.state().classes
 
 
-def _as_record(entry: Entry) -> dict[str, Any]:
+def _as_record(entry: Entry, replaced: dict[int, int]) -> dict[str, Any]:
     shown = ("kind", "value", "previous", "who", "source", "how", "sample", "seen")
     suggested = None if entry.event.suggested is None else bool(entry.event.suggested)
     about = {"suggested": suggested, "action": entry.action.id, "at": entry.action.at, "undone": entry.undone}
+    about["picture_replaced"] = entry.event.item is not None and entry.seq < replaced.get(entry.event.item, 0)
     return {name: getattr(entry.event, name) for name in shown} | about
 
 

@@ -2,30 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import starmap
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
 from fewlabel.sources import Source
 from fewlabel.sources.added import exported_columns
 from fewlabel.sources.base import as_text
+from fewlabel.sources.cells import could_become
 from fewlabel.sources.layout import Layout
 from fewlabel.store.digests import file_digests
-from fewlabel.store.items import Items, Origin, storable
+from fewlabel.store.items import MISSING, Items, Origin, storable
 
 COMPARED_ROWS = 200
+MOST_MISSES = 20
 Known = dict[int, int]  # From a row of the source to the position of its item.
 
 
-def known_by_id(items: Items, source: Source, ids: Sequence[str], digests: Sequence[bytes | None]) -> Known:
+def known_by_id(
+    items: Items, source: Source, layout: Layout, ids: Sequence[str], digests: Sequence[bytes | None]
+) -> Known:
     found = items.positions(ids)
     stored = dict(items.digests_at(found.values()))
     known = {row: found[id] for row, id in enumerate(map(storable, ids)) if id in found}
     for row, position in known.items():
-        if stored[position] != digests[row]:
+        if stored[position] != digests[row] and not _is_respelled(items, position, source, row, layout.columns):
             raise FewlabelError(
                 f"{source.place(row)}: the project has a different item with the id {ids[row]!r}. Nothing was added."
             )
-    return known
+    return known | _respelled_rows(items, source, [*layout.columns, layout.id or ""], known)
 
 
 def known_by_content(
@@ -48,8 +53,10 @@ def known_by_content(
             new_keys[row] = digests[row], *(as_text(source.rows[row][index]).strip() for index in steady.values())
         old, new = _groups(old_keys), _groups(new_keys)
     known = {row: item for key, rows in new.items() for row, item in zip(rows, old.get(key, ()), strict=False)}
-    matched = set(known.values())
     sure = [item for row, item in known.items() if len(new[new_keys[row]]) == len(old[new_keys[row]]) == 1]
+    respelled = _respelled_rows(items, source, layout.columns, known)
+    known, sure = known | respelled, [*sure, *respelled.values()]
+    matched = set(known.values())
     for origin, span in items.spans():
         is_mostly_there = 2 * sum(item in span for item in sure) >= min(len(span), len(digests))
         begins_with_it = list(digests[: len(span)]) == stored[span.start : span.stop]
@@ -65,12 +72,38 @@ def known_pictures(items: Items, source: Source, ids: Sequence[str]) -> Known:
     found = items.positions(ids)
     known = {row: found[id] for row, id in enumerate(map(storable, ids)) if id in found}
     paths = {path: row for row, path in enumerate(source.texts("path")) if row not in known}
-    namesakes = [file for file in items.files(range(len(items)) if paths else ()) if file[1] in paths]
-    digests = file_digests([Path(source.path or "", path) for _, path, _, _ in namesakes])
-    for (position, path, digest, _), theirs in zip(namesakes, digests, strict=True):
-        if digest and digest == theirs:
-            known.setdefault(paths[path], position)
+    namesakes = [one for one in items.pictures(range(len(items)) if paths else ()) if one.path in paths]
+    digests = file_digests([Path(source.path or "", one.path) for one in namesakes])
+    for picture, digest in zip(namesakes, digests, strict=True):
+        if digest and digest == picture.digest and picture.stamp != MISSING:
+            known.setdefault(paths[picture.path], picture.position)
     return known
+
+
+def _respelled_rows(items: Items, source: Source, columns: list[str], known: Known) -> Known:
+    """A spreadsheet rounds numbers and garbles texts. Such a row is still known by its place among the others."""
+    found: Known = {}
+    taken, count, offset, misses = set(known.values()), len(items), 0, 0
+    for row in range(len(source.rows) if columns else 0):
+        if row in known:
+            offset, misses = known[row] - row, 0
+        elif misses < MOST_MISSES and 0 <= (position := row + offset) < count and position not in taken:
+            if _is_respelled(items, position, source, row, columns):
+                found[row], misses = position, 0
+                taken.add(position)
+            else:
+                misses += 1
+    return found
+
+
+def _is_respelled(items: Items, position: int, source: Source, row: int, columns: list[str]) -> bool:
+    (item,), cells = items.at([position]), dict(zip(source.columns, source.rows[row], strict=True))
+    pairs = [(item.cells.get(name), cells.get(source.find(name) or "")) for name in columns if name in item.cells]
+    return (
+        len(pairs) == len(columns) > 0
+        and all(source.find(name) for name in columns)
+        and all(starmap(could_become, pairs))
+    )
 
 
 def _groups(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:

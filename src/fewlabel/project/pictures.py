@@ -3,88 +3,117 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from fewlabel.errors import FewlabelError, StorageError, counted, listing
+from fewlabel.pool.cores import on_all_cores
 from fewlabel.progress import log
-from fewlabel.store.digests import file_digests, file_stamp
+from fewlabel.sources.images import look_alike, thumbnail
+from fewlabel.store.digests import file_digest, file_stamp
 from fewlabel.store.events import Event
+from fewlabel.store.items import MISSING, MOVED, Picture
 from fewlabel.store.origins import locate
 from fewlabel.store.project_file import ProjectFile
 
 AUTHOR = "fewlabel"
 
 
-class _Reading(NamedTuple):
-    position: int
-    digest: bytes
-    stamp: str
-    is_replaced: bool
-
-
 def notice_changes(file: ProjectFile, folder: Path, positions: Iterable[int], quietly: bool = False) -> int:
     """Bring the project up to date with the files of these items, and return how many pictures were replaced."""
-    readings = _read_changed(file, folder, positions)
-    if not any(reading.is_replaced for reading in readings):
+    changes = _read_changes(file, folder, positions)
+    if not any(_is_replaced(*change) for change in changes):
         with suppress(StorageError):  # A read-only project reads those files again the next time.
-            _save(file, readings)
+            _record(file, [new for _, new in changes], quietly)
         return 0
     # Pictures may have swapped their names, which only shows when all of them are looked at together.
-    everything = {*file.items.digested(), *(reading.position for reading in readings)}
-    readings = _read_changed(file, folder, everything)
-    with file.log.changing():
-        stored = dict(file.items.digests_at(reading.position for reading in readings))
-        left = {one.position: old for one in readings if (old := stored[one.position]) and old != one.digest}
-        labelled = sorted(left.keys() & file.log.state().effective().keys())
-        _save(file, readings)
-        if left:
-            file.log.append([Event("content_left", item, old.hex()) for item, old in left.items()], AUTHOR)
-            reunite(file, left.values())
-    if labelled and not quietly:
+    others = set(file.items.digested()) - {new.position for _, new in changes}
+    changes += _read_changes(file, folder, others)
+    labelled = file.log.state().effective()
+    replaced = _record(file, [new for _, new in changes], quietly)
+    if (named := [item for item in replaced if item in labelled]) and not quietly:
         log.warning(
-            f"{counted(len(labelled), 'labelled picture')} changed: "
-            f"{listing(item.id for item in file.items.at(labelled[:9]))}. Each label stays with the picture that it "
-            f"was given for. If they were only edited, run: fewlabel relocate {folder} FOLDER --edited"
+            f"{counted(len(named), 'labelled picture')} changed: {_names(file, named)}. Each label stays with the "
+            "picture that it was given for. If they were only resized or saved again, run: "
+            f"fewlabel relocate {folder} FOLDER --edited"
         )
-    return len(left)
-
-
-def reunite(file: ProjectFile, moved: Iterable[bytes] = ()) -> None:
-    """Give the votes that are set aside to the items that have their pictures now."""
-    state = file.log.state()
-    holders = file.items.with_digests({*moved, *map(bytes.fromhex, state.set_aside)})
-    holders.sort(key=lambda holder: -state.replaced.get(holder[0], 0))  # The first holder of a picture gets its votes.
-    if holders:
-        file.log.append([Event("content_came", item, digest.hex()) for item, digest in holders], AUTHOR)
+    return len(replaced)
 
 
 def keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
-    """Take the pictures that changed for edited versions of the old ones, and give them the old ones' votes."""
+    """Take each picture for the ones that it replaced, as far back as those look like it."""
     with file.log.changing():
-        waiting, wanted = file.log.state().set_aside, set(positions)
-        homes = {digest: item for item, digest in file.log.departures() if digest in waiting and item in wanted}
-        if homes:
-            file.log.append([Event("content_came", item, digest) for digest, item in homes.items()], AUTHOR)
+        state = file.log.state()
+        pictures = {one.position: one for one in file.items.pictures(state.replaced.keys() & set(positions))}
+        events, ended = [], set()
+        for item, digest, old_thumbnail, earlier in reversed(file.log.departures()):
+            if item in pictures and item not in ended and look_alike(old_thumbnail, pictures[item].thumbnail):
+                events.append(Event("content_kept", item, digest, seen=earlier))
+            else:
+                ended.add(item)
+        if events:
+            file.log.append(events, AUTHOR)
+        after = file.log.state()
+    kept = len(after.effective().keys() - state.effective().keys())
+    others = f" {after.set_aside_count():,} stay set aside, since their pictures look different." * bool(
+        after.set_aside
+    )
+    log.info(f"Edited pictures got back {counted(kept, 'label')}.{others}")
 
 
-def _read_changed(file: ProjectFile, folder: Path, positions: Iterable[int]) -> list[_Reading]:
-    """Only files with a new stamp are read. A file that is missing says nothing against its label."""
-    files, changed = file.items.files(positions), []
-    for origin, span in file.items.spans() if files else ():
-        with suppress(FewlabelError):
+def _read_changes(file: ProjectFile, folder: Path, positions: Iterable[int]) -> list[tuple[Picture, Picture]]:
+    """Each picture whose file has a new stamp, as it is known and as it is now."""
+    pictures, changed = file.items.pictures(positions), []
+    for origin, span in file.items.spans() if pictures else ():
+        with suppress(FewlabelError):  # A folder that is out of reach says nothing about its pictures.
             root = locate(origin, "images", folder)
             assert root is not None
-            for position, name, digest, stamp in files:
-                if position in span and (now := file_stamp(root / name)) and now != stamp:
-                    changed.append((position, root / name, digest, now))
-    digests = file_digests([path for _, path, _, _ in changed])
-    return [
-        _Reading(position, digest, stamp, old not in (None, digest))
-        for (position, _, old, stamp), digest in zip(changed, digests, strict=True)
-        if digest
-    ]
+            stamped = ((one, file_stamp(root / one.path) or MISSING) for one in pictures if one.position in span)
+            changed += [(one, root, stamp) for one, stamp in stamped if stamp != one.stamp]
+    return on_all_cores(lambda change: (change[0], _read(*change)), changed) if changed else []
 
 
-def _save(file: ProjectFile, readings: Sequence[_Reading]) -> None:
-    if readings:
-        file.items.set_files(reading[:3] for reading in readings)
+def _read(known: Picture, root: Path, stamp: str) -> Picture:
+    if (digest := file_digest(root / known.path)) is None:
+        return known._replace(stamp=MISSING)
+    small = known.thumbnail if digest == known.digest else thumbnail(root / known.path)
+    return known._replace(digest=digest, stamp=stamp, thumbnail=small)
+
+
+def _is_replaced(old: Picture, new: Picture) -> bool:
+    return old.digest not in (None, new.digest)
+
+
+def _record(file: ProjectFile, pictures: Sequence[Picture], quietly: bool) -> list[int]:
+    """Store the pictures as they are now, let the votes follow their content, and return the replaced items."""
+    if not pictures:
+        return []
+    with file.log.changing():
+        # Another process may have been first, so the stored ones are read again.
+        stored = {one.position: one for one in file.items.pictures(new.position for new in pictures)}
+        replaced = [stored[new.position] for new in pictures if _is_replaced(stored[new.position], new)]
+        file.items.save_pictures(pictures)
+        moved = file.items.moved_pictures()
+        file.items.save_pictures(one._replace(digest=MOVED, thumbnail=None) for one in moved)
+        state, left = file.log.state(), {one.position: one for one in (*moved, *replaced)}
+        events = [_departure(one, state.replaced.get(one.position)) for one in left.values()]
+        wanted = {*(one.digest for one in left.values()), *map(bytes.fromhex, state.set_aside)}
+        holders = file.items.with_digests(digest for digest in wanted if digest)
+        holders.sort(key=lambda holder: holder[0] not in left)  # The first holder of a picture gets its votes.
+        events += [Event("content_came", item, digest.hex()) for item, digest in holders]
+        if events:
+            file.log.append(events, AUTHOR)
+    gone = [new.position for new in pictures if new.stamp == MISSING != stored[new.position].stamp]
+    if (gone := [item for item in gone if item not in left]) and not quietly:
+        log.warning(
+            f"Not asking about {counted(len(gone), 'missing picture')}: {_names(file, gone)}. "
+            "If they have moved, their labels follow when you add the new place."
+        )
+    return [one.position for one in replaced]
+
+
+def _departure(old: Picture, replaced_before: int | None) -> Event:
+    digest, small = (old.digest or b"").hex(), (old.thumbnail or b"").hex()
+    return Event("content_left", old.position, digest, previous=small, seen=replaced_before)
+
+
+def _names(file: ProjectFile, positions: Sequence[int]) -> str:
+    return listing(item.id for item in file.items.at(sorted(positions)[:9]))

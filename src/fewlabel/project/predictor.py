@@ -24,6 +24,7 @@ from fewlabel.project.overwriting import spare_all_but_predictions
 from fewlabel.project.tables import Table, labelled_table
 from fewlabel.records import flatten, rebuild
 from fewlabel.sources import read
+from fewlabel.sources.added import unguarded
 from fewlabel.sources.images import unreadable_note
 from fewlabel.sources.layout import Layout
 
@@ -74,7 +75,7 @@ class Predictor:
 
     def predict(self, data: Any) -> Table:
         """Label a file, a folder, a data frame or a list of texts. The result has the same columns as an export."""
-        source = read(data, self.layout.columns)
+        source = unguarded(read(data, self.layout.columns))
         source.report_notes()
         contents = self.layout.contents(source)
         id_column = self.layout.id and source.find(self.layout.id)

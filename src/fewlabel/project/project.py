@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.encoders import load_encoder
-from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError
+from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, counted
 from fewlabel.progress import log
 from fewlabel.project import (
     asking,
@@ -18,7 +18,6 @@ from fewlabel.project import (
     exporting,
     intake,
     overwriting,
-    pictures,
     relocating,
     wording,
 )
@@ -29,6 +28,7 @@ from fewlabel.project.predictor import Predictor
 from fewlabel.project.status import status_of
 from fewlabel.project.tables import Table
 from fewlabel.sources import READERS, read
+from fewlabel.sources.added import unguarded
 from fewlabel.sources.base import as_text
 from fewlabel.sources.images import drop_unreadable
 from fewlabel.sources.layout import choose_layout
@@ -67,13 +67,13 @@ class Project(Logbook):
     ) -> "Project":
         """Make a project from a file, a folder of images, a data frame, or a list of texts or records."""
         text, columns = ([names] if isinstance(names, str) else list(names) for names in (text, columns))
-        rows = read(source, [*text, *columns, *filter(None, (id, label))])
+        rows = unguarded(read(source, [*text, *columns, *filter(None, (id, label))]))
         rows = rows.without_blank_rows() if id else rows  # With no id, a row is known by its place, so all stay.
         if encode and rows.kind == "images":
             drop_unreadable(rows)
         layout = choose_layout(rows, text, columns, id, label)
         rows.report_notes()
-        log.info(f"{len(rows.rows):,} items. Learning from {layout}.")
+        log.info(f"{counted(len(rows.rows), 'item')}. Learning from {layout}.")
         settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "comparison": None}
         wishes = {name: value for name, value in (("name", encoder and str(encoder)), ("side", image_side)) if value}
         loaded = intake.create(Path(path), rows, layout, wishes, settings, classes, name_of(who))
@@ -120,7 +120,8 @@ class Project(Logbook):
             return cls.create(path, source, **given, encode=False)
         project = cls(path)
         project.workspace.notice_labelled_pictures()
-        intake.catch_up(project.workspace.file, path, read(source, project.workspace.layout.columns), project.who)
+        rows = unguarded(read(source, project.workspace.layout.columns))
+        intake.catch_up(project.workspace.file, path, rows, project.who)
         return project
 
     def add(self, source: Any, *, label: str | None = None) -> int:
@@ -130,25 +131,21 @@ class Project(Logbook):
         column, if it is not the one that the project was made with.
         """
         workspace = self.workspace
-        rows = read(source, workspace.layout.columns)
+        rows = unguarded(read(source, workspace.layout.columns))
         if rows.kind == "images":
             drop_unreadable(rows)
         rows.report_notes()
         if rows.kind == workspace.layout.kind == "features" and rows.rows:
             workspace.encoder.encode([0], rows.path)  # the wrong width must be refused before anything is stored
-        replaced, start = workspace.notice_pictures(), len(workspace.items)
+        replaced = workspace.notice_pictures()
         added = intake.add(workspace.file, workspace.folder, rows, self.who, label)
-        if added and rows.kind == "images":
-            workspace.notice_pictures(range(start, start + added))
-            pictures.reunite(workspace.file)
         workspace.encode()
         return added + replaced
 
     def relocate(self, source: Place | None = None, *, encoder: str | None = None, edited: bool = False) -> None:
         """Say where a moved source or encoder is now. It must be the same one.
 
-        With `edited`, a picture that differs from the one of its name is taken for an edited version, and keeps the
-        label.
+        With `edited`, a picture that was resized or saved again counts as the same, if it still looks the same.
         """
         workspace = self.workspace
         if source is not None:

@@ -19,7 +19,7 @@ def status_of(workspace: Workspace) -> dict[str, Any]:
         "unusable": counts[None],
         "handed_out": len(workspace.handouts.out()),
         "disagreements": len(state.disagreements()),
-        "labels_of_replaced_pictures": len(state.set_aside),
+        "labels_of_replaced_pictures": state.set_aside_count(),
         "task": workspace.settings["task"],
         "kind": workspace.layout.kind,
         "columns": workspace.layout.columns,

@@ -15,7 +15,10 @@ def undo(log: Log, who: str, action: int | None, token: str | None) -> str:
             raise FewlabelError(f"There is nothing by {who} to undo.")
         if not entries[0].undone:
             _append(log, Event("undo", value=str(action)), who, token)
-    return f"Took back {_description(entries)}."
+    event = entries[0].event
+    is_class_back = event.merged_into is not None or event.kind == "delete_class"
+    note = " Answers that were given since stay as they are, and an audit from that time no longer counts."
+    return f"Took back {_description(entries)}." + note * (is_class_back and log.has_votes_after(entries[0].seq))
 
 
 def redo(log: Log, who: str, token: str | None) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fewlabel.errors import counted
+
 
 def audit_sentence(audit: dict[str, Any]) -> str:
     model = f"An older model (new labels since: {audit['labels_since']:,})" if audit["older_model"] else "The model"
@@ -14,6 +16,8 @@ def audit_sentence(audit: dict[str, Any]) -> str:
         notes = f" No error counts as more than {cap}."
     if audit["skipped"]:
         notes += f" Skipped items widen that range; there are {audit['skipped']:,}."
+    if audit["replaced_since"]:
+        notes += f" That does not hold for the {counted(audit['replaced_since'], 'picture')} replaced since."
     evidence = f"with 95% confidence, from {audit['answers']:,} audit answers"
     return f"{model} {finding}: between {low} and {high}, {evidence}.{notes}"
 
@@ -37,7 +41,11 @@ def certificate_sentence(certificate: dict[str, Any]) -> str:
         parts.append(f"The audit cannot promise {target} for any of the model's labels yet.")
     if certificate["left"]:
         parts.append(f"{certificate['left']:,} still need a person.")
-    if more:
+    if certificate["replaced_since"]:
+        parts.append(
+            f"It takes a new audit to cover the {counted(certificate['replaced_since'], 'picture')} replaced since."
+        )
+    elif more:
         parts.append(f"About {more:,} more audit answers should cover about {certificate['would_cover']:,} items.")
     elif not covered:
         parts.append("More audit answers are unlikely to help: label more items, or ask for a lower accuracy.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Ints, scramble
 from fewlabel.encoders import Encoder, Job, encode_jobs, load_encoder
-from fewlabel.errors import FewlabelError, NeedsLabelsError
+from fewlabel.errors import FewlabelError, NeedsLabelsError, counted
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.pool.pool import chunks
@@ -78,7 +78,7 @@ class Workspace:
         """Encode the items that have no features yet. An interrupted run loses one batch at most."""
         if not (waiting := np.flatnonzero(~self.features.done)).size:
             return
-        log.info(f"Encoding {len(waiting):,} items.")
+        log.info(f"Encoding {counted(len(waiting), 'item')}.")
         with progress("Encoding", len(waiting)) as advance:
             for batch in self.encode_batches():
                 advance(len(batch))
@@ -134,7 +134,7 @@ class Workspace:
             self._teach(self._learner, state)
             self._taught = state
         self._learner.release()
-        idle = [item for item, answer in state.effective().items() if answer.label is None]
+        idle = [item for item, answer in state.effective().items() if answer.label is None] + self.items.missing()
         self._learner.hold([item for item in (*idle, *self.handouts.out()) if item < len(pool) and pool.present[item]])
         return self._learner
 

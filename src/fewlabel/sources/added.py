@@ -1,8 +1,10 @@
 """The columns that fewlabel adds to a table, and finding them again in a table that has come back."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from fewlabel.sources.base import Source, fold
+from fewlabel.sources.writing import unguard
 
 OURS = "fewlabel_"  # This goes before the name of an added column, if the user's own data has that name.
 THEIRS = "item_"  # In a list of questions, this goes before the name of an item's column, if one of ours has it.
@@ -52,3 +54,10 @@ def exported_columns(source: Source) -> list[str]:
     """If the table is an export, the columns that the export added or filled in."""
     exports = len(source_columns(source))
     return [column for name in EXPORTED for column in columns_named(source, name)[:exports]]
+
+
+def unguarded(source: Source) -> Source:
+    """If the table is an export in CSV or TSV, take off the apostrophes that were put before some of its texts."""
+    if not source.is_plain_text or not source_columns(source):
+        return source
+    return replace(source, rows=[list(map(unguard, row)) for row in source.rows])

@@ -17,6 +17,7 @@ SHORT_DATE = re.compile(r"\d\d?[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3}[- ]\d\d")
 TIME = re.compile(r"(\d\d?):(\d\d)(?::[\d.]+)?(?: ?[ap]m)?")
 TRUTH_VALUES = {"true": "1", "false": "0"}
 CODE_PAGES = ("cp1252", "latin-1", "mac_roman", "cp1250", "cp1251")
+UNDEFINED = re.compile(r"[\x80-\x9f\uf180-\uf19f]")  # What programs make of a byte that a code page lacks.
 QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -84,13 +85,17 @@ def _garbled(before: str, after: str) -> bool:
     """Whether the text was read or saved in the wrong encoding, which leaves its ASCII characters as they were."""
     if before.isascii() or _ascii_part(before) != _ascii_part(after):
         return False
+    after = UNDEFINED.sub("\ufffd", after)
     kept = re.sub(r"[\x00-\x7f\ufffd]", "", after)
     if set(kept) <= set(before) and len(re.findall("[?\ufffd]", after)) > before.count("?"):
         return True
     misread = (before.encode(errors="replace").decode(page, errors="replace") for page in CODE_PAGES)
+    misread = (UNDEFINED.sub("\ufffd", text).strip() for text in misread)
     is_mostly_ascii = len(_ascii_part(before)) > len(before) / 2
     # Old encodings have no emoji and no East Asian script, so a text that gained either was not merely misread.
-    return after in misread or (is_mostly_ascii and all("\x80" <= one < "\u2600" for one in kept) and bool(kept))
+    return after.strip() in misread or (
+        is_mostly_ascii and all("\x80" <= one < "\u2600" for one in kept) and bool(kept)
+    )
 
 
 def _ascii_part(text: str) -> str:

@@ -10,6 +10,8 @@ from fewlabel.errors import FewlabelError
 from fewlabel.pool import as_features
 from fewlabel.sources.base import Source
 
+NO_ROW = -1  # The row of an item that a later version of its file no longer has.
+
 
 def open_features(path: Path) -> Array:
     try:

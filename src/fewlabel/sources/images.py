@@ -29,6 +29,8 @@ SUFFIXES = {
 }
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "PPM")
 MOST_PIXELS = 170_000_000
+THUMBNAIL_SIDE = 6
+THUMBNAIL_TOLERANCE = 3  # The mean difference, out of 255, that shrinking to a third and JPEG compression leave.
 
 
 def read_folder(root: Path) -> Source:
@@ -62,6 +64,21 @@ def as_jpeg(path: Path, side: int) -> bytes | None:
     picture.thumbnail((side, side))
     picture.save(data := io.BytesIO(), "JPEG", quality=92)
     return data.getvalue()
+
+
+def thumbnail(path: Path) -> bytes | None:
+    """A few pixels that stay nearly the same when the picture is resized or saved again."""
+    from PIL.Image import Resampling
+
+    if not (picture := open_image(path, 16 * THUMBNAIL_SIDE)):
+        return None
+    return picture.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Resampling.BILINEAR).tobytes()
+
+
+def look_alike(one: bytes | None, other: bytes | None) -> bool:
+    if not one or not other:
+        return False
+    return sum(abs(a - b) for a, b in zip(one, other, strict=True)) <= THUMBNAIL_TOLERANCE * len(one)
 
 
 def open_image(path: Path, least_side: int) -> "Image | None":

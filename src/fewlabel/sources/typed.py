@@ -118,8 +118,10 @@ def read_workbook(path: Path, expected: Sequence[str]) -> Source:
 
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    has_comments = False
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
+            has_comments = any("comment" in name.casefold() for name in archive.namelist())
             if sum(part.file_size for part in archive.infolist()) > LARGEST_SHEET:
                 raise FewlabelError(f"{path.name} unpacks to more than 2 GiB, which is the limit. Save it as CSV.")
     try:
@@ -142,6 +144,8 @@ def read_workbook(path: Path, expected: Sequence[str]) -> Source:
         for row in sheets[chosen]
     )
     source = table_in(enumerate(grid, 1), path, expected)
-    if others := [name for name, rows in sheets.items() if rows and name != chosen]:
+    if has_comments:
+        source.notes.append("The comments on cells were left out.")
+    if others := [name for name in book.sheet_names if sheets.get(name, True) and name != chosen]:
         source.notes.append(f"Read the sheet {chosen!r}, and left out {listing(others)}.")
     return source

@@ -16,6 +16,7 @@ Kind = Literal[
     "audit",
     "content_left",
     "content_came",
+    "content_kept",
     "undo",
     "redo",
 ]

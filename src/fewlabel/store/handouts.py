@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from fewlabel.store.database import Database
+from fewlabel.store.items import Items
 from fewlabel.store.log import Log
 
 
@@ -20,8 +21,8 @@ class Handout(NamedTuple):
 
 
 class Handouts:
-    def __init__(self, database: Database, log: Log) -> None:
-        self._database, self._log = database, log
+    def __init__(self, database: Database, log: Log, items: Items) -> None:
+        self._database, self._log, self._items = database, log, items
 
     def out(self) -> dict[int, Handout]:
         return self._select("until > ?", time.time())
@@ -39,9 +40,9 @@ class Handouts:
         most: int | None = None,
         sample: int | None = None,
     ) -> list[int]:
-        """Reserve those of the items that are neither answered nor out, and return them."""
+        """Reserve those of the items that are not answered, out or missing, and return them."""
         with self._log.changing():
-            out, answered = self.out(), self._log.state().answers
+            out, answered = {*self.out(), *self._items.missing()}, self._log.state().answers
             granted = list(islice((item for item in items if item not in out and item not in answered), most))
             handout = Handout(holder, how, time.time() + seconds, self._log.revision, sample, None)
             rows = ((item, *handout) for item in granted)

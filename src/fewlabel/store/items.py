@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from fewlabel.store.database import Database
 
 PAGE = 1000
+MISSING = ""  # The stamp of a picture whose file is not there.
+MOVED = b""  # The digest of an item whose picture has become another item.
 SEARCHED_PAGE = 20_000
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -29,6 +31,16 @@ class Item(NamedTuple):
     cells: dict[str, Any]
     content: Any  # what the encoder reads
     digest: bytes | None
+
+
+class Picture(NamedTuple):
+    """What is known of an item's file. All but the path is None until the file is first read."""
+
+    position: int
+    path: str
+    digest: bytes | None
+    stamp: str | None
+    thumbnail: bytes | None
 
 
 class Arrival(NamedTuple):
@@ -81,7 +93,7 @@ class Items:
         )
         with self._database.transaction():
             self.save_origin(origin)
-            self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
+            self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
 
     def digests(self, positions: range) -> list[bytes | None]:
         query = "SELECT digest FROM items WHERE position >= ? AND position < ? ORDER BY position"
@@ -108,16 +120,28 @@ class Items:
         rows = ((position, stored_json(content)) for position, content in contents)
         self._database.many("UPDATE items SET content = ?2 WHERE position = ?1", rows)
 
-    def files(self, positions: Iterable[int]) -> list[tuple[int, str, bytes | None, str | None]]:
-        """Each picture's position, path and digest, and the stamp that its file had when that digest was taken."""
+    def pictures(self, positions: Iterable[int]) -> list[Picture]:
         rows = self._database.rows(
-            "SELECT position, content, digest, stamp FROM items WHERE position IN (SELECT value FROM json_each(?))",
+            "SELECT position, content, digest, stamp, thumbnail FROM items "
+            "WHERE position IN (SELECT value FROM json_each(?))",
             json.dumps(list(positions)),
         )
-        return [(position, json.loads(path), digest, stamp) for position, path, digest, stamp in rows]
+        return [Picture(position, json.loads(path), *rest) for position, path, *rest in rows]
 
-    def set_files(self, files: Iterable[tuple[int, bytes, str]]) -> None:
-        self._database.many("UPDATE items SET digest = ?2, stamp = ?3 WHERE position = ?1", files)
+    def save_pictures(self, pictures: Iterable[Picture]) -> None:
+        rows = ((one.digest, one.stamp, one.thumbnail, one.position) for one in pictures)
+        self._database.many("UPDATE items SET digest = ?, stamp = ?, thumbnail = ? WHERE position = ?", rows)
+
+    def missing(self) -> list[int]:
+        """The pictures whose files were not there at the last look."""
+        return [position for (position,) in self._database.rows("SELECT position FROM items WHERE stamp = ''")]
+
+    def moved_pictures(self) -> list[Picture]:
+        """The missing pictures that another item has."""
+        missing = [one for one in self.pictures(self.missing()) if one.digest]
+        holders = self.pictures(item for item, _ in self.with_digests(one.digest or b"" for one in missing))
+        present = {one.digest for one in holders if one.stamp != MISSING}
+        return [one for one in missing if one.digest in present]
 
     def ids_like_numbers(self) -> list[tuple[str, int]]:
         """The ids that a spreadsheet may take for numbers and write differently, with their positions."""

@@ -12,7 +12,7 @@ from fewlabel.store.state import State
 
 COLUMNS = ", ".join(Event._fields)
 # Nobody did these to the labels, so they are neither listed nor undone.
-BOOKKEEPING = "('undo', 'redo', 'audit', 'content_left', 'content_came')"
+BOOKKEEPING = "('undo', 'redo', 'audit', 'content_left', 'content_came', 'content_kept')"
 
 
 class Action(NamedTuple):
@@ -124,15 +124,30 @@ class Log:
         query = "SELECT 1 FROM events WHERE seq > ? AND kind IN ('rename', 'undo', 'redo')"
         return bool(self._database.value(query, revision))
 
-    def departures(self) -> list[tuple[int, str]]:
-        """Each time that a picture was replaced, oldest first, as the item and the old picture's digest."""
-        return self._database.rows("SELECT item, value FROM events WHERE kind = 'content_left' ORDER BY seq")
+    def has_votes_after(self, revision: int) -> bool:
+        return bool(self._database.value(f"SELECT 1 FROM events WHERE seq > ? AND kind IN {VOTES}", revision))
+
+    def departures(self) -> list[tuple[int, str, bytes, int | None]]:
+        """Each replaced picture, oldest first: its item, digest and thumbnail, and the replacement before it."""
+        query = "SELECT item, value, previous, seen FROM events WHERE kind = 'content_left' ORDER BY seq"
+        return [(item, digest, bytes.fromhex(small), seen) for item, digest, small, seen in self._database.rows(query)]
+
+    def restored_classes(self) -> list[tuple[int, int]]:
+        """Each merge or deletion that is undone, as its action and that of its last undo."""
+        rows = self._database.rows(
+            "SELECT change.action, max(undo.action) FROM events AS undo "
+            "JOIN events AS change ON change.action = CAST(undo.value AS INTEGER) "
+            "WHERE undo.kind IN ('undo', 'redo') AND (change.kind = 'delete_class' OR change.merged_into NOT NULL) "
+            "GROUP BY change.action"
+        )
+        undone = self.undone() if rows else {}
+        return [(change, undo) for change, undo in rows if change in undone]
 
     def entries(
         self, *, item: int | None = None, action: int | None = None, limit: int = -1, offset: int = 0
     ) -> list[Entry]:
         """What people did, newest first."""
-        where = f"kind NOT IN {BOOKKEEPING} AND (?1 IS NULL OR item = ?1) AND (?2 IS NULL OR action = ?2)"
+        where = f"kind NOT IN {BOOKKEEPING} AND (?1 IS NULL OR item = ?1) AND {'action =' if action else 'NULL IS'} ?2"
         return self._select(f"{where} ORDER BY seq DESC LIMIT ?3 OFFSET ?4", item, action, limit, offset)
 
     def votes_on(self, items: Iterable[int]) -> list[Entry]:

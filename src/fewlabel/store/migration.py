@@ -114,8 +114,10 @@ class _ClassIds:
 
 def _add_digests(database: Database, folder: Path) -> None:
     """A picture gets its digest when it is next looked at, and features that are out of reach when they are found."""
-    database.rows("ALTER TABLE items ADD COLUMN digest BLOB")
-    database.rows("ALTER TABLE items ADD COLUMN stamp TEXT")
+    for column in ("digest BLOB", "stamp TEXT", "thumbnail BLOB"):
+        database.rows(f"ALTER TABLE items ADD COLUMN {column}")
+    for index in TABLES["items"][1:]:
+        database.rows(index)
     kind = json.loads(database.value("SELECT value FROM settings WHERE name = 'layout'"))["kind"]
     items = Items(database)
     if kind in ("text", "table"):

@@ -29,7 +29,7 @@ class ProjectFile:
                 with self.database.as_private_copy(error):
                     migrate(self.database, path.parent)
         self.items, self.log, self.sheets = Items(self.database), Log(self.database), Sheets(self.database)
-        self.handouts = Handouts(self.database, self.log)
+        self.handouts = Handouts(self.database, self.log, self.items)
         self._audit: tuple[int, dict[str, Array]] | None = None
 
     def settings(self) -> dict[str, Any]:

@@ -13,8 +13,9 @@ TABLES = {
     "items": [
         """CREATE TABLE items (
             position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, source INTEGER NOT NULL, cells TEXT, content TEXT,
-            digest BLOB, stamp TEXT
-        )"""
+            digest BLOB, stamp TEXT, thumbnail BLOB
+        )""",
+        "CREATE INDEX missing ON items (position) WHERE stamp = ''",
     ],
     "classes": ["CREATE TABLE classes (id INTEGER PRIMARY KEY, name TEXT NOT NULL)"],
     "actions": [
@@ -29,6 +30,7 @@ TABLES = {
             suggested INTEGER, sample INTEGER, seen INTEGER, settles INTEGER NOT NULL, reference TEXT
         )""",
         "CREATE INDEX undos ON events (seq) WHERE kind IN ('undo', 'redo')",
+        "CREATE INDEX actions_events ON events (action)",
         "CREATE TRIGGER no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END",
         "CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END",
     ],

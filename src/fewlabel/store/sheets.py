@@ -95,10 +95,9 @@ class Sheets:
     def with_digest(self, digest: bytes | None) -> list[Sheet]:
         return self._select("digest = ?", digest)
 
-    def versions(self, kind: str, origin: int | None, path: str | None, digest: bytes | None) -> list[Sheet]:
-        """The sheets that began as this export or batch. With neither, those that have this path or these bytes."""
-        where = "kind = ? AND origin IS ? AND (origin IS NOT NULL OR path = ? OR digest = ?)"
-        return self._select(where, kind, origin, json.dumps(path) if path else None, digest)
+    def versions(self, kind: str, origin: int | None) -> list[Sheet]:
+        """The sheets that began as this export or batch or, with no origin, all of the kind that have none."""
+        return self._select("kind = ? AND origin IS ?", kind, origin)
 
     def _select(self, where: str, *parameters: object) -> list[Sheet]:
         """Oldest first."""

@@ -9,6 +9,7 @@ from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 
 SECOND_LOOKS = ("review", "mistakes", "history")
+Parked = dict[int, tuple[Vote, ...]]  # By the item that had the picture. It is replaced, and never changed.
 
 
 @dataclass
@@ -17,7 +18,7 @@ class State:
     answers: dict[int, Vote] = field(default_factory=dict)  # People's latest votes, in order of first answer.
     earlier: dict[int, tuple[Vote, ...]] = field(default_factory=dict)  # The votes that those have replaced.
     outside: dict[int, Vote] = field(default_factory=dict)  # The latest votes of scripts and language models.
-    set_aside: dict[str, tuple[Vote, ...]] = field(default_factory=dict)  # For pictures that are gone, by digest.
+    set_aside: dict[str, Parked] = field(default_factory=dict)  # The votes on pictures that are gone, by digest.
     replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
     audits: dict[int, list[int | None]] = field(default_factory=dict)  # Each audit's classes; None if deleted since.
     audited: dict[int, set[int]] = field(default_factory=dict)  # The items that were answered in each audit.
@@ -45,6 +46,9 @@ class State:
     def disagreements(self) -> dict[int, dict[str, str | None]]:
         return {item: opinions(self.votes(item)) for item in self.earlier if is_disputed(self.votes(item))}
 
+    def set_aside_count(self) -> int:
+        return sum(map(len, self.set_aside.values()))
+
     def unreviewed(self) -> set[int]:
         """The items that a person has answered, and nobody has given a second look."""
         return {item for item, answer in self.answers.items() if answer.how not in SECOND_LOOKS}
@@ -64,7 +68,7 @@ class State:
         elif event.kind == "audit":
             self.audits[action] = json.loads(event.value or "[]")
         elif event.item is not None and event.value is not None:
-            self._change_item(event.kind, event.item, event.value, seq)
+            self._change_item(event, event.item, event.value, seq)
 
     def _vote(self, event: Event, action: int, seq: int) -> None:
         assert event.item is not None and event.who is not None
@@ -95,20 +99,32 @@ class State:
         else:
             self.answers.pop(item, None)
 
-    def _change_item(self, kind: str, item: int, value: str, seq: int) -> None:
-        if kind == "withdraw":
+    def _change_item(self, event: Event, item: int, value: str, seq: int) -> None:
+        if event.kind == "withdraw":
             self._keep(item, [vote for vote in self.votes(item) if vote.seq != int(value)])
-        elif kind == "content_left":
+        elif event.kind == "content_left":
             outside = [self.outside.pop(item)] if item in self.outside else []
-            if votes := (*outside, *self.votes(item)):
-                self.set_aside[value] = (*self.set_aside.get(value, ()), *votes)
+            parked = self.set_aside.get(value, {})
+            if votes := (*parked.get(item, ()), *outside, *self.votes(item)):
+                self.set_aside[value] = parked | {item: votes}
             self._keep(item, [])
             self.replaced[item] = seq
-        elif kind == "content_came":
-            together = [*self.votes(item), *self.set_aside.pop(value, ())]
-            self._keep(item, [])
-            for vote in sorted(together, key=lambda vote: vote.seq):
-                self._add(item, self._named(vote))
+        elif event.kind == "content_came" and (parked := self.set_aside.get(value, {})):
+            self._take_back(item, value, owner=item if item in parked else next(iter(parked)))
+        elif event.kind == "content_kept":
+            self._take_back(item, value, owner=item)
+            self.replaced.pop(item, None)  # That replacement no longer counts, but one before it may.
+            self.replaced |= {item: event.seen} if event.seen else {}
+
+    def _take_back(self, item: int, digest: str, owner: int) -> None:
+        """Give an item the votes that were set aside when a picture left its owner."""
+        parked = dict(self.set_aside.pop(digest, {}))
+        votes = [*self.votes(item), *parked.pop(owner, ())]
+        if parked:
+            self.set_aside[digest] = parked
+        self._keep(item, [])
+        for vote in sorted(votes, key=lambda vote: vote.seq):
+            self._add(item, self._named(vote))
 
     def _change_class(self, event: Event, class_id: int) -> None:
         if event.kind == "add_class":
@@ -130,8 +146,10 @@ class State:
         for item in [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]:
             self._keep(item, without_classes(self.votes(item), deleted))
         self.outside = {item: vote for item, vote in self.outside.items() if vote.class_id not in deleted}
-        remaining = {digest: without_classes(votes, deleted) for digest, votes in self.set_aside.items()}
-        self.set_aside = {digest: tuple(votes) for digest, votes in remaining.items() if votes}
+        for digest, parked in list(self.set_aside.items()):
+            left = {item: tuple(without_classes(votes, deleted)) for item, votes in parked.items()}
+            self.set_aside[digest] = {item: votes for item, votes in left.items() if votes}
+        self.set_aside = {digest: parked for digest, parked in self.set_aside.items() if parked}
         for class_ids in self.audits.values():
             class_ids[:] = [None if known in deleted else known for known in class_ids]
 

@@ -63,14 +63,15 @@ class Api:
         self._id = f"{self._workspace.settings['salt']:x}"
 
     def state(self, fields: Fields) -> Any:
-        revision, snapshot = self._workspace.log.revision, self._live.snapshot
-        status, classes = status_of(self._workspace), self._workspace.log.state().classes
+        (state, revision), snapshot = self._workspace.log.state_and_revision(), self._live.snapshot
+        status, classes = status_of(self._workspace), state.classes
         old_names = [(name, known) for name, known in classes.old_names().items() if name != classes.label(known)]
         return status | {
             "project": self._id,
             "name": self._workspace.folder.resolve().name.removesuffix(".fewlabel"),
             "who": self._project.who,
             "revision": revision,
+            "classes": classes.current(),  # These are the names at exactly that revision.
             "old_names": [[name, classes.label(class_id)] for name, class_id in old_names],
             "trained": snapshot.revision if snapshot and snapshot.model else None,
             "encoded": self._live.encoded,
@@ -90,6 +91,7 @@ class Api:
         project, log = self._project.acting_as(fields.text("who", self._project.who)), self._workspace.log
         token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
         seen = int(fields.number("seen", 0, 2**53)) if "seen" in fields else None
+        names_at = int(fields.number("names_at", 0, 2**53)) if "names_at" in fields else None
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
 
         def undo() -> None:
@@ -100,7 +102,7 @@ class Api:
 
         kinds: dict[str, Callable[[], object]] = {
             "label": lambda: project.tell(
-                ids, fields.texts("labels"), how=how, token=token, seen=seen, suggested=suggested
+                ids, fields.texts("labels"), how=how, token=token, seen=seen, suggested=suggested, names_at=names_at
             ),
             "unusable": lambda: project.mark_unusable(ids, how=how, token=token, seen=seen),
             "skip": lambda: project.skip(ids, token=token),

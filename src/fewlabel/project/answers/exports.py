@@ -3,9 +3,10 @@
 People edit the labels, and leave `label_source` and the confidence alone, so those columns say which export it was.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from fewlabel.store.project_file import ProjectFile
 from fewlabel.store.sheets import Export
 
 RECENT_EXPORTS = 5
+FEWEST_SHUFFLED = 10
 # So many labels, and such a share of those that nobody asked for, must equal the model's to suggest an export.
 FEWEST_TELLING, TELLING_SHARE = 20, 0.9
 
@@ -42,6 +44,7 @@ class _Fit(NamedTuple):
     other_maker: Mask  # The table says that no person gave the label, and the export does not say the same.
     other_mark: Mask
     distance: tuple[int, int]
+    is_shuffled: bool  # The table has the export's marks, but beside other ids.
 
 
 def find_edits(
@@ -58,6 +61,8 @@ def find_edits(
     best = _closest(table, file.sheets.exports(), hint)
     if not table.has_makers and (not best or best[0].distance[0] > table.mark_count / 2):
         return None
+    if any(fit.is_shuffled for fit in map(table.fit, file.sheets.exports() if best and best[0].distance[0] else ())):
+        raise _sorted_alone(rows)
     if table.has_marks and (not best or best[0].distance[0] > len(saved) / 100):
         # An export from a release that kept no record, or from a read-only copy, may still be today's.
         best = min(best, [table.fit(present())], key=lambda fits: fits[0].distance if fits else (np.inf,))
@@ -70,6 +75,8 @@ def find_edits(
     untouched = [np.array(labels.untouched(one, saved), bool) for one in shown]
     chosen = int(np.argmax([same.sum() for same in untouched]))
     fit, same = best[chosen], untouched[chosen]
+    if _is_sorted_alone(shown[chosen], saved, int((~same).sum()), labels):
+        raise _sorted_alone(rows)
     is_exact = not (fit.other_maker | (fit.other_mark & same)).any()
     is_foreign = fit.other_maker | (fit.other_mark & (not is_exact))
     confirmed = table.by_person & (fit.makers != PERSON)
@@ -80,6 +87,22 @@ def find_edits(
         unclear |= has_label & ~typed & (fit.makers == MODEL) & other_guess
     is_certain = is_exact and (fit.export.id == hint or (len(best) == 1 and table.has_marks))
     return Edits(fit.export, typed, unclear, ~has_label & ~same, is_certain)
+
+
+def _is_sorted_alone(shown: list[str], saved: list[str], changed: int, labels: Labels) -> bool:
+    """Whether the labels are the exported ones, in blocks, with about as many on other rows as chance would put."""
+    if not FEWEST_SHUFFLED <= changed < len(saved) or len(list(groupby(saved))) != len(set(saved)):
+        return False
+    counts = Counter(map(labels.key, saved))
+    by_chance = len(saved) - sum(count**2 for count in counts.values()) / len(saved)
+    return counts == Counter(map(labels.key, shown)) and changed > by_chance / 2
+
+
+def _sorted_alone(rows: Rows) -> FewlabelError:
+    return FewlabelError(
+        f"In {rows.source.name}, the labels seem to have been sorted without the rest of their rows, so nothing was "
+        "stored. Undo that sort, and select all columns before you sort."
+    )
 
 
 def _closest(table: "_Table", exports: Iterable[Export], hint: int | None) -> list[_Fit]:
@@ -141,7 +164,11 @@ class _Table:
         other_mark = ~np.isnan(self._marks) & ~is_same_mark
         other_maker = (self._by_machine & (self._makers != makers)) | (self._positions >= len(export.verdicts))
         distance = int((other_maker | other_mark).sum()), int((self._makers != makers).sum()) * self.has_makers
-        return _Fit(export, makers, other_maker, other_mark, distance)
+        is_shuffled = self.has_exact_marks and other_mark.sum() >= max(FEWEST_SHUFFLED, self.mark_count / 2)
+        if is_shuffled := is_shuffled and self.mark_count == (makers == MODEL).sum():
+            ours, theirs = np.sort(marks[makers == MODEL]), np.sort(self._marks[~np.isnan(self._marks)])
+            is_shuffled = np.allclose(ours, theirs, 1e-3 * (not export.classes), self._step)
+        return _Fit(export, makers, other_maker, other_mark, distance, bool(is_shuffled))
 
 
 def _marks(rows: Rows) -> tuple[Floats, float]:
@@ -154,6 +181,8 @@ def _marks(rows: Rows) -> tuple[Floats, float]:
     if not low:
         marks /= np.where([text.endswith("%") for text in rows.texts(name)], 100, 1)
         marks[marks > 1] = np.nan
+        if len(marks) < FEWEST_TELLING and not (marks < 1).any():  # People type 1 beside a label that they are sure of.
+            marks[:] = np.nan
     known = marks[~np.isnan(marks)]
     fitting = (places for places in range(SHOWN_DECIMALS) if np.allclose(known.round(places), known, 0, 1e-9))
     return marks, 10.0 ** -next(fitting, SHOWN_DECIMALS)

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from fewlabel.errors import counted
+from fewlabel.errors import counted, listing
 from fewlabel.progress import log
 from fewlabel.project.answers.annotations import annotation_drafts
 from fewlabel.project.answers.labels import labels_for
 from fewlabel.project.answers.recording import record, source_name
-from fewlabel.project.answers.telling import answers_ever, read_labels
+from fewlabel.project.answers.telling import answers_ever
 from fewlabel.sources import Source
 from fewlabel.sources.added import source_column_of
 from fewlabel.sources.base import fold
@@ -25,7 +25,7 @@ def import_labels(
     again would revert the corrections that were made in the project.
     """
     labels, maker_column = labels_for(file), source_column_of(source, column)
-    values = read_labels(labels, source, column) if maker_column else labels.read(source, column)
+    values = labels.read(source, column)
     makers = source.texts(maker_column) if maker_column else [""] * len(values)
     sources = {maker: source_name(maker or PERSON) for maker in set(makers) if fold(maker) != MODEL}
     drafts, annotated = [], set()
@@ -33,12 +33,23 @@ def import_labels(
         drafts = annotation_drafts(file, labels, positions, source.tasks, source.saved_at)
         annotated = {item for item, task in zip(positions, source.tasks, strict=True) if task.annotations}
     old = answers_ever(file, labels, list(known))
+    standing, overridden = file.log.state().effective(), []
     for item, value, maker in zip(positions, values, makers, strict=True):
-        is_answer = maker in sources and bool(value or fold(maker) == PERSON)
-        if is_answer and item not in annotated and not (old and (item, labels.key(value)) in old):
+        if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):
+            continue
+        if not old or (item, labels.key(value)) not in old:
+            source_of_label = sources[maker]
             drafts.append(
-                Event("label" if value else "unusable", item, value or None, source=sources[maker], how="import")
+                Event("label" if value else "unusable", item, value or None, source=source_of_label, how="import")
             )
+        elif item in standing and labels.key(value) != labels.key(standing[item].label or ""):
+            overridden.append(item)
+    if overridden:
+        log.warning(
+            f"{source.name} has {counted(len(overridden), 'label')} from before a later answer. "
+            f"The later answers stay: {listing(item.id for item in file.items.at(overridden[:9]))}. "
+            "To go back to such a label, `tell` it."
+        )
     if by_model := sum(maker not in sources for maker in makers):
         log.warning(
             f"Left out {counted(by_model, 'label')} whose {maker_column} is 'model'. If you corrected some of those, "

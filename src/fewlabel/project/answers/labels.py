@@ -37,8 +37,8 @@ class Labels(ABC):
         """Each cell's label as a text, which is empty if there is none."""
 
     @abstractmethod
-    def resolve(self, drafts: Sequence[Event], *, in_their_time: bool = False) -> list[Event]:
-        """Make votes of events whose values `read` gave. `in_their_time` takes names as their authors saw them."""
+    def resolve(self, drafts: Sequence[Event], *, names_at: int | None = None) -> list[Event]:
+        """Make votes of events whose values `read` gave. `names_at` is the revision whose class names they use."""
 
     @abstractmethod
     def key(self, label: str) -> str:
@@ -70,35 +70,27 @@ class ClassLabels(Labels):
         # A spreadsheet that respells a class, such as 01 as 1, leaves none of the old spelling in the column.
         spellings = set(saved)
         same = {
-            (before, after): name_key(before) == name_key(after)
+            (before, after): self.key(before) == self.key(after)
             or (before not in spellings and could_become(before, after, rounded=False))
             for before, after in set(zip(shown, saved, strict=True))
         }
         return [same[pair] for pair in zip(shown, saved, strict=True)]
 
-    def resolve(self, drafts: Sequence[Event], *, in_their_time: bool = False) -> list[Event]:
+    def resolve(self, drafts: Sequence[Event], *, names_at: int | None = None) -> list[Event]:
         classes = self._file.log.state().classes
-        today, names = _ids_by_name(classes), dict(classes.names)
-        asked = {
-            (draft.value or "", draft.seen if in_their_time else None): None
-            for draft in drafts
-            if draft.kind == "label"
-        }
-        new_keys = {name_key(name) for name, _ in asked} - today.keys()
-        check_class_count({*classes.in_use, *new_keys})
-        earlier = {seen: self._ids_at(seen, classes) for seen in {seen for _, seen in asked}}
-        ids: dict[tuple[str | None, int | None], int] = {}
-        for name, seen in asked:
-            key = name_key(name)
-            if key not in today and key not in earlier[seen]:
-                today[key] = self.unused_id(name)
-                names[today[key]] = name
-            class_id = ids[name, seen] = earlier[seen].get(key) or today[key]
-            if class_id in classes.names and name_key(label := classes.label(class_id)) != key:
+        known, names = _ids_by_name(classes), dict(classes.names)
+        asked = {draft.value: name_key(draft.value) for draft in drafts if draft.kind == "label" and draft.value}
+        known |= self._ids_at(names_at, classes, set(asked.values()))
+        check_class_count({*classes.in_use, *(set(asked.values()) - known.keys())})
+        for name, key in asked.items():
+            if key not in known:
+                known[key] = self.unused_id(name)
+                names[known[key]] = name
+            elif known[key] in classes.names and name_key(label := classes.label(known[key])) != key:
                 log.warning(f"The class {name!r} is now called {label!r}, so those answers have that label.")
 
         def vote(draft: Event) -> Event:
-            class_id = ids[draft.value, draft.seen if in_their_time else None]
+            class_id = known[asked[draft.value or ""]]
             return draft._replace(value=names[class_id], class_id=class_id)
 
         return [vote(draft) if draft.kind == "label" else draft for draft in drafts]
@@ -109,12 +101,19 @@ class ClassLabels(Labels):
         free = (known for known in classes.names if known not in classes.in_use and known not in classes.merged_into)
         return next((known for known in free if classes.names[known] == name), None) or self._file.log.new_class(name)
 
-    def _ids_at(self, revision: int | None, today: Classes) -> dict[str, int]:
-        """The names of an earlier time, for the classes that still exist."""
+    def _ids_at(self, revision: int | None, today: Classes, wanted: set[str]) -> dict[str, int]:
+        """The classes that the wanted names stood for at an earlier time, if they still exist."""
         if revision is None or not self._file.log.names_changed_since(revision):
             return {}
-        then = self._file.log.state_at(revision).classes
-        return {name_key(then.names[known]): known for known in then.in_use if today.heir(known) in today.in_use}
+        then, taken = self._file.log.state_at(revision).classes, _ids_by_name(today)
+        ids = {key: known for known in then.in_use if (key := name_key(then.names[known])) in wanted}
+        for key, known in ids.items():
+            if today.heir(known) not in today.in_use and key in taken:
+                raise FewlabelError(
+                    f"The class that was called {then.names[known]!r} when these answers were asked is gone, and "
+                    "another has had that name since. Nothing was stored. Give those items a class that exists."
+                )
+        return {key: known for key, known in ids.items() if today.heir(known) in today.in_use}
 
 
 def _ids_by_name(classes: Classes) -> dict[str, int]:
@@ -144,13 +143,17 @@ class NumberLabels(Labels):
     def untouched(self, shown: Sequence[str], saved: Sequence[str]) -> list[bool]:
         pairs = list(zip(shown, saved, strict=True))
         same = [self.key(before) == self.key(after) for before, after in pairs]
-        rounded = [not is_same and could_become(*pair) for is_same, pair in zip(same, pairs, strict=True)]
+        close = [is_same or could_become(*pair) for is_same, pair in zip(same, pairs, strict=True)]
+        if sum(close) < FEWEST_ROUNDED:
+            return same
         # A number format rounds the whole column, and a person only a few cells.
-        if sum(rounded) >= max(FEWEST_ROUNDED, len(pairs) / 4):
-            return [any(both) for both in zip(same, rounded, strict=True)]
-        return same
+        kept = max(_decimals(after) for (_, after), is_close in zip(pairs, close, strict=True) if is_close)
+        return [
+            is_same or (is_close and abs(float(before) - float(after)) <= 0.501 * 10**-kept)
+            for (before, after), is_same, is_close in zip(pairs, same, close, strict=True)
+        ]
 
-    def resolve(self, drafts: Sequence[Event], *, in_their_time: bool = False) -> list[Event]:
+    def resolve(self, drafts: Sequence[Event], *, names_at: int | None = None) -> list[Event]:
         if self._unit:
             self._file.configure(**{UNIT_SETTING: self._unit})
         return [draft._replace(kind="number") if draft.kind == "label" else draft for draft in drafts]
@@ -167,3 +170,7 @@ class NumberLabels(Labels):
                 f"Some labels have the unit {listing(strange, 3)}, and the project's labels {others}, so nothing was "
                 "stored. Write all labels as plain numbers in one unit."
             )
+
+
+def _decimals(number: str) -> int:
+    return max(-int(Decimal(number or "0").as_tuple().exponent), 0)

@@ -49,7 +49,7 @@ def record(
     *,
     token: str | None = None,
     note: str | None = None,
-    in_their_time: bool = False,
+    names_at: int | None = None,
 ) -> Receipt:
     """Store the drafts as one action, leaving out those that change nothing, and say what has changed."""
     with file.log.changing():
@@ -60,7 +60,7 @@ def record(
         mentions = Counter(draft.item for draft in drafts)
         events = [
             event._replace(settles=event.settles and _is_disputed_as_seen(before, event)) if event.settles else event
-            for event in labels.resolve(drafts, in_their_time=in_their_time)
+            for event in labels.resolve(drafts, names_at=names_at)
             if mentions[event.item] > 1 or not _changes_nothing(before, event, who)
         ]
         file.handouts.release(item for item in mentions if item is not None)

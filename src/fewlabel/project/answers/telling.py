@@ -1,18 +1,17 @@
 """Reading a table of answers. Only what a person has typed since the project last saw that table is new."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.progress import log
-from fewlabel.project.answers.exports import Edits, check_not_an_export, find_edits
+from fewlabel.project.answers.exports import check_not_an_export, find_edits
 from fewlabel.project.answers.labels import Labels, labels_for
-from fewlabel.project.answers.names import name_key
+from fewlabel.project.answers.origins import Origin, batch_origin, export_origin
 from fewlabel.project.answers.recording import as_handed_out, record
 from fewlabel.project.answers.rows import Difference, Rows
+from fewlabel.project.answers.versions import earlier_versions, new_items
 from fewlabel.sources import Source
 from fewlabel.sources.added import DISAGREEMENT, DOUBT_COLUMNS, bare_name
 from fewlabel.sources.base import as_text, fold
@@ -21,7 +20,7 @@ from fewlabel.sources.writing import unguard
 from fewlabel.store.digests import file_digest
 from fewlabel.store.events import PERSON, Event
 from fewlabel.store.project_file import ProjectFile
-from fewlabel.store.sheets import BATCH, EXPORT, LIST, Batch, Export, Sheet
+from fewlabel.store.sheets import BATCH, EXPORT, LIST, Export, Sheet
 
 
 @dataclass
@@ -31,23 +30,11 @@ class Told:
     labels: Labels
     positions: list[int]
     drafts: list[Event]
+    revision: int | None  # When the table was written, if the project wrote it.
     sheet: Sheet  # What to remember of the table.
     notes: list[str]  # What the person should know.
     leftovers: list[str]  # The work in the table that is not stored.
     misplaced: str | None  # A note on labels that stand in a column which is not read.
-
-
-@dataclass
-class _Origin:
-    """What a table began as: an export, a batch of questions, or a person's own list."""
-
-    kind: str
-    number: int | None
-    typed: set[int]  # The rows whose label is a person's doing.
-    is_certain: bool  # If it is not, a label that the item has had before may be an old one.
-    revision: int | None = None
-    notes: list[str] = field(default_factory=list)
-    leftovers: list[str] = field(default_factory=list)
 
 
 def sheet_at(path: Path, kind: str, origin: int | None, who: str) -> Sheet:
@@ -68,7 +55,7 @@ def answers_ever(
     return {(entry.event.item, labels.key(entry.event.value or "")) for entry in entries}
 
 
-def read_labels(labels: Labels, table: Source, column: str) -> list[str]:
+def _read_labels(labels: Labels, table: Source, column: str) -> list[str]:
     """Read a column that fewlabel may have written, with its guards against formulas."""
     cells = [[unguard(cell.strip()) if isinstance(cell, str) else cell] for cell in table.cells(column)]
     return labels.read(replace(table, columns=[column], rows=cells), column)
@@ -81,7 +68,7 @@ def tell_table(file: ProjectFile, table: Source, who: str, source: str, present:
         raise FewlabelError(f"{told.misplaced} Nothing was stored.")
     with file.log.changing():
         name = table.name if table.path else None
-        receipt = record(file, told.labels, told.drafts, who, note=name, in_their_time=True)
+        receipt = record(file, told.labels, told.drafts, who, note=name, names_at=told.revision)
         file.sheets.save(told.sheet._replace(action=receipt.action))
         file.handouts.release_from(who, told.positions if told.sheet.kind != EXPORT else ())
     for note in filter(None, (told.misplaced, *told.leftovers, *told.notes)):
@@ -92,146 +79,83 @@ def tell_table(file: ProjectFile, table: Source, who: str, source: str, present:
 def read_told(file: ProjectFile, table: Source, who: str, source: str, present: Callable[[], Export]) -> Told:
     """This changes nothing. `present` makes the export that would be written now."""
     rows, labels = Rows(file, table), labels_for(file)
-    saved = read_labels(labels, rows.source, rows.column("label") or table.require("label"))
+    saved = _read_labels(labels, rows.source, rows.column("label") or table.require("label"))
     sheet = sheet_at(table.path, LIST, None, who) if table.path else Sheet(None, None, None, LIST, None, {}, who)
     last_seen = (file.sheets.at(sheet.path) or file.sheets.with_digest(sheet.digest))[-1:]
     hints = {known.kind: known.origin for known in last_seen}
     edits = find_edits(file, rows, labels, saved, hints.get(EXPORT), present)
-    origin = _export_origin(rows, edits) if edits else _batch_origin(file, rows, saved, hints.get(BATCH))
-    sheet = sheet._replace(kind=origin.kind, origin=origin.number, source=source)
-    new, sheet = _new_rows(file, rows.positions, labels, saved, origin, sheet)
+    origin = export_origin(rows, edits) if edits else batch_origin(file, rows, saved, hints.get(BATCH))
+    typed = {rows.positions[row]: saved[row] for row in sorted(origin.typed)}
+    sheet = sheet._replace(kind=origin.kind, origin=origin.number, source=source, cells=typed)
+    versions = earlier_versions(file, sheet)
+    new = _new_rows(file, rows.positions, labels, origin, sheet, versions)
 
     differences = rows.check(new)
     misplaced = _misplaced_labels(rows, differences, saved)
-    leftovers = list(origin.leftovers)
     if changed := list(dict.fromkeys(one.column for one in differences)):
-        leftovers.append(f"Only labels are stored, and not the changes in the column {listing(changed)}.")
+        origin.leftovers.append(f"Only labels are stored, and not the changes in the column {listing(changed)}.")
     if strange := rows.strange_columns():
-        leftovers.append(f"The column {listing(strange)} is not stored.")
-    notes = origin.notes + _stale_notes(file, rows, labels, saved, new, source)
+        origin.leftovers.append(f"The column {listing(strange)} is not stored.")
+    _note_overridden(file, rows, _overridden_rows(file, rows, labels, saved, new, source), origin, sheet, versions)
     if origin.kind == LIST and source == PERSON and (note := check_not_an_export(file, rows, labels, saved, new)):
-        notes.append(note)
+        origin.notes.append(note)
+    leftovers = [*table.notes, *origin.leftovers]
+    sheet = sheet._replace(is_spent=not leftovers and not misplaced)
     drafts = _drafts(file, rows, saved, sorted(new), origin, source)
-    return Told(
-        labels,
-        rows.positions,
-        drafts,
-        sheet._replace(is_spent=not leftovers and not misplaced),
-        notes,
-        leftovers,
-        misplaced,
-    )
-
-
-def _export_origin(rows: Rows, edits: Edits) -> _Origin:
-    origin = _Origin(EXPORT, None, set(np.flatnonzero(edits.typed).tolist()), edits.is_certain)
-    if edits.export:
-        origin.number, origin.revision = edits.export.id, edits.export.revision
-    if unclear := np.flatnonzero(edits.unclear).tolist():
-        origin.leftovers.append(
-            f"Left out {counted(len(unclear), 'row')} whose label_source is not a person ({rows.ids(unclear)}): the "
-            "project cannot tell what it exported there. To confirm or correct such a row, set its label_source to "
-            "person."
-        )
-    if emptied := np.flatnonzero(edits.emptied).tolist():
-        origin.notes.append(f"An empty label is no answer, so emptying those of {rows.ids(emptied)} changes nothing.")
-    return origin
-
-
-def _batch_origin(file: ProjectFile, rows: Rows, saved: list[str], hint: int | None) -> _Origin:
-    """`hint` is the batch that was last at the table's path."""
-    typed, items = {row for row, label in enumerate(saved) if label}, set(rows.positions)
-    is_ours = bool(rows.column("suggestion") or rows.column(DISAGREEMENT))
-    batches = [batch for batch in file.sheets.batches() if items <= batch.suggestions.keys()]
-    whole = [batch for batch in batches if len(batch.suggestions) == len(items)]
-    if not whole and not (is_ours and batches):
-        return _Origin(BATCH if is_ours else LIST, None, typed, is_certain=not is_ours)
-    suggestions = rows.texts("suggestion")
-
-    def changed_suggestions(batch: Batch) -> list[int]:
-        shown = (batch.suggestions[item] for item in rows.positions)
-        return [
-            row for row, pair in enumerate(zip(shown, suggestions, strict=True)) if pair[1] and not could_become(*pair)
-        ]
-
-    # Items can be asked more than once, so several batches may have them all.
-    batch = max(batches, key=lambda one: (one.id == hint, -len(changed_suggestions(one)), one in whole, one.id))
-    origin = _Origin(BATCH, batch.id, typed, True, batch.revision)
-    corrected = [row for row in changed_suggestions(batch) if row not in typed]
-    if corrected:
-        origin.leftovers.append(
-            f"The suggestion was changed for {rows.ids(corrected)}, and the label is empty. "
-            "Answers belong in the column 'label'."
-        )
-    return origin
+    return Told(labels, rows.positions, drafts, origin.revision, sheet, origin.notes, leftovers, misplaced)
 
 
 def _new_rows(
-    file: ProjectFile, positions: list[int], labels: Labels, saved: list[str], origin: _Origin, sheet: Sheet
-) -> tuple[set[int], Sheet]:
-    """The rows that are new answers, and the sheet with all the labels that have been typed into it."""
-    undone = file.log.undone()
-    typed = {positions[row]: saved[row] for row in sorted(origin.typed)}
-    versions = [
-        known
-        for known in file.sheets.versions(sheet.kind, sheet.origin, sheet.path, sheet.digest)
-        if known.source in (None, sheet.source) and known.action not in undone
-    ]
-    previous = _previous_version(versions, sheet, typed)
-    before = previous.cells if previous else {}
-    if previous and previous.who == sheet.who:  # A label that they put back to the exported one is an answer too.
-        typed = {item: label for item, label in zip(positions, saved, strict=True) if label and item in before} | typed
-    copies = [known for known in versions if known.who == sheet.who and sheet.origin is not None]
-    repeats: set[tuple[int | None, str]]
-    repeats = {(item, name_key(label)) for known in copies for item, label in known.cells.items()}
-    old = set() if origin.is_certain else answers_ever(file, labels, list(typed))
-
-    def is_new(item: int, label: str) -> bool:
-        if item in before:
-            return name_key(label) != name_key(before[item])
-        return (item, name_key(label)) not in repeats and (item, labels.key(label)) not in old
-
-    fresh = {item for item, label in typed.items() if is_new(item, label)}
-    new = {
-        row
-        for row, item in enumerate(positions)
-        if item in fresh and (row in origin.typed or saved[row] == typed[item])
+    file: ProjectFile, positions: list[int], labels: Labels, origin: Origin, sheet: Sheet, versions: list[Sheet]
+) -> set[int]:
+    answers = file.log.state().answers
+    agreeing = {
+        item
+        for item, label in sheet.cells.items()
+        if item in answers and labels.key(label) == labels.key(answers[item].label or "")
     }
-    return new, sheet._replace(cells=typed)
+    fresh = new_items(sheet, versions, agreeing)
+    if not origin.is_certain:
+        old = answers_ever(file, labels, list(fresh - agreeing if origin.kind == BATCH else fresh))
+        fresh = {item for item in fresh if (item, labels.key(sheet.cells[item])) not in old}
+    return {row for row in origin.typed if positions[row] in fresh}
 
 
-def _previous_version(versions: list[Sheet], sheet: Sheet, typed: dict[int, str]) -> Sheet | None:
-    """This very file as it was last seen: at the same path or, if it has moved, with the same bytes."""
-    here = [known for known in versions if sheet.path and known.path == sheet.path][-1:]
-    same = [known for known in versions if sheet.digest and known.digest == sheet.digest]
-    if sheet.origin is not None:
-        return next(iter(here + same), None)
-    # A name such as answers.csv gets used for many lists. It is the same list if it is untouched, or was continued.
-    untouched = [known for known in same if known.modified == sheet.modified]
-    continued = [known for known in here if known.cells.keys() <= typed.keys() and known.cells != typed]
-    return next(iter(untouched + continued), None)
-
-
-def _stale_notes(
+def _overridden_rows(
     file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], new: set[int], source: str
-) -> list[str]:
+) -> list[int]:
+    """The rows whose label is not taken, and differs from the project's."""
     state = file.log.state()
     standing = state.answers if source == PERSON else state.outside
     told = {rows.positions[row] for row in new}
-    makers = rows.texts("label_source")
-    stale = [
+    return [
         row
         for row, item in enumerate(rows.positions)
-        if saved[row] and item in standing and item not in told and fold(makers[row]) in ("", PERSON)
+        if saved[row] and item in standing and item not in told
         if labels.key(saved[row]) != labels.key(standing[item].label or "")
         if not could_become(standing[item].label, saved[row])
     ]
-    if not stale:
-        return []
-    return [
-        f"The file has {counted(len(stale), 'label')} from before a later answer. The later answers stay: "
-        f"{rows.ids(stale)}. To go back to such a label, tell it in a new file with just an id and a label."
+
+
+def _note_overridden(
+    file: ProjectFile, rows: Rows, overridden: list[int], origin: Origin, sheet: Sheet, versions: list[Sheet]
+) -> None:
+    """Such a label may be an old one, or a change of mind. Where that is unclear, the file must be kept."""
+    changed_before = {item for known in versions if known.who == sheet.who for item in known.cells}
+    changed_here = {item for known in versions if known.path == sheet.path for item in known.cells}
+    makers, corrected = rows.texts("label_source"), file.log.state().earlier
+    listed = [
+        row
+        for row in overridden
+        if (fold(makers[row]) in ("", PERSON) and (rows.positions[row] in corrected or sheet.source != PERSON))
+        or (row not in origin.typed and rows.positions[row] in changed_before)
     ]
+    if listed:
+        is_put_back = any(row not in origin.typed and rows.positions[row] in changed_here for row in listed)
+        (origin.leftovers if is_put_back or not origin.is_certain else origin.notes).append(
+            f"The file has {counted(len(listed), 'label')} that may be from before a later answer. The later answers "
+            f"stay: {rows.ids(listed)}. To go back to such a label, tell it in a new file with just an id and a label."
+        )
 
 
 def _misplaced_labels(rows: Rows, differences: list[Difference], saved: list[str]) -> str | None:
@@ -251,7 +175,7 @@ def _misplaced_labels(rows: Rows, differences: list[Difference], saved: list[str
 
 
 def _drafts(
-    file: ProjectFile, rows: Rows, saved: list[str], new: list[int], origin: _Origin, source: str
+    file: ProjectFile, rows: Rows, saved: list[str], new: list[int], origin: Origin, source: str
 ) -> list[Event]:
     drafts = [Event("label", rows.positions[row], saved[row], source=source, seen=origin.revision) for row in new]
     if origin.kind == EXPORT:

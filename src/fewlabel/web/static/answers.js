@@ -5,9 +5,10 @@ import { className, itemView } from "./items.js";
 import { askForClass } from "./picker.js";
 import { act, session } from "./session.js";
 
-// A label of null means "not usable". `suggested` says whether a suggestion was on show.
-export function answer(card, label, { how, suggested, takeBack }) {
-  const context = { ids: [card.id], how, seen: card.seen, suggested };
+// A label of null means "not usable". `suggested` says whether a suggestion was on show, and `namesAt` at which
+// revision the class's name was read, since someone may have renamed it.
+export function answer(card, label, { how, suggested, namesAt = session.state.revision, takeBack }) {
+  const context = { ids: [card.id], how, seen: card.seen, suggested, names_at: namesAt };
   return act(label === null ? { kind: "unusable", ...context } : { kind: "label", labels: [label], ...context }, { takeBack });
 }
 
@@ -17,18 +18,18 @@ export const likeLink = (card) => !session.state.comparison && h("a.quiet", { hr
 export function tile(card, { how = "history", offers = [], note } = {}) {
   const footer = h(".row");
   const show = (given) => {
-    const give = (label) => {
+    const give = (label, namesAt) => {
       const way = given && how === "search" ? "history" : how;
-      answer(card, label, { how: way, suggested: offers.length > 0, takeBack: () => show(given) });
+      answer(card, label, { how: way, suggested: offers.length > 0, namesAt, takeBack: () => show(given) });
       offers = [];
       show({ label });
       footer.querySelector("button").focus();
     };
     const choose = async () => {
-      const label = await askForClass("What is the right label?", h(".tile", {}, itemView(card, true)));
-      if (label !== undefined) give(label);
+      const chosen = await askForClass("What is the right label?", h(".tile", {}, itemView(card, true)));
+      if (chosen) give(chosen.name, chosen.namesAt);
     };
-    const quick = offers.map(([label, why]) => button([className(label), h("small", {}, why)], () => give(label)));
+    const quick = offers.map(([label, why]) => button([className(label), h("small", {}, why)], () => give(label, card.seen)));
     const current = given && !quick.length;
     const change = current ? [className(given.label), h("small", {}, "Change")] : quick.length ? "Other…" : "Label…";
     fill(footer, quick, button(change, choose, { kind: current ? "plain.given" : "plain" }));

@@ -29,7 +29,7 @@ export function classesView(root, { on }) {
       fill(element, h("form.row", { onsubmit: save }, field, h("button.primary", {}, "Save"), button("Cancel", close)));
       field.select();
     };
-    const merge = () => askForClass(`Merge “${name}” into…`, null, { withoutClass: null }).then(rename);
+    const merge = () => askForClass(`Merge “${name}” into…`, null, { withoutClass: null }).then((chosen) => rename(chosen?.name));
     const remove = () => act({ kind: "delete_class", name }, { says: `Deleted “${name}” and its ${plural(count, "label")}.` });
     const actions = Object.entries({ Rename: edit, Merge: merge, Delete: remove });
     const element = h(

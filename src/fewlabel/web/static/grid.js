@@ -28,7 +28,7 @@ export function gridView(root, { query, on }) {
       confirm = async () => {
         if (!labels.size || name !== select.value) return;
         confirm = () => {};
-        const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid", seen: cards[0].seen, suggested: true };
+        const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid", seen: cards[0].seen, names_at: cards[0].seen, suggested: true };
         await act(fields, { says: `Labelled ${plural(labels.size, "item")}.` });
         show();
       };
@@ -46,6 +46,8 @@ export function gridView(root, { query, on }) {
     event.preventDefault();
     confirm();
   });
+  // A page of labels must not mix the names from before and after a rename, so it starts again.
+  on(session.changes, "renamed", () => (document.querySelector("dialog").close(), dispatchEvent(new Event("hashchange"))));
   for (const change of ["undone", "first model"]) on(session.changes, change, show);
   show();
   return () => post("next", { holder, count: 0 }, true).catch(() => {});
@@ -56,7 +58,7 @@ function cell(card, name, labels, count) {
   const element = h("button.tile", { type: "button", "data-id": card.id, onclick: correct }, itemView(card, true), mark);
 
   async function correct() {
-    const label = await askForClass("Which class is this?", h(".tile", {}, itemView(card, true)), { withoutClass: "Leave it out" });
+    const label = (await askForClass("Which class is this?", h(".tile", {}, itemView(card, true)), { withoutClass: "Leave it out" }))?.name;
     if (label === undefined) return;
     if (label === null) labels.delete(card.id);
     else labels.set(card.id, label);

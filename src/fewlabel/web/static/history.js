@@ -25,8 +25,8 @@ export function historyView(root, { query, on }) {
 
   function row(entry) {
     const who = entry.source === "person" ? entry.who : entry.source;
-    const note = `${who} ${DEEDS[entry.kind](entry)} · ${when(entry.at)}${entry.undone ? " · undone" : ""}`;
-    const isCurrent = entry.kind === "label" && !entry.undone && entry.value === entry.item.answer?.label;
+    const note = `${who} ${DEEDS[entry.kind](entry)} · ${when(entry.at)}${entry.undone ? " · undone" : ""}${entry.picture_replaced ? " · for an earlier picture" : ""}`;
+    const isCurrent = entry.kind === "label" && !entry.undone && !entry.picture_replaced && entry.value === entry.item.answer?.label;
     if (entry.item) return tile(entry.item, { note: isCurrent ? `${who} · ${when(entry.at)}` : note });
     const takeBack = () => act({ kind: "undo", action: entry.action }).then(show);
     return h("li.tile", {}, h("p.text", { dir: "auto" }, note), !entry.undone && h(".row", {}, button("Undo", takeBack)));

@@ -42,6 +42,7 @@ export function labelView(root, { mode = "strategy", on }) {
   );
   let shown; // the card on the screen
   let options = [];
+  let optionsAt; // the revision at which their names were read
   let favourite;
   fill(root, h(".labelling", {}, stage, controls), guidance);
 
@@ -54,8 +55,8 @@ export function labelView(root, { mode = "strategy", on }) {
     show();
   }
 
-  function give(label) {
-    advance((card, takeBack) => answer(card, label, { how: mode, suggested: Boolean(favourite), takeBack }), ["Last answer: ", className(label)]);
+  function give(label, namesAt = optionsAt) {
+    advance((card, takeBack) => answer(card, label, { how: mode, suggested: Boolean(favourite), namesAt, takeBack }), ["Last answer: ", className(label)]);
   }
 
   function skip() {
@@ -69,6 +70,7 @@ export function labelView(root, { mode = "strategy", on }) {
     if (card !== shown || !card) fill(stage, card ? itemStage(card) : nothingLeft());
     shown = card;
     options = card ? keyed(card, isAudit) : [];
+    optionsAt = session.state.revision;
     favourite = card?.suggestions[0]?.[0];
     const hadFocus = choices.contains(document.activeElement);
     const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
@@ -130,6 +132,12 @@ export function labelView(root, { mode = "strategy", on }) {
     if (session.state.comparison?.done) (queue.cards = []), show();
     if (trained !== session.state.trained) queue.refill(); // for fresh suggestions
     trained = session.state.trained;
+  });
+  on(session.changes, "renamed", () => {
+    for (const card of queue.cards) card.suggestions = []; // they have the old names, and come again
+    shown = undefined;
+    show();
+    queue.refill();
   });
   on(session.changes, "tick", () => (queue.problem || !queue.cards.length) && queue.refill());
   on(window, "pagehide", () => queue.close());

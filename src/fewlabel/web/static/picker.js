@@ -2,7 +2,7 @@
 
 import { button, fill, h } from "./dom.js";
 import { className } from "./items.js";
-import { classOnceCalled, classes, isNumeric } from "./session.js";
+import { classOnceCalled, classes, isNumeric, session } from "./session.js";
 
 const SHOWN = 8;
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
@@ -42,9 +42,10 @@ export function picker(choose, { listAll = false } = {}) {
   });
   let options = [];
   let active = 0;
+  let namesAt; // the revision at which the options were read
 
   function show(index) {
-    options = optionsFor(input.value, listAll);
+    [options, namesAt] = [optionsFor(input.value, listAll), session.state.revision];
     active = options.length ? (index + options.length) % options.length : 0;
     const row = ({ name, isNew, was }, place) =>
       h(
@@ -60,10 +61,11 @@ export function picker(choose, { listAll = false } = {}) {
   }
 
   function take(name) {
+    const readAt = namesAt;
     input.value = "";
     show(0);
     input.blur();
-    if (name) choose(name);
+    if (name) choose(name, readAt);
   }
 
   function onkeydown(event) {
@@ -80,11 +82,11 @@ export function picker(choose, { listAll = false } = {}) {
   return { element: h(".picker", {}, input, list), input };
 }
 
-// Resolves to a class, to null for the `withoutClass` button, or to undefined if the person changes their mind.
+// Resolves to { name, namesAt }, with a null name for the `withoutClass` button, or to undefined if the person cancels.
 export function askForClass(title, preview, { withoutClass = "Not usable" } = {}) {
   const dialog = document.querySelector("dialog");
   return new Promise((resolve) => {
-    const finish = (answer) => (resolve(answer), dialog.close());
+    const finish = (name, namesAt) => (resolve({ name, namesAt }), dialog.close());
     const none = withoutClass && button(withoutClass, () => finish(null));
     const { element, input } = picker(finish, { listAll: true });
     fill(dialog, h("h2", { dir: "auto" }, title), preview, element, h(".row.end", {}, none, button("Cancel", () => dialog.close())));

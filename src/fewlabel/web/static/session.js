@@ -114,6 +114,7 @@ async function refresh() {
     session.state = state;
     if (!outbox.length) report("");
     if (JSON.stringify(state) !== JSON.stringify(before)) announce("state");
+    if (before.classes.some((name, place) => name !== state.classes[place])) announce("renamed");
     if (before.trained === null && state.trained !== null) announce("first model");
   } catch (error) {
     report(error.message);
