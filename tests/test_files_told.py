@@ -232,6 +232,17 @@ def test_repeating_a_rename_in_an_old_export_is_no_answer(taught, tmp_path):
     assert taught.tell_file(path) == 0
 
 
+def test_a_label_that_fits_two_exports_is_named_and_its_file_kept(taught, table, tmp_path, caplog):
+    taught.export()
+    taught.tell([0], ["wasp"])
+    taught.export(tmp_path / "out.csv")
+    path = edit(fill_in(tmp_path / "out.csv", {"0": table[1][0]}), lambda rows: rows[:12], tmp_path / "mine.csv")
+    assert taught.tell_file(path) == 0
+    assert "later answers stay: '0'" in caplog.text
+    with pytest.raises(FewlabelError, match="another name"):
+        taught.export(path)
+
+
 def test_two_people_edit_copies_of_one_export(taught, tmp_path):
     taught.export(tmp_path / "out.csv")
     before = taught.labels

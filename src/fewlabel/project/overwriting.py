@@ -40,6 +40,8 @@ def spare_work(workspace: Workspace, who: str, path: Path, kind: str = LIST) -> 
         reason = _untold_work(workspace, who, path)
     except FewlabelError as error:
         reason = f"It cannot be read as answers: {error}"
+    if not reason and any(sheet.digest == digest and not sheet.is_spent for sheet in latest):
+        reason = "The last `fewlabel tell` left out some of it."
     if reason:
         raise FewlabelError(
             f"{path} was not written over, since it may hold work that the project lacks. "
