@@ -163,6 +163,8 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, di
     # Items that an outside source has labelled since, or whose class or picture is gone, get no label from the model.
     gone = np.array([name is None for name in now.classes])[audit.predicted]
     gone |= np.isin(audit.items, [*workspace.log.state().outside, *_replaced_since(workspace, now.action)])
+    missing = workspace.items.missing()
+    gone |= np.isin(audit.items, missing)
     covered, more, would_cover = audit.certify(now.asked, now.losses, accuracy, now.risk, gone)
     odds = np.column_stack([audit.confidence, 1 - audit.confidence])
     if len(answered):
@@ -173,7 +175,7 @@ def certified(workspace: Workspace, accuracy: float) -> tuple[Readout, Array, di
     readout = Readout([name or "" for name in now.classes])
     judged = readout.none(len(workspace.items))
     judged[audit.items[covered]] = np.column_stack([audit.predicted, odds[:, 0]])[covered]
-    left = len(judged) - len(workspace.log.state().effective()) - int(covered.sum())
+    left = len(judged) - len({*workspace.log.state().effective(), *missing}) - int(covered.sum())
     labelled = sum(answer.label is not None for answer in workspace.log.state().answers.values())
     summary = {"accuracy": accuracy, "labelled": labelled, "covered": int(covered.sum()), "left": left}
     summary["replaced_since"] = len(_replaced_since(workspace, now.action))
