@@ -37,34 +37,41 @@ def known_by_content(
     items: Items, source: Source, layout: Layout, digests: Sequence[bytes | None], arrival: Origin
 ) -> Known:
     """No row is known unless the source is a later version of an earlier one, since separate files may share a text."""
-    stored = items.digests(range(len(items)))
-    if None in stored and (same := [span for one, span in items.spans() if one.fingerprint == arrival.fingerprint]):
-        return dict(enumerate(same[0]))  # These features were out of reach when their digests were to be taken.
-    old_keys, new_keys = list[Hashable](stored), list[Hashable](digests)
-    old, new = _groups(stored), _groups(digests)
-    shared = old.keys() & new.keys()
-    single = [(new[key][0], old[key][0]) for key in new if key in shared and len(old[key]) == len(new[key]) == 1]
-    # Rows with the same content are told apart by their other cells.
-    if len(single) < len(shared) and (steady := _steady_columns(items, source, layout, single)):
-        repeated = [key for key in shared if len(old[key]) + len(new[key]) > 2]
-        for item in items.at([position for key in repeated for position in old[key]]):
-            old_keys[item.position] = item.digest, *(as_text(item.cells.get(name)).strip() for name in steady)
-        for row in (row for key in repeated for row in new[key]):
-            new_keys[row] = digests[row], *(as_text(source.rows[row][index]).strip() for index in steady.values())
-        old, new = _groups(old_keys), _groups(new_keys)
-    known = {row: item for key, rows in new.items() for row, item in zip(rows, old.get(key, ()), strict=False)}
-    sure = [item for row, item in known.items() if len(new[new_keys[row]]) == len(old[new_keys[row]]) == 1]
+    known, sure = _equal_rows(items, source, layout, digests)
     respelled = _respelled_rows(items, source, layout.columns, known)
     known, sure = known | respelled, [*sure, *respelled.values()]
     matched = set(known.values())
     for origin, span in items.spans():
+        if origin.fingerprint == arrival.fingerprint:
+            # Features that were out of reach when their project was migrated have no digests.
+            return known or dict(enumerate(span))
         is_mostly_there = 2 * sum(item in span for item in sure) >= min(len(span), len(digests))
-        begins_with_it = list(digests[: len(span)]) == stored[span.start : span.stop]
-        is_that_file = arrival.path is not None and origin.path == arrival.path and matched.issuperset(span)
-        is_that_file |= origin.fingerprint == arrival.fingerprint
-        if is_mostly_there or (begins_with_it and matched.issuperset(span)) or is_that_file:
+        is_that_file = arrival.path is not None and origin.path == arrival.path
+        if is_mostly_there or (
+            len(span) <= len(matched)
+            and matched.issuperset(span)
+            and (is_that_file or items.digests(span) == list(digests[: len(span)]))
+        ):
             return known
     return {}
+
+
+def _equal_rows(
+    items: Items, source: Source, layout: Layout, digests: Sequence[bytes | None]
+) -> tuple[Known, list[int]]:
+    """The rows paired with items of equal content, and the items of those pairs that could not be otherwise."""
+    old = _groups(items.with_digests(filter(None, set(digests))))
+    new = _groups((row, digest) for row, digest in enumerate(digests) if digest in old)
+    single = [(rows[0], old[key][0]) for key, rows in new.items() if len(rows) == len(old[key]) == 1]
+    # Rows with the same content are told apart by their other cells.
+    if len(single) < len(new) and (steady := _steady_columns(items, source, layout, single)):
+        for key in [key for key, rows in new.items() if len(rows) + len(old[key]) > 2]:
+            stored = ((item.position, [item.cells.get(name) for name in steady]) for item in items.at(old.pop(key)))
+            come = ((row, [source.rows[row][index] for index in steady.values()]) for row in new.pop(key))
+            for groups, rows in ((old, stored), (new, come)):
+                groups |= _groups((index, (key, *(as_text(cell).strip() for cell in cells))) for index, cells in rows)
+    known = {row: item for key, rows in new.items() for row, item in zip(rows, old.get(key, ()), strict=False)}
+    return known, [old[key][0] for key, rows in new.items() if len(rows) == len(old.get(key, ())) == 1]
 
 
 def known_pictures(items: Items, source: Source, ids: Sequence[str]) -> Known:
@@ -106,9 +113,9 @@ def _is_respelled(items: Items, position: int, source: Source, row: int, columns
     )
 
 
-def _groups(keys: Iterable[Hashable]) -> dict[Hashable, list[int]]:
+def _groups(keyed: Iterable[tuple[int, Hashable]]) -> dict[Hashable, list[int]]:
     groups = defaultdict[Hashable, list[int]](list)
-    for index, key in enumerate(keys):
+    for index, key in keyed:
         groups[key].append(index)
     return dict(groups)
 
