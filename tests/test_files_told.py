@@ -117,7 +117,6 @@ def test_an_older_export_gives_only_its_changed_cells(rework, taught, table, tmp
         ("saved as.csv", lambda row: {name.replace("label_s", "Label S"): cell for name, cell in row.items()}),
         ("saved as.csv", lambda row: row | {"label_source": ""}),
         ("saved as.csv", lambda row: {name: row[name] for name in ("id", "label", "confidence")}),
-        ("out.csv", lambda row: {name: row[name] for name in ("id", "label")}),
     ],
 )
 def test_the_models_labels_are_no_answers_when_label_source_is_gone(name, rework, taught, tmp_path):
@@ -126,8 +125,31 @@ def test_the_models_labels_are_no_answers_when_label_source_is_gone(name, rework
     assert taught.tell_file(edit(path, lambda rows: list(map(rework, rows)), tmp_path / name)) == 1
 
 
-def test_a_table_that_may_be_an_export_or_a_persons_list_is_refused_until_it_says(taught, tmp_path):
-    rows = [{name: row[name] for name in ("id", "a", "label")} for row in taught.export()]
+def test_answers_that_are_saved_under_an_exports_name_all_count(taught, table, tmp_path):
+    taught.export(path := tmp_path / "out.csv")
+    rows = [[row["id"], table[1][int(row["id"])]] for row in taught.audit(30)]
+    assert taught.tell_file(write_csv(path, ["id", "label"], rows)) == 30
+
+
+def test_going_back_to_a_whole_list_under_a_new_name(project, tmp_path):
+    for name, label in (("a", "ant"), ("b", "bee"), ("c", "ant")):
+        rows = [[id, label] for id in range(5)]
+        assert project.tell_file(write_csv(tmp_path / f"{name}.csv", ["id", "label"], rows)) == 5
+
+
+@pytest.mark.parametrize("columns", [["x"], ["x", "suggestion"]])
+def test_a_source_may_have_a_column_called_suggestion(columns, tmp_path, caplog):
+    records = [{"x": number * 1.5, "suggestion": "pq"[number % 2]} for number in range(30)]
+    project, path = Project.create(tmp_path / "p", records, columns=columns), tmp_path / "batch.csv"
+    for asking in (project.ask, project.ask, project.audit, project.ask):
+        labels = {row["id"]: "ab"[turn % 2] for turn, row in enumerate(asking(4, path))}
+        assert project.tell_file(fill_in(path, labels)) == 4
+    assert "not the changes" not in caplog.text
+
+
+@pytest.mark.parametrize("columns", [("id", "a", "label"), ("id", "label")])
+def test_a_table_that_may_be_an_export_or_a_persons_list_is_refused_until_it_says(columns, taught, tmp_path):
+    rows = [{name: row[name] for name in columns} for row in taught.export()]
     with pytest.raises(FewlabelError, match="label_source"):
         taught.tell_file(rows)
     assert taught.tell_file([row | {"label_source": "person"} for row in rows]) == 108

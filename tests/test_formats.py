@@ -92,6 +92,14 @@ def test_work_goes_on_where_it_stopped(stored):
     assert project.add([*rows, {"x": 999}]) == 1
 
 
+def test_a_list_that_format_1_was_told_reverts_no_correction(stored):
+    project = Project(stored("1-renamed-audit"), "first")
+    told = [entry for entry in project.history() if entry["kind"] == "label"]
+    rows = [{"id": entry["id"], "label": entry["value"]} for entry in told if entry["action"] == told[-1]["action"]]
+    project.tell([rows[0]["id"]], ["wasp"])
+    assert project.acting_as(told[-1]["who"]).tell_file(rows) == 0
+
+
 def test_annotations_that_format_1_took_in_do_not_undo_corrections(stored):
     project = Project(stored("1-history"))
     tasks = [

@@ -132,6 +132,15 @@ def test_a_disagreement_is_settled_from_its_list_but_not_from_a_stale_one(projec
     assert project.labels == {"0": "bee", "1": "ant", "2": "bee"}
 
 
+def test_a_list_of_disagreements_settles_them_also_with_the_answer_that_stands(project, tmp_path):
+    project.acting_as("second").tell([0], ["bee"])
+    project.tell([0], ["ant"])
+    project.disagreements(path := tmp_path / "list.csv")
+    project.tell_file([{"id": 0, "label": "ant"}])
+    project.tell_file(fill_in(path, {"0": "ant"}))
+    assert project.status()["disagreements"] == 0
+
+
 def test_an_answer_keeps_its_context(taught, table):
     (asked,), (audited,) = ([row["id"] for row in table] for table in (taught.ask(1), taught.audit(1)))
     taught.tell([asked, audited], ["ant", "ant"])

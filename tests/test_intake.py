@@ -179,3 +179,41 @@ def test_a_file_of_features_in_which_a_row_was_changed_still_serves(tmp_path):
     assert project.add(path) == 21
     shutil.rmtree(tmp_path / "p" / "cache")
     assert [row["id"] for row in Project(tmp_path / "p").export() if row["label"] is None] == ["50"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "name", "added"),
+    [
+        ("order_id", lambda month, row: 1000 * month + row, "jan.csv", 20),
+        ("month", lambda month, row: month, "feb.csv", 20),
+        ("saved_at", lambda month, row: f"2026-0{month}-28", "jan.csv", 0),
+        ("line", lambda month, row: row, "feb.csv", 0),
+    ],
+)
+def test_the_other_columns_say_whether_equal_rows_are_the_same(column, cell, name, added, tmp_path):
+    def save(name, month, order):
+        rows = [[cell(month, row), x * 1.5, f"m{month}"] for row, x in enumerate(order)]
+        return write_csv(tmp_path / name, [column, "x", "kind"], rows)
+
+    project = Project.create(tmp_path / "p", save("jan.csv", 1, range(20)), columns="x", label="kind")
+    assert project.add(save(name, 2, range(19, -1, -1))) == added
+    assert project.status()["labels_by_class"] == {"m1": added, "m2": 20}
+
+
+def test_a_new_ticket_may_repeat_a_known_text(tmp_path):
+    def tickets(*pairs):
+        return [{"ticket": ticket, "x": x * 1.5} for ticket, x in pairs]
+
+    project = Project.create(tmp_path / "p", tickets(*((100 + x, x) for x in range(20))), columns="x")
+    assert project.add(tickets((900, 3))) == 1
+    assert project.add(tickets(*((100 + x, x) for x in range(5, 20)), (901, 0))) == 1
+
+
+def test_identical_rows_that_come_on_top_take_no_known_rows_place(tmp_path):
+    old = [{"x": number % 2, "kind": "old"} for number in range(10)]
+    project = Project.create(
+        tmp_path / "p", write_csv(tmp_path / "in.csv", old[0], map(dict.values, old)), label="kind"
+    )
+    rows = [[0, "new"], [1, "new"], *map(dict.values, old)]
+    assert project.add(write_csv(tmp_path / "in.csv", old[0], rows)) == 2
+    assert project.labels == {str(id): "old" if id < 10 else "new" for id in range(12)}

@@ -1,22 +1,26 @@
 """Which rows of a source are items that the project already has."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import starmap
 from pathlib import Path
 
-from fewlabel.errors import FewlabelError
+import numpy as np
+
+from fewlabel.errors import FewlabelError, counted
+from fewlabel.pool.pool import chunks
+from fewlabel.progress import log
+from fewlabel.project.other_columns import telling_columns
 from fewlabel.sources import Source
-from fewlabel.sources.added import exported_columns
-from fewlabel.sources.base import as_text
+from fewlabel.sources.base import Cell, as_text
 from fewlabel.sources.cells import could_become
 from fewlabel.sources.layout import Layout
 from fewlabel.store.digests import file_digests
-from fewlabel.store.items import MISSING, Items, Origin, storable
+from fewlabel.store.items import MISSING, PAGE, Items, Origin, storable
 
-COMPARED_ROWS = 200
 MOST_MISSES = 20
 Known = dict[int, int]  # From a row of the source to the position of its item.
+Groups = dict[Hashable, list[int]]  # Rows, or positions, by what they have in common.
 
 
 def known_by_id(
@@ -37,8 +41,17 @@ def known_by_content(
     items: Items, source: Source, layout: Layout, digests: Sequence[bytes | None], arrival: Origin
 ) -> Known:
     """No row is known unless the source is a later version of an earlier one, since separate files may share a text."""
-    known, sure = _equal_rows(items, source, layout, digests)
-    respelled = _respelled_rows(items, source, layout.columns, known)
+    old = _groups(items.with_digests(filter(None, set(digests))))
+    new = _groups((row, digest) for row, digest in enumerate(digests) if digest in old)
+    is_same_file = arrival.path is not None and arrival.path in (origin.path for origin in items.origins())
+    single = [(rows[0], old[key][0]) for key, rows in new.items() if len(rows) == len(old[key]) == 1]
+    naming, steady = telling_columns(items, source, layout, single, is_same_file)
+    shared = sum(map(len, new.values()))
+    old, new = _split(items, source, old, new, naming, lambda rows, positions: True)
+    old, new = _split(items, source, old, new, steady, lambda rows, positions: len(rows) + len(positions) > 2)
+    sure = [old[key][0] for key, rows in new.items() if len(rows) == len(old.get(key, ())) == 1]
+    known = _paired_by_label(items, source, layout, old, new)
+    respelled = _respelled_rows(items, source, [*layout.columns, *naming], known)
     known, sure = known | respelled, [*sure, *respelled.values()]
     matched = set(known.values())
     for origin, span in items.spans():
@@ -53,25 +66,48 @@ def known_by_content(
             and (is_that_file or items.digests(span) == list(digests[: len(span)]))
         ):
             return known
+    if shared:
+        log.warning(
+            f"{source.name} is added whole, as a separate source. It repeats known content in {counted(shared, 'row')}."
+        )
     return {}
 
 
-def _equal_rows(
-    items: Items, source: Source, layout: Layout, digests: Sequence[bytes | None]
-) -> tuple[Known, list[int]]:
-    """The rows paired with items of equal content, and the items of those pairs that could not be otherwise."""
-    old = _groups(items.with_digests(filter(None, set(digests))))
-    new = _groups((row, digest) for row, digest in enumerate(digests) if digest in old)
-    single = [(rows[0], old[key][0]) for key, rows in new.items() if len(rows) == len(old[key]) == 1]
-    # Rows with the same content are told apart by their other cells.
-    if len(single) < len(new) and (steady := _steady_columns(items, source, layout, single)):
-        for key in [key for key, rows in new.items() if len(rows) + len(old[key]) > 2]:
-            stored = ((item.position, [item.cells.get(name) for name in steady]) for item in items.at(old.pop(key)))
-            come = ((row, [source.rows[row][index] for index in steady.values()]) for row in new.pop(key))
-            for groups, rows in ((old, stored), (new, come)):
-                groups |= _groups((index, (key, *(as_text(cell).strip() for cell in cells))) for index, cells in rows)
-    known = {row: item for key, rows in new.items() for row, item in zip(rows, old.get(key, ()), strict=False)}
-    return known, [old[key][0] for key, rows in new.items() if len(rows) == len(old.get(key, ())) == 1]
+def _pairs(old: Groups, new: Groups) -> Known:
+    return {row: item for key, rows in new.items() for row, item in zip(rows, old.get(key, ()), strict=False)}
+
+
+def _split(
+    items: Items,
+    source: Source,
+    old: Groups,
+    new: Groups,
+    columns: list[str],
+    applies: Callable[[list[int], list[int]], bool],
+) -> tuple[Groups, Groups]:
+    """Divide the groups of items and of rows that have the same content by their cells in these columns."""
+    keys = {key for key, rows in new.items() if key in old and applies(rows, old[key])} if columns else set()
+    key_of = {position: key for key in keys for position in old[key]}
+    indices = [source.columns.index(source.require(name)) for name in columns]
+
+    def longer(key: Hashable, cells: Iterable[Cell]) -> Hashable:
+        return key, *(as_text(cell).strip() for cell in cells)
+
+    found = (item for part in chunks(np.array(sorted(key_of), int), PAGE) for item in items.at(part.tolist()))
+    stored = _groups((item.position, longer(key_of[item.position], map(item.cells.get, columns))) for item in found)
+    come = _groups((row, longer(key, (source.rows[row][i] for i in indices))) for key in keys for row in new[key])
+    old, new = ({key: group for key, group in groups.items() if key not in keys} for groups in (old, new))
+    return old | stored, new | come
+
+
+def _paired_by_label(items: Items, source: Source, layout: Layout, old: Groups, new: Groups) -> Known:
+    """Among rows that are alike in all else, those that came with the same label are the same."""
+    label = [layout.label] if layout.label and source.find(layout.label) else []
+    known = _pairs(*_split(items, source, old, new, label, lambda rows, positions: len(rows) + len(positions) > 2))
+    taken = set(known.values())
+    free_items = {key: [item for item in group if item not in taken] for key, group in old.items()}
+    free_rows = {key: [row for row in rows if row not in known] for key, rows in new.items()}
+    return known | _pairs(free_items, free_rows)
 
 
 def known_pictures(items: Items, source: Source, ids: Sequence[str]) -> Known:
@@ -113,22 +149,8 @@ def _is_respelled(items: Items, position: int, source: Source, row: int, columns
     )
 
 
-def _groups(keyed: Iterable[tuple[int, Hashable]]) -> dict[Hashable, list[int]]:
+def _groups(keyed: Iterable[tuple[int, Hashable]]) -> Groups:
     groups = defaultdict[Hashable, list[int]](list)
     for index, key in keyed:
         groups[key].append(index)
     return dict(groups)
-
-
-def _steady_columns(items: Items, source: Source, layout: Layout, pairs: list[tuple[int, int]]) -> dict[str, int]:
-    """The other columns that have kept their cells on the rows that are surely the same, each with its index."""
-    ignored = {*layout.columns, layout.label, *exported_columns(source)}
-    found = {name: source.find(name) for name in items.origins()[0].columns if name not in ignored}
-    indices = {name: source.columns.index(column) for name, column in found.items() if column and column not in ignored}
-    sample = pairs[:: len(pairs) // COMPARED_ROWS + 1]
-    both = list(zip(items.at([item for _, item in sample]), (source.rows[row] for row, _ in sample), strict=True))
-    return {
-        name: index
-        for name, index in indices.items()
-        if all(as_text(item.cells.get(name)).strip() == as_text(cells[index]).strip() for item, cells in both)
-    }

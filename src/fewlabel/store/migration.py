@@ -14,6 +14,7 @@ from fewlabel.store.items import Items
 from fewlabel.store.log import COLUMNS, Log
 from fewlabel.store.origins import locate
 from fewlabel.store.schema import FORMAT_VERSION, TABLES
+from fewlabel.store.sheets import LIST, Sheet, Sheets
 
 REBUILT = ("actions", "events", "handouts")
 # Format 1 kept a Label Studio annotation's number and time at the end of its action's token.
@@ -37,6 +38,7 @@ def migrate(database: Database, folder: Path) -> None:
             "FROM old_handouts"
         )
         _convert_events(database)
+        _remember_lists(database)
         _add_digests(database, folder)
         for table in REBUILT:
             database.rows(f"DROP TABLE old_{table}")
@@ -59,6 +61,15 @@ def _convert_events(database: Database) -> None:
         )
         converted.append((seq, action, *classes.fill_in(event, action in undone)))
     database.many(f"INSERT INTO events (seq, action, {COLUMNS}) VALUES (?, ?{', ?' * len(Event._fields)})", converted)
+
+
+def _remember_lists(database: Database) -> None:
+    """Format 1 kept no record of the files that it was told. An action with several answers may have been one."""
+    for action, who, source, cells in database.rows(
+        "SELECT action, who, source, json_group_array(json_array(item, value)) FROM events "
+        "WHERE kind IN ('label', 'number') GROUP BY action HAVING count(*) > 1"
+    ):
+        Sheets(database).save(Sheet(None, None, None, LIST, None, dict(json.loads(cells)), who, source, action))
 
 
 def _reference(token: str | None) -> str | None:

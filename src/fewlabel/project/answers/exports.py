@@ -55,8 +55,8 @@ def find_edits(
     `hint` is the export that was last at the table's path. `present` makes the one that would be written now.
     """
     table = _Table(rows, {MODEL, *(fold(vote.source) for vote in file.log.state().outside.values())})
-    # Without `label_source`, it takes the path or the exact confidences to show that a table is an export.
-    if not table.has_makers and hint is None and not table.has_exact_marks:
+    # Without `label_source`, it takes the confidences to show that a table is an export. Any file may take its path.
+    if not (table.has_makers or table.has_exact_marks or (table.has_marks and hint is not None)):
         return None
     best = _closest(table, file.sheets.exports(), hint)
     if not table.has_makers and (not best or best[0].distance[0] > table.mark_count / 2):
@@ -117,7 +117,9 @@ def _closest(table: "_Table", exports: Iterable[Export], hint: int | None) -> li
     return best
 
 
-def check_not_an_export(file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], new: set[int]) -> str | None:
+def check_not_an_export(
+    file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], new: set[int], hint: int | None
+) -> str | None:
     """An export that has lost our columns looks like a person's list. Refuse a likely one, or return a note on it."""
     asked = file.handouts.latest(rows.positions[row] for row in new)
     unasked = [row for row in new if rows.positions[row] not in asked]
@@ -128,7 +130,7 @@ def check_not_an_export(file: ProjectFile, rows: Rows, labels: Labels, saved: li
         if same < max(FEWEST_TELLING, TELLING_SHARE * len(guessed)):
             continue
         finding = f"{counted(same, 'label')} in {rows.source.name} are the model's own from an export"
-        if rows.has_items and 2 * len(rows.positions) > len(export.verdicts):
+        if export.id == hint or 2 * len(rows.positions) > len(export.verdicts):
             raise FewlabelError(
                 f"{finding}, and it has no column label_source, so nothing was stored. To store only your corrections, "
                 "keep that column. To confirm every label, add it with 'person' in each row."

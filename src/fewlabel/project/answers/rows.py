@@ -39,8 +39,12 @@ class Rows:
         self.own = file.items.columns()
         self._ours = {name: added_column(source, name, self.own) for name in EXPORTED}
         # A column of the project's own that is named like one of these was renamed in the list that had both.
+        # Such a list has only the columns that the model reads.
+        reserved = {*DOUBT_COLUMNS, DISAGREEMENT, *EXPORTED, "path"}
+        others = [name for name in self.own if name not in self.layout.columns and bare_name(name) not in reserved]
+        theirs = self.own if self._ours["label_source"] or any(map(source.find, others)) else self.layout.columns
         for name in (*DOUBT_COLUMNS, DISAGREEMENT):
-            is_theirs = name in map(fold, self.own) and not source.find(THEIRS + name)
+            is_theirs = name in map(fold, theirs) and not source.find(THEIRS + name)
             self._ours[name] = None if is_theirs else source.find(name)
         self._id_column = self._ours["id"] or source.find(self.layout.id or "id") or source.require("id")
         self._refuse_task_numbers(source)
@@ -51,11 +55,6 @@ class Rows:
             self.positions = find_positions(file, ids, is_plain_text=source.is_plain_text, fits=fits)
         except FewlabelError as error:
             raise FewlabelError(f"{error}{self._own_id_advice()}") from error
-
-    @property
-    def has_items(self) -> bool:
-        """Whether the table has any of the items' own columns."""
-        return bool(self._carried)
 
     def column(self, name: str) -> str | None:
         return self._ours[name]

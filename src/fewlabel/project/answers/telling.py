@@ -89,6 +89,7 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     sheet = sheet._replace(kind=origin.kind, origin=origin.number, source=source, cells=typed)
     versions = earlier_versions(file, sheet)
     new = _new_rows(file, rows.positions, labels, origin, sheet, versions)
+    new |= _settling_rows(file, rows, origin)
 
     differences = rows.check(new)
     misplaced = _misplaced_labels(rows, differences, saved)
@@ -97,7 +98,11 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     if strange := rows.strange_columns():
         origin.leftovers.append(f"The column {listing(strange)} is not stored.")
     _note_overridden(file, rows, _overridden_rows(file, rows, labels, saved, new, source), origin, sheet, versions)
-    if origin.kind == LIST and source == PERSON and (note := check_not_an_export(file, rows, labels, saved, new)):
+    if (
+        origin.kind == LIST
+        and source == PERSON
+        and (note := check_not_an_export(file, rows, labels, saved, new, hints.get(EXPORT)))
+    ):
         origin.notes.append(note)
     leftovers = [*table.notes, *origin.leftovers]
     sheet = sheet._replace(is_spent=not leftovers and not misplaced)
@@ -108,7 +113,7 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
 def _new_rows(
     file: ProjectFile, positions: list[int], labels: Labels, origin: Origin, sheet: Sheet, versions: list[Sheet]
 ) -> set[int]:
-    answers = file.log.state().answers
+    answers = file.log.state().answers if sheet.source == PERSON else file.log.state().outside
     agreeing = {
         item
         for item, label in sheet.cells.items()
@@ -119,6 +124,15 @@ def _new_rows(
         old = answers_ever(file, labels, list(fresh - agreeing if origin.kind == BATCH else fresh))
         fresh = {item for item in fresh if (item, labels.key(sheet.cells[item])) not in old}
     return {row for row in origin.typed if positions[row] in fresh}
+
+
+def _settling_rows(file: ProjectFile, rows: Rows, origin: Origin) -> set[int]:
+    """In a list of disagreements, the answered rows that show the disagreement as it is now."""
+    if not rows.column(DISAGREEMENT):
+        return set()
+    listed, disputes = rows.texts(DISAGREEMENT), file.log.state().disagreements()
+    open_rows = (row for row in origin.typed if rows.positions[row] in disputes)
+    return {row for row in open_rows if could_become(disagreement_text(disputes[rows.positions[row]]), listed[row])}
 
 
 def _overridden_rows(
@@ -154,7 +168,8 @@ def _note_overridden(
         is_put_back = any(row not in origin.typed and rows.positions[row] in changed_here for row in listed)
         (origin.leftovers if is_put_back or not origin.is_certain else origin.notes).append(
             f"The file has {counted(len(listed), 'label')} that may be from before a later answer. The later answers "
-            f"stay: {rows.ids(listed)}. To go back to such a label, tell it in a new file with just an id and a label."
+            f"stay: {rows.ids(listed)}. "
+            "To go back to such a label, tell it in a new file with only those ids and labels."
         )
 
 
@@ -181,9 +196,8 @@ def _drafts(
     if origin.kind == EXPORT:
         return [draft._replace(how="export", suggested=True) for draft in drafts]
     if rows.column(DISAGREEMENT):
-        listed, disputes = rows.texts(DISAGREEMENT), file.log.state().disagreements()
-        in_view = (could_become(disagreement_text(disputes.get(rows.positions[row], {})), listed[row]) for row in new)
-        return [draft._replace(how="review", settles=seen) for draft, seen in zip(drafts, in_view, strict=True)]
+        settling = _settling_rows(file, rows, origin)
+        return [draft._replace(how="review", settles=row in settling) for draft, row in zip(drafts, new, strict=True)]
     if all(map(rows.column, DOUBT_COLUMNS)):
         return [draft._replace(how="mistakes", suggested=True) for draft in drafts]
     handouts = file.handouts.latest(rows.positions[row] for row in new)

@@ -6,8 +6,6 @@ from fewlabel.project.answers.names import name_key
 from fewlabel.store.project_file import ProjectFile
 from fewlabel.store.sheets import Sheet
 
-FEWEST_TO_KNOW_A_LIST = 3  # A shorter list that comes again is someone going back to those labels.
-
 
 def earlier_versions(file: ProjectFile, sheet: Sheet) -> list[Sheet]:
     """The sheets with the same beginning, oldest first, unless their answers were undone."""
@@ -18,7 +16,7 @@ def earlier_versions(file: ProjectFile, sheet: Sheet) -> list[Sheet]:
 
 def new_items(sheet: Sheet, versions: list[Sheet], standing: Collection[int]) -> set[int]:
     """The items whose typed label is new. On the `standing` ones, it is the label that the project has."""
-    previous = _previous(versions, sheet)
+    previous = _previous(versions, sheet, standing)
     before = previous.cells if previous else {}
     if previous and previous.who != sheet.who and not _is_untouched(previous, sheet):
         # Someone who adds rows is continuing another's file. Someone who adds none has answered the same questions.
@@ -33,7 +31,7 @@ def new_items(sheet: Sheet, versions: list[Sheet], standing: Collection[int]) ->
     }
 
 
-def _previous(versions: list[Sheet], sheet: Sheet) -> Sheet | None:
+def _previous(versions: list[Sheet], sheet: Sheet, standing: Collection[int]) -> Sheet | None:
     """This very file, as it was last seen."""
     untouched = [known for known in versions if _is_untouched(known, sheet)]
     here = [known for known in versions if sheet.path and known.path == sheet.path][-1:]
@@ -41,7 +39,7 @@ def _previous(versions: list[Sheet], sheet: Sheet) -> Sheet | None:
         return next(iter(untouched[-1:] + here), None)
     # A name such as answers.csv gets used for many lists, and one list goes by many names.
     continued = [known for known in here if known.cells.keys() <= sheet.cells.keys() and known.cells != sheet.cells]
-    alike = [known for known in versions if known.who == sheet.who and _is_mostly_in(known, sheet)]
+    alike = [known for known in versions if known.who == sheet.who and _is_mostly_in(known, sheet, standing)]
     return next(iter(untouched[-1:] + [known for known in continued if known.cells] + alike[-1:]), None)
 
 
@@ -49,7 +47,7 @@ def _is_untouched(known: Sheet, sheet: Sheet) -> bool:
     return sheet.digest is not None and (known.digest, known.modified) == (sheet.digest, sheet.modified)
 
 
-def _is_mostly_in(known: Sheet, sheet: Sheet) -> bool:
-    kept = len(known.cells.items() & sheet.cells.items())
-    has_grown = 0 < kept == len(known.cells) < len(sheet.cells)
-    return has_grown or (kept >= FEWEST_TO_KNOW_A_LIST and 2 * kept > len(known.cells))
+def _is_mostly_in(known: Sheet, sheet: Sheet, standing: Collection[int]) -> bool:
+    """A list that comes again after most of it was overridden is someone going back to it, and so it is new."""
+    kept = [item for item, _ in known.cells.items() & sheet.cells.items()]
+    return 2 * len(kept) > len(known.cells) and 2 * sum(item in standing for item in kept) >= len(kept)
