@@ -24,7 +24,7 @@ def judge_copies(file: ProjectFile, classes: list[str], verdicts: Array) -> None
         label, agreeing = given[digest].most_common(1)[0]
         if label in codes and item < len(verdicts):
             total = given[digest].total()
-            verdicts[item] = codes[label], 1 if agreeing == total else _chance(agreeing, total)
+            verdicts[item] = codes[label], 1 if agreeing == total else _chance(agreeing, total, len(classes))
 
 
 def doubt_lookalikes(file: ProjectFile, learner: Learner, verdicts: Array, is_text: bool) -> None:
@@ -41,7 +41,9 @@ def doubt_lookalikes(file: ProjectFile, learner: Learner, verdicts: Array, is_te
     strangers = [item for item in alike if (_gist(item) if is_text else item.digest) not in known]
     for item in strangers:
         votes, (code, confidence) = given[original[item.position]], verdicts[item.position]
-        verdicts[item.position, 1] = min(confidence, _chance(votes[int(code)], votes.total()))
+        verdicts[item.position, 1] = min(
+            confidence, _chance(votes[int(code)], votes.total(), len(learner.model_classes))
+        )
     if strangers:
         log.warning(
             f"The encoder cannot tell {counted(len(strangers), 'item')} from labelled ones with other content, so the "
@@ -49,9 +51,9 @@ def doubt_lookalikes(file: ProjectFile, learner: Learner, verdicts: Array, is_te
         )
 
 
-def _chance(agreeing: int, total: int) -> float:
+def _chance(agreeing: int, total: int, class_count: int) -> float:
     """Laplace's rule of succession."""
-    return (agreeing + 1) / (total + 2)
+    return (agreeing + 1) / (total + class_count)
 
 
 def _gist(item: Item) -> str:
