@@ -83,7 +83,7 @@ def open_audit(workspace: Workspace, who: str, new: bool = False) -> int:
         if same_pool and (before + since < STALE_GROWTH * before if action in state.audited else not since):
             return action
     readout, (now, revision) = workspace.readout(), workspace.log.state_and_revision()
-    class_ids = {now.classes.names[class_id]: class_id for class_id in now.classes.in_use}
+    class_ids = {name: class_id for class_id, name in now.classes.current_by_id().items()}
     judged = workspace.judge(readout)
     judged[[*state.effective(), *workspace.items.missing()]] = np.nan
     if not (items := np.flatnonzero(~np.isnan(judged[:, 0]))).size:

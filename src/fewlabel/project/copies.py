@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter, defaultdict
+from operator import attrgetter
 
 import numpy as np
 
@@ -34,11 +35,12 @@ def doubt_lookalikes(file: ProjectFile, learner: Learner, verdicts: Array, is_te
     is_alike[examples.ids] = False
     alike = file.items.at(np.flatnonzero(is_alike).tolist())
     examples = examples[np.isin(original[examples.ids], original[np.flatnonzero(is_alike)])]
+    identity = _gist if is_text else attrgetter("digest")
     given, known = defaultdict[int, Counter[int]](Counter), set()
     for item, target in zip(file.items.at(examples.ids.tolist()), examples.targets.tolist(), strict=True):
         given[original[item.position]][target] += 1
-        known.add(_gist(item) if is_text else item.digest)
-    strangers = [item for item in alike if (_gist(item) if is_text else item.digest) not in known]
+        known.add(identity(item))
+    strangers = [item for item in alike if identity(item) not in known]
     for item in strangers:
         votes, (code, confidence) = given[original[item.position]], verdicts[item.position]
         verdicts[item.position, 1] = min(

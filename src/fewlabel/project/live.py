@@ -73,12 +73,12 @@ class Live:
         workspace = self.project.workspace
         action = self._open_audit(holder) if mode == "audit" and count else None
         with workspace.log.changing():
-            out = workspace.handouts.out()
             workspace.handouts.release_from(holder)
             workspace.handouts.renew(keep, holder, LEASE_SECONDS)
             workspace.handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
             fresh = self._fresh(holder, count, action)
             if count and not fresh and not keep:  # all that is left was skipped, so its time has come
+                out = workspace.handouts.out()
                 workspace.handouts.release(item for item, handout in out.items() if handout.how == "skip")
                 fresh = self._fresh(holder, count, action)
         return fresh
@@ -149,7 +149,7 @@ class Live:
         learner = workspace.learner()
         picks, classes = learner.ask(PICKS_AHEAD).tolist(), [str(name) for name in learner.model_classes]
         model = learner.model if learner.examples.is_varied else None
-        names = {class_id: state.classes.names[class_id] for class_id in state.classes.in_use}
+        names = state.classes.current_by_id()
         self.snapshot = Snapshot(
             revision, learner.pool, picks, classes, names, model, learner.fitted_head(), learner.examples
         )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +62,7 @@ def known_by_content(
         if is_mostly_there or (
             len(span) <= len(matched)
             and matched.issuperset(span)
-            and (is_that_file or items.digests(span) == list(digests[: len(span)]))
+            and (is_that_file or dict(items.digests_at(span)) == dict(zip(span, digests, strict=False)))
         ):
             return known
     if shared:
@@ -141,12 +140,11 @@ def _respelled_rows(items: Items, source: Source, columns: list[str], known: Kno
 
 def _is_respelled(items: Items, position: int, source: Source, row: int, columns: list[str]) -> bool:
     (item,), cells = items.at([position]), dict(zip(source.columns, source.rows[row], strict=True))
-    pairs = [(item.cells.get(name), cells.get(source.find(name) or "")) for name in columns if name in item.cells]
-    return (
-        len(pairs) == len(columns) > 0
-        and all(source.find(name) for name in columns)
-        and all(starmap(could_become, pairs))
-    )
+    for name in columns:
+        column = source.find(name)
+        if name not in item.cells or column is None or not could_become(item.cells[name], cells[column]):
+            return False
+    return bool(columns)
 
 
 def _groups(keyed: Iterable[tuple[int, Hashable]]) -> Groups:

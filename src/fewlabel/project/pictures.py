@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fewlabel.errors import FewlabelError, StorageError, counted, listing
+from fewlabel.errors import FewlabelError, StorageError, counted
 from fewlabel.pool.cores import on_all_cores
 from fewlabel.progress import log
 from fewlabel.sources.images import look_alike, thumbnail
@@ -31,8 +31,8 @@ def notice_changes(file: ProjectFile, folder: Path, positions: Iterable[int], qu
     replaced = _record(file, [new for _, new in changes], quietly)
     if (named := [item for item in replaced if item in labelled]) and not quietly:
         log.warning(
-            f"{counted(len(named), 'labelled picture')} changed: {_names(file, named)}. Each label stays with the "
-            "picture that it was given for. If they were only resized or saved again, run: "
+            f"{counted(len(named), 'labelled picture')} changed: {file.items.listed(sorted(named))}. "
+            "Each label stays with the picture that it was given for. If they were only resized or saved again, run: "
             f"fewlabel relocate {folder} FOLDER --edited"
         )
     return len(replaced)
@@ -104,7 +104,7 @@ def _record(file: ProjectFile, pictures: Sequence[Picture], quietly: bool) -> li
     gone = [new.position for new in pictures if new.stamp == MISSING != stored[new.position].stamp]
     if (gone := [item for item in gone if item not in left]) and not quietly:
         log.warning(
-            f"Not asking about {counted(len(gone), 'missing picture')}: {_names(file, gone)}. "
+            f"Not asking about {counted(len(gone), 'missing picture')}: {file.items.listed(sorted(gone))}. "
             "If they have moved, their labels follow when you add the new place."
         )
     return [one.position for one in replaced]
@@ -113,7 +113,3 @@ def _record(file: ProjectFile, pictures: Sequence[Picture], quietly: bool) -> li
 def _departure(old: Picture, replaced_before: int | None) -> Event:
     digest, small = (old.digest or b"").hex(), (old.thumbnail or b"").hex()
     return Event("content_left", old.position, digest, previous=small, seen=replaced_before)
-
-
-def _names(file: ProjectFile, positions: Sequence[int]) -> str:
-    return listing(item.id for item in file.items.at(sorted(positions)[:9]))

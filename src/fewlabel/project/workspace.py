@@ -87,18 +87,18 @@ class Workspace:
 
     def encode_batches(self, shuffled: bool = False) -> Iterator[Ints]:
         """Encode a batch at each step. In shuffled order, what is done at any moment is a fair sample of the pool."""
-        cache, origins = self.features, self.items.origins()
+        cache, spans = self.features, self.items.spans()
         cache.refresh()
         waiting = np.flatnonzero(~cache.done)
         if not waiting.size:
             return
         if shuffled:
             waiting = waiting[np.argsort(scramble(waiting))]
-        ends = [*(origin.start for origin in origins[1:]), len(cache.done)]
+        ends = [span.stop for _, span in spans]
         places = {
             origin.start: locate(origin, self.layout.kind, self.folder)
-            for origin, end in zip(origins, ends, strict=True)
-            if not cache.done[origin.start : end].all()
+            for origin, span in spans
+            if not cache.done[span.start : span.stop].all()
         }
         batches = (np.sort(batch) for batch in chunks(waiting, self.encoder.batch_size))
         parts, for_jobs = tee(

@@ -14,7 +14,10 @@ class Classes:
         return Classes(dict(self.names), dict(self.in_use), dict(self.merged_into), dict(self.used_names))
 
     def current(self) -> list[str]:
-        return [self.names[class_id] for class_id in self.in_use]
+        return list(self.current_by_id().values())
+
+    def current_by_id(self) -> dict[int, str]:
+        return {class_id: self.names[class_id] for class_id in self.in_use}
 
     def old_names(self) -> dict[str, int]:
         """Each name that a class in use has gone by, with the id that had it."""

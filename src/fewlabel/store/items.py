@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
+from fewlabel.errors import listing
 from fewlabel.store.database import Database
 
 PAGE = 1000
@@ -95,10 +97,6 @@ class Items:
             self.save_origin(origin)
             self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
 
-    def digests(self, positions: range) -> list[bytes | None]:
-        query = "SELECT digest FROM items WHERE position >= ? AND position < ? ORDER BY position"
-        return [digest for (digest,) in self._database.rows(query, positions.start, positions.stop)]
-
     def digests_at(self, positions: Iterable[int]) -> list[tuple[int, bytes | None]]:
         query = "SELECT position, digest FROM items WHERE position IN (SELECT value FROM json_each(?))"
         return self._database.rows(query, json.dumps(list(positions)))
@@ -161,6 +159,10 @@ class Items:
         found = self._select("position IN (SELECT value FROM json_each(?))", json.dumps(list(map(int, positions))))
         by_position = {item.position: item for item in found}
         return [by_position[position] for position in positions]
+
+    def listed(self, positions: Iterable[int], most: int = 8) -> str:
+        """The ids of the first few of these items, for a message."""
+        return listing((item.id for item in self.at(list(islice(positions, most + 1)))), most)
 
     def contents(self, positions: Sequence[int]) -> list[Any]:
         rows = self._database.rows(

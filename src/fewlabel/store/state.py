@@ -39,6 +39,10 @@ class State:
         """A person's answer overrides one from an outside source."""
         return self.outside | self.answers
 
+    def standing(self, source: str) -> dict[int, Vote]:
+        """The latest votes that a new one from this source would replace."""
+        return self.answers if source == PERSON else self.outside
+
     def votes(self, item: int) -> tuple[Vote, ...]:
         """People's votes on the item, oldest first."""
         return (*self.earlier.get(item, ()), self.answers[item]) if item in self.answers else ()

@@ -48,6 +48,9 @@ class Fields:
             raise FewlabelError(f"The field {name!r} must be a list of strings.")
         return values
 
+    def revision(self, name: str) -> int | None:
+        return int(self.number(name, 0, 2**53)) if name in self else None
+
     def number(self, name: str, default: float, most: float) -> float:
         try:
             if 0 <= (value := float(self._values.get(name, default))) <= most:
@@ -90,8 +93,7 @@ class Api:
             raise StorageError("The server now holds another project. Start it on this one to save these answers.")
         project, log = self._project.acting_as(fields.text("who", self._project.who)), self._workspace.log
         token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
-        seen = int(fields.number("seen", 0, 2**53)) if "seen" in fields else None
-        names_at = int(fields.number("names_at", 0, 2**53)) if "names_at" in fields else None
+        seen, names_at = fields.revision("seen"), fields.revision("names_at")
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
 
         def undo() -> None:

@@ -58,10 +58,10 @@ def find_edits(
     # Without `label_source`, it takes the confidences to show that a table is an export. Any file may take its path.
     if not (table.has_makers or table.has_exact_marks or (table.has_marks and hint is not None)):
         return None
-    best = _closest(table, file.sheets.exports(), hint)
+    best, is_shuffled = _closest(table, file.sheets.exports(), hint)
     if not table.has_makers and (not best or best[0].distance[0] > table.mark_count / 2):
         return None
-    if any(fit.is_shuffled for fit in map(table.fit, file.sheets.exports() if best and best[0].distance[0] else ())):
+    if is_shuffled and best[0].distance[0]:
         raise _sorted_alone(rows)
     if table.has_marks and (not best or best[0].distance[0] > len(saved) / 100):
         # An export from a release that kept no record, or from a read-only copy, may still be today's.
@@ -105,16 +105,18 @@ def _sorted_alone(rows: Rows) -> FewlabelError:
     )
 
 
-def _closest(table: "_Table", exports: Iterable[Export], hint: int | None) -> list[_Fit]:
-    best: list[_Fit] = []
+def _closest(table: "_Table", exports: Iterable[Export], hint: int | None) -> tuple[list[_Fit], bool]:
+    """The exports that fit best, and whether the table has the marks of any export beside other ids."""
+    best, is_shuffled = list[_Fit](), False
     for fit in map(table.fit, exports):
         if fit.export.id == hint and fit.distance == (0, 0):
-            return [fit]
+            return [fit], False
+        is_shuffled |= fit.is_shuffled
         if not best or fit.distance < best[0].distance:
             best = [fit]
         elif fit.distance == best[0].distance:
             best.append(fit)
-    return best
+    return best, is_shuffled
 
 
 def check_not_an_export(

@@ -45,7 +45,7 @@ def find_positions(
         is_clear = len(candidates) == 1 and (text in exact or len(readings(text)) < 2)
         fitting = candidates if is_clear else [known for known in candidates if fits and fits(row, known)]
         if len(fitting) != 1 or len(candidates) > MOST_CANDIDATES:
-            meant = listing((item.id for item in file.items.at(candidates[:4])), 3)
+            meant = file.items.listed(candidates, 3)
             raise FewlabelError(
                 f"It is not clear which item has the id {text!r} (it may be {meant}), so nothing was stored. "
                 f"Keep the item's own columns beside the id. {SPREADSHEET_ADVICE}"

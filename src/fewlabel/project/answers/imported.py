@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from fewlabel.errors import counted, listing
+from fewlabel.errors import counted
 from fewlabel.progress import log
 from fewlabel.project.answers.annotations import annotation_drafts
 from fewlabel.project.answers.labels import labels_for
@@ -42,12 +42,12 @@ def import_labels(
             drafts.append(
                 Event("label" if value else "unusable", item, value or None, source=source_of_label, how="import")
             )
-        elif item in standing and labels.key(value) != labels.key(standing[item].label or ""):
+        elif item in standing and not labels.agrees(value, standing[item]):
             overridden.append(item)
     if overridden:
         log.warning(
             f"{source.name} has {counted(len(overridden), 'label')} from before a later answer. "
-            f"The later answers stay: {listing(item.id for item in file.items.at(overridden[:9]))}. "
+            f"The later answers stay: {file.items.listed(overridden)}. "
             "To go back to such a label, `tell` it."
         )
     if by_model := sum(maker not in sources for maker in makers):

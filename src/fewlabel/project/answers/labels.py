@@ -17,6 +17,7 @@ from fewlabel.sources.numbers import read_numbers, unit_of
 from fewlabel.store.classes import Classes
 from fewlabel.store.events import Event
 from fewlabel.store.project_file import ProjectFile
+from fewlabel.store.votes import Vote
 
 SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "bn": 10**9}  # A small m may be millions or metres.
 FEWEST_ROUNDED = 5
@@ -31,6 +32,9 @@ class Labels(ABC):
 
     def of(self, values: Iterable[object]) -> list[str]:
         return self.read(Source(["label"], [[as_cell(value)] for value in values]), "label")
+
+    def agrees(self, label: str, vote: Vote) -> bool:
+        return self.key(label) == self.key(vote.label or "")
 
     @abstractmethod
     def read(self, source: Source, column: str) -> list[str]:

@@ -80,7 +80,7 @@ def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[
     ]
     if stale:
         raise FewlabelError(
-            f"The picture {listing(item.id for item in file.items.at(stale))} was replaced after it was shown, so "
+            f"The picture {file.items.listed(stale)} was replaced after it was shown, so "
             "nothing was stored. Leave that label out. `fewlabel ask --again` lets the new picture be asked."
         )
 
@@ -88,7 +88,7 @@ def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[
 def _changes_nothing(state: State, event: Event, who: str) -> bool:
     """A second look always counts, and so does an annotation, which must be known when it comes again."""
     assert event.item is not None
-    standing = (state.answers if event.source == PERSON else state.outside).get(event.item)
+    standing = state.standing(event.source).get(event.item)
     if standing is None or event.kind not in VOTES or event.how in SECOND_LOOKS or event.reference:
         return False
     label = state.classes.label(event.class_id) if event.class_id in state.classes.names else event.value

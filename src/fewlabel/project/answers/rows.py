@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from fewlabel.errors import FewlabelError, listing
+from fewlabel.errors import FewlabelError
 from fewlabel.project.answers.ids import find_positions
 from fewlabel.sources import Source, label_studio
 from fewlabel.sources.added import DISAGREEMENT, DOUBT_COLUMNS, EXPORTED, OURS, THEIRS, added_column, bare_name
@@ -65,7 +65,7 @@ class Rows:
         return self.source.texts(column) if column else [""] * len(self.positions)
 
     def ids(self, rows: Collection[int]) -> str:
-        return listing((item.id for item in self._file.items.at([self.positions[row] for row in rows][:6])), 5)
+        return self._file.items.listed((self.positions[row] for row in rows), 5)
 
     def strange_columns(self) -> list[str]:
         """The columns with something in them that neither the project nor fewlabel wrote."""

@@ -88,8 +88,8 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     typed = {rows.positions[row]: saved[row] for row in sorted(origin.typed)}
     sheet = sheet._replace(kind=origin.kind, origin=origin.number, source=source, cells=typed)
     versions = earlier_versions(file, sheet)
-    new = _new_rows(file, rows.positions, labels, origin, sheet, versions)
-    new |= _settling_rows(file, rows, origin)
+    settling = _settling_rows(file, rows, origin)
+    new = _new_rows(file, rows.positions, labels, origin, sheet, versions) | settling
 
     differences = rows.check(new)
     misplaced = _misplaced_labels(rows, differences, saved)
@@ -106,19 +106,15 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
         origin.notes.append(note)
     leftovers = [*table.notes, *origin.leftovers]
     sheet = sheet._replace(is_spent=not leftovers and not misplaced)
-    drafts = _drafts(file, rows, saved, sorted(new), origin, source)
+    drafts = _drafts(file, rows, saved, sorted(new), settling, origin, source)
     return Told(labels, rows.positions, drafts, origin.revision, sheet, origin.notes, leftovers, misplaced)
 
 
 def _new_rows(
     file: ProjectFile, positions: list[int], labels: Labels, origin: Origin, sheet: Sheet, versions: list[Sheet]
 ) -> set[int]:
-    answers = file.log.state().answers if sheet.source == PERSON else file.log.state().outside
-    agreeing = {
-        item
-        for item, label in sheet.cells.items()
-        if item in answers and labels.key(label) == labels.key(answers[item].label or "")
-    }
+    answers = file.log.state().standing(sheet.source or PERSON)
+    agreeing = {item for item, label in sheet.cells.items() if item in answers and labels.agrees(label, answers[item])}
     fresh = new_items(sheet, versions, agreeing)
     if not origin.is_certain:
         old = answers_ever(file, labels, list(fresh - agreeing if origin.kind == BATCH else fresh))
@@ -139,14 +135,13 @@ def _overridden_rows(
     file: ProjectFile, rows: Rows, labels: Labels, saved: list[str], new: set[int], source: str
 ) -> list[int]:
     """The rows whose label is not taken, and differs from the project's."""
-    state = file.log.state()
-    standing = state.answers if source == PERSON else state.outside
+    standing = file.log.state().standing(source)
     told = {rows.positions[row] for row in new}
     return [
         row
         for row, item in enumerate(rows.positions)
         if saved[row] and item in standing and item not in told
-        if labels.key(saved[row]) != labels.key(standing[item].label or "")
+        if not labels.agrees(saved[row], standing[item])
         if not could_become(standing[item].label, saved[row])
     ]
 
@@ -190,13 +185,12 @@ def _misplaced_labels(rows: Rows, differences: list[Difference], saved: list[str
 
 
 def _drafts(
-    file: ProjectFile, rows: Rows, saved: list[str], new: list[int], origin: Origin, source: str
+    file: ProjectFile, rows: Rows, saved: list[str], new: list[int], settling: set[int], origin: Origin, source: str
 ) -> list[Event]:
     drafts = [Event("label", rows.positions[row], saved[row], source=source, seen=origin.revision) for row in new]
     if origin.kind == EXPORT:
         return [draft._replace(how="export", suggested=True) for draft in drafts]
     if rows.column(DISAGREEMENT):
-        settling = _settling_rows(file, rows, origin)
         return [draft._replace(how="review", settles=row in settling) for draft, row in zip(drafts, new, strict=True)]
     if all(map(rows.column, DOUBT_COLUMNS)):
         return [draft._replace(how="mistakes", suggested=True) for draft in drafts]
