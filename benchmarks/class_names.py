@@ -14,7 +14,7 @@ from labels import numbered
 
 from fewlabel import Learner
 from fewlabel.encoders.text import TextEncoder
-from fewlabel.project.workspace import class_phrases
+from fewlabel.media.text import class_phrases
 
 COUNTS = [0, 20, 50, 100, 200, 400, 800]
 WAYS = ["no names", "names as they turn up", "names declared"]

@@ -21,8 +21,8 @@ from sklearn.model_selection import ShuffleSplit, cross_val_score
 from transformers import AutoImageProcessor, AutoModel
 
 from fewlabel.arrays import unit
+from fewlabel.compute.devices import device
 from fewlabel.encoders import image, text
-from fewlabel.pool.devices import device
 
 DEVICE = device() or "cpu"
 TURNS = 4 if DEVICE == "cpu" else 1

@@ -11,7 +11,7 @@ import numpy as np
 from common import on_all_cores, print_header, print_row
 
 from fewlabel import Learner
-from fewlabel.study.data import LabelledData, load_labelled
+from fewlabel.study.data import load_labelled
 from fewlabel.study.simulation import learning_curve, saving
 
 COUNTS = np.r_[np.arange(10, 100, 10), np.arange(100, 301, 20)]
@@ -45,7 +45,7 @@ class Peer(Learner):
 
 def curve(data, method, seed):
     pool, test = data.split(seed)
-    pool, test = (LabelledData(part.features[:most], part.labels[:most]) for part, most in ((pool, 4000), (test, 2000)))
+    pool, test = (part[:most] for part, most in ((pool, 4000), (test, 2000)))
     ours = method in OURS
     learner = (
         Learner(pool.features, task="regression", strategy=method, seed=seed)

@@ -4,6 +4,7 @@ python benchmarks/trust.py DATA... [--parts coverage cost calibration mistakes]
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from fewlabel import Learner
 from fewlabel.trust import calibration
 from fewlabel.trust.audit import Audit, risk_of
 from fewlabel.trust.held_out import held_out, likely_mistakes
+from fewlabel.trust.sample import Sample, random_order
 
 MARGIN = {"head": "softmax", "strategy": "margin"}
 
@@ -33,12 +35,14 @@ def frozen(learner, labels):
 
 
 def draw(confidence, wrong, rng, even=False):
-    audit = Audit.draw(np.arange(len(wrong)), np.zeros(len(wrong), int), confidence, rng, even)
+    audit = Audit.draw(np.arange(len(wrong)), np.zeros(len(wrong), int), confidence, rng)
+    if even:
+        audit = replace(audit, weights=np.ones_like(audit.weights), order=random_order(np.ones(len(wrong)), rng))
 
     def after(count):
         losses = np.full(len(wrong), np.nan)
         losses[audit.order[:count]] = wrong[audit.items[audit.order[:count]]]
-        return audit.order[:count], losses
+        return Sample(audit.weights, audit.order[:count], losses)
 
     return audit, after
 
@@ -53,10 +57,10 @@ def coverage(path, audits=500):
         missed = false = False
         for attempt, counts in ((1, (100, 200, 400, 800)), (2, (400,)), (3, (400,))):
             audit, after = draw(confidence, wrong, rng)
-            interval = audit.accuracy(*after(counts[-1]), risk_of(attempt))  # the narrowest of all on the way
-            missed |= not interval.low <= 1 - wrong.mean() <= interval.high
+            interval = after(counts[-1]).mean_loss(risk_of(attempt))  # It is the narrowest of all on the way.
+            missed |= not interval.low <= wrong.mean() <= interval.high
             for count in counts:
-                items = audit.items[audit.certify(*after(count), target, risk_of(attempt)).covered]
+                items = audit.items[audit.certify(after(count), target, risk_of(attempt)).covered]
                 false |= bool(len(items)) and 1 - wrong[items].mean() < target
                 covered += [len(items) / len(wrong)] * (count == 800)
         misses, broken = misses + missed, broken + false
@@ -72,9 +76,7 @@ def cheapest(pool, options, evens):
             audits = [draw(confidence, wrong, rng, even) for _ in range(6)]
             for target in (0.9, 0.95):
                 for count in (100, 150, 250, 400, 650, 1000, 1600):
-                    covered = [
-                        audit.certify(*after(count), target, risk_of(1)).covered.sum() for audit, after in audits
-                    ]
+                    covered = [audit.certify(after(count), target, risk_of(1)).covered.sum() for audit, after in audits]
                     best[target, even] = min(best.get((target, even), np.inf), len(pool.labels) - np.mean(covered))
     return best
 

@@ -12,7 +12,7 @@ from fewlabel.web.server import Server
 @pytest.fixture
 def client(project):
     with (
-        Server(project.workspace.folder, port=0) as server,
+        Server(project.folder, port=0) as server,
         httpx.Client(base_url=server.url, trust_env=False) as client,
     ):
         yield client
@@ -36,7 +36,7 @@ def test_a_repeated_action_counts_once(client, project):
 def test_people_get_different_items_and_abandoned_ones_return(client, project, monkeypatch):
     from_shell = {question["id"] for question in project.ask(20)}
     first = ids_for(client, "one tab", 50)
-    monkeypatch.setattr("fewlabel.project.live.LEASE_SECONDS", 0.3)
+    monkeypatch.setattr("fewlabel.web.live.LEASE_SECONDS", 0.3)
     second = ids_for(client, "another", 50)
     assert len(from_shell | first | second) == 120
     time.sleep(0.4)
@@ -72,7 +72,7 @@ def test_other_sites_can_neither_read_nor_change(client, project, headers):
 
 def test_any_address_but_loopback_needs_the_token(project, monkeypatch):
     monkeypatch.setattr("fewlabel.web.server.is_loopback", lambda host: False)
-    with Server(project.workspace.folder, port=0) as server, httpx.Client(trust_env=False) as client:
+    with Server(project.folder, port=0) as server, httpx.Client(trust_env=False) as client:
         base, token = server.url.split("?token=")
         assert client.get(base).status_code == client.get(f"{base}api/state?token=é").status_code == 401
         assert client.get(f"{base}api/state", headers={"Authorization": f"Bearer {token}"}).status_code == 200

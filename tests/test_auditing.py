@@ -144,7 +144,7 @@ def test_the_dense_model_agrees_in_both_formats(project, table, cli, tmp_path):
     assert [row["label"] for row in cli("predict", "m.safetensors", table[0]).rows] == table[1]
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
-    probabilities = session.run(None, {"features": np.array(project.workspace.pool().features)})[0]
+    probabilities = session.run(None, {"features": np.array(project.trainer.pool().features)})[0]
     assert [classes[code] for code in probabilities.argmax(axis=1)] == table[1]
 
 
@@ -172,7 +172,7 @@ def test_regression_from_a_file_to_intervals_and_a_model(cli, tmp_path):
 
 def test_audit_answers_count_however_late_or_piecemeal_they_come(job, monkeypatch):
     project, _, truth = job
-    monkeypatch.setattr("fewlabel.project.asking.HOLD_SECONDS", 0)
+    monkeypatch.setattr("fewlabel.project.project.HOLD_SECONDS", 0)
     ids = [question["id"] for question in project.audit(40)]
     labels = truth[list(map(int, ids))].tolist()
     assert [project.tell(ids, labels[:25] + [""] * 15), project.tell(ids, labels)] == [25, 15]

@@ -11,9 +11,9 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 from fewlabel import FewlabelError, bandits
+from fewlabel.bandits.experiment import Experiment
 from fewlabel.bandits.factory import make_policy
 from fewlabel.bandits.regret import kl_bound
-from fewlabel.project.experiment import Experiment
 
 MEANS = {"a": 0.2, "b": 0.8, "c": 0.4}
 
@@ -151,7 +151,7 @@ def test_several_processes_lose_no_reward(tmp_path):
     experiment = Experiment.create(tmp_path / "e.db", bandits.Thompson(["a", "b"]))
     script = """
 import pathlib, sys
-from fewlabel.project.experiment import Experiment
+from fewlabel.bandits.experiment import Experiment
 experiment = Experiment(pathlib.Path(sys.argv[1]))
 for _ in range(25):
     with experiment.changing() as policy:

@@ -5,9 +5,12 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from conftest import read_csv, write_csv
 from PIL import Image
+from scipy.stats import gmean
+from sklearn.datasets import load_digits
 
 
 def test_from_a_raw_file_to_a_labelled_file_and_a_model(cli, texts, tmp_path):
@@ -76,9 +79,27 @@ def test_simulate_ends_with_the_pool_and_keeps_its_results(cli, table, tmp_path)
     report = json.loads(cli("simulate", source, "--label", "kind", "--seeds", 2, "--json").out)
     assert report["labels"][-1] == 90
     assert report["scores"]["auto"][-1] > 0.95
-    assert report["savings"]["softmax:random"] == 1
     assert Image.open(tmp_path / "curves.png").width > 500
     assert "Saving over random" in cli("simulate", source, "--label", "kind", "--strategies", "margin,random").out
+
+
+def test_simulate_states_the_saving_that_its_curves_show(cli, tmp_path):
+    X, y = load_digits(return_X_y=True)
+    np.savez(tmp_path / "digits.npz", X=X, y=y)
+    options = ("--strategies", "auto,softmax:random", "--budget", 160, "--seeds", 1, "--json")
+    report = json.loads(cli("simulate", tmp_path / "digits.npz", *options).out)
+    fine = np.linspace(10, 160, 15_001)
+
+    def curve(name):
+        scores = report["scores"][name]
+        smoothed = np.convolve([scores[0], *scores, scores[-1]], np.ones(3) / 3, "valid")
+        return np.interp(fine, report["labels"], [scores[0], *smoothed[1:]])
+
+    ours, theirs = curve("auto"), curve("softmax:random")
+    targets = np.interp([20, 40, 80, 160], fine, theirs) - 1e-9
+    ratios = [fine[np.argmax(theirs >= target)] / fine[np.argmax(ours >= target)] for target in targets]
+    assert report["savings"]["auto"] == pytest.approx(gmean(ratios), rel=0.02)
+    assert report["savings"]["auto"] > 1.5
 
 
 def test_the_demo_ends_by_itself_with_a_good_model(cli):

@@ -83,7 +83,7 @@ def test_a_dinov2_with_a_classifier_on_top_goes_through_transformers(pictures, t
     small = Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2)
     Dinov2ForImageClassification(small).save_pretrained(tmp_path / "tuned")
     (tmp_path / "tuned" / "preprocessor_config.json").write_text('{"image_mean": [0, 0, 0], "image_std": [1, 1, 1]}')
-    assert Project.create(tmp_path / "p", pictures, encoder=tmp_path / "tuned").workspace.pool().width == 32
+    assert Project.create(tmp_path / "p", pictures, encoder=tmp_path / "tuned").trainer.pool().width == 32
 
 
 def test_a_project_made_at_full_precision_stays_so(pictures):

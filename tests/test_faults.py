@@ -20,8 +20,8 @@ from conftest import write_csv
 
 from fewlabel import FewlabelError, Project
 from fewlabel.encoders.plain import TableEncoder
-from fewlabel.project.live import Live
 from fewlabel.web.api import Api, Fields
+from fewlabel.web.live import Live
 
 resource = pytest.importorskip("resource", reason="these faults are staged with POSIX calls")
 # A fork server starts each victim in milliseconds, free of the threads of earlier tests.
@@ -37,7 +37,7 @@ def keep_working(folder, job, confirmations):
     TableEncoder.batch_size = 5
     confirmations.send(None)
     for turn in count():
-        label, ids = f"class {(project.workspace.log.revision // BATCH) % 50}", [str(id) for id in range(BATCH)]
+        label, ids = f"class {(project.file.log.revision // BATCH) % 50}", [str(id) for id in range(BATCH)]
         if job == "tell":
             project.tell(ids, [label] * BATCH)
         elif job == "page":
@@ -46,13 +46,13 @@ def keep_working(folder, job, confirmations):
             )
         else:
             shutil.rmtree(folder / "cache", ignore_errors=True)
-            Project(folder).workspace.encode()
+            Project(folder).encoding.finish()
             continue
         confirmations.send(turn)
 
 
 def test_200_kills_lose_no_confirmed_label(project):
-    folder, features, rng = project.workspace.folder, np.array(project.workspace.pool().features), random.Random(0)
+    folder, features, rng = project.folder, np.array(project.trainer.pool().features), random.Random(0)
     project.tell(range(BATCH), ["first"] * BATCH)
     stored = 1
     for kill in range(200):
@@ -67,15 +67,15 @@ def test_200_kills_lose_no_confirmed_label(project):
         while ours.poll():
             confirmed = ours.recv() + 1
         reopened = Project(folder)
-        saves, remainder = divmod(reopened.workspace.log.revision, BATCH)
+        saves, remainder = divmod(reopened.file.log.revision, BATCH)
         assert remainder == 0  # no save is half there
         assert saves - stored in (confirmed, confirmed + 1)  # the last may have landed unconfirmed
         stored = saves
         if kill % 3 == 2:
-            assert np.array_equal(reopened.workspace.pool().features, features)
+            assert np.array_equal(reopened.trainer.pool().features, features)
     assert stored > 50
     assert len(set(reopened.labels.values())) == 1
-    assert reopened.workspace.file.database.value("PRAGMA integrity_check") == "ok"
+    assert reopened.file.database.value("PRAGMA integrity_check") == "ok"
 
 
 def write_share(folder, writer):
@@ -85,7 +85,7 @@ def write_share(folder, writer):
 
 
 def test_eight_writers_at_once_lose_nothing(project):
-    writers = [processes.Process(target=write_share, args=(project.workspace.folder, n)) for n in range(8)]
+    writers = [processes.Process(target=write_share, args=(project.folder, n)) for n in range(8)]
     for step in ("start", "join"):
         for writer in writers:
             getattr(writer, step)()
@@ -128,7 +128,7 @@ def use_without_write_access(folder):
 def test_a_read_only_project_exports_and_explains_why_it_cannot_change(project):
     project.tell([0, 1], ["ant", "bee"])
     with tempfile.TemporaryDirectory() as name:
-        folder = shutil.copytree(project.workspace.folder, Path(name, "p"))
+        folder = shutil.copytree(project.folder, Path(name, "p"))
         for path in [Path(name), folder, *folder.rglob("*")]:
             path.chmod(0o555)
         (reader := processes.Process(target=use_without_write_access, args=(folder,))).start()

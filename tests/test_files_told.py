@@ -8,7 +8,7 @@ from conftest import blobs, edit, fill_in, read_csv, write_csv
 from xlsxwriter import Workbook
 
 from fewlabel import FewlabelError, Project
-from fewlabel.sources.writing import write
+from fewlabel.tables.writing import write
 
 
 def other_than(label):

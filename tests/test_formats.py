@@ -71,13 +71,13 @@ def test_a_project_of_the_first_release_opens_whole(stored):
 
 
 def test_a_migrated_file_is_like_a_new_one(stored, project):
-    old = Project(stored("1-history")).workspace.folder
+    old = Project(stored("1-history")).folder
     for sql in (
         "SELECT type, name, tbl_name FROM sqlite_schema WHERE name NOT LIKE 'sqlite%' ORDER BY name",
         "SELECT t.name, c.* FROM sqlite_schema t, pragma_table_info(t.name) c ORDER BY 1, 2",
         "PRAGMA user_version",
     ):
-        assert query(old, sql) == query(project.workspace.folder, sql)
+        assert query(old, sql) == query(project.folder, sql)
 
 
 def test_work_goes_on_where_it_stopped(stored):

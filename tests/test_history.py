@@ -150,7 +150,7 @@ def test_an_answer_keeps_its_context(taught, table):
 
 
 def test_a_rollback_beside_another_thread_leaves_no_phantom_answer(project, monkeypatch):
-    database, seen = project.workspace.file.database, []
+    database, seen = project.file.database, []
     transaction = database.transaction
     other = threading.Thread(target=lambda: (project.tell([1], ["real"]), seen.append(project.labels)))
 
@@ -165,7 +165,7 @@ def test_a_rollback_beside_another_thread_leaves_no_phantom_answer(project, monk
             raise
 
     monkeypatch.setattr(database, "transaction", letting_the_other_thread_in)
-    with pytest.raises(KeyError), project.workspace.log.changing():
+    with pytest.raises(KeyError), project.file.log.changing():
         project.tell([0], ["real"])
         assert project.labels == {"0": "real"}
         raise KeyError

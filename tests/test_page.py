@@ -52,7 +52,7 @@ def visit(browser):
 
 @pytest.fixture
 def served(project):
-    with Server(project.workspace.folder, port=0) as server:
+    with Server(project.folder, port=0) as server:
         yield server.url
 
 
@@ -114,7 +114,7 @@ def test_enter_takes_the_suggestion_and_an_audit_shows_none(visit, served, proje
 
 
 def test_typing_finds_any_of_500_classes(visit, served, project):
-    with project.workspace.log.changing():
+    with project.file.log.changing():
         for number in range(500):
             project.add_class(f"kind_{number}_x")
     page = visit(served)
@@ -264,7 +264,7 @@ def test_markup_stays_text_and_nothing_overflows_a_phone(visit, tmp_path):
 
 def test_pictures_show_while_the_project_is_still_being_encoded(visit, pictures, tmp_path, monkeypatch):
     Project.create(tmp_path / "p", pictures, encoder="pixels", encode=False)
-    monkeypatch.setattr("fewlabel.project.workspace.Workspace.encode_batches", lambda *_, **__: iter(()))
+    monkeypatch.setattr("fewlabel.training.encoding.Encoding.batches", lambda *_, **__: iter(()))
     with Server(tmp_path / "p", port=0) as server:
         page = visit(server.url)
         expect(page.locator(".guidance")).to_contain_text("Reading the items: 0 of 18")

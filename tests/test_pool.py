@@ -8,7 +8,7 @@ from fewlabel.pool import Cache, Pool, graph
 from fewlabel.pool.geometry import geometry_of
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.scaling import Scaling
-from fewlabel.pool.table import TableTransform
+from fewlabel.tables.encoding import TableTransform
 
 
 @given(st.integers(0, 999), st.integers(1, 300), st.integers(1, 40))

@@ -142,7 +142,7 @@ def test_in_python_a_string_is_the_id_as_written_and_a_number_may_have_lost_its_
     ids=lambda value: ascii(value)[:20],
 )
 def test_what_a_spreadsheet_does_to_a_cell_is_allowed_for(stored, saved):
-    from fewlabel.sources.cells import could_become
+    from fewlabel.tables.cells import could_become
 
     assert could_become(stored, saved)
 
@@ -167,14 +167,14 @@ def test_what_a_spreadsheet_does_to_a_cell_is_allowed_for(stored, saved):
     ],
 )
 def test_another_value_is_no_spreadsheets_doing(stored, saved):
-    from fewlabel.sources.cells import could_become
+    from fewlabel.tables.cells import could_become
 
     assert not could_become(stored, saved)
 
 
 @given(st.floats(-1e12, 1e12), st.sampled_from([".10g", ".2f", ",.3f", ".5E"]), st.booleans())
 def test_a_number_is_known_in_any_number_format(number, format_, decimal_comma):
-    from fewlabel.sources.cells import could_become
+    from fewlabel.tables.cells import could_become
 
     shown = format(number, format_)
     assert could_become(repr(number), shown.translate(str.maketrans(".,", ",.")) if decimal_comma else shown)

@@ -9,7 +9,8 @@ import pytest
 from conftest import blobs, require
 
 from fewlabel import FewlabelError, Learner, Project
-from fewlabel.pool import Pool, devices
+from fewlabel.compute import devices
+from fewlabel.pool import Pool
 from fewlabel.pool.geometry import geometry_of
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.sketch import Sketch
@@ -39,7 +40,7 @@ def test_the_shortcut_finds_most_true_neighbours_and_is_saved_with_the_model(sma
     X, y = blobs(5000, classes=20, width=10, spread=2)
     np.save(tmp_path / "x.npy", X)
     project = Project.create(tmp_path / "p", tmp_path / "x.npy")
-    embedding = geometry_of(project.workspace.pool()).embedding
+    embedding = geometry_of(project.trainer.pool()).embedding
     exact, quick = (
         search(embedding.anchors[::8], embedding.anchors, 10)[0] for search in (nearest, embedding.cells.nearest)
     )
@@ -146,7 +147,7 @@ for address in ("", "local"):
     os.environ["FEWLABEL_RAY"] = address
     project = Project.create(folder / f"p{address}", folder / "x.npy", strategy="margin")
     project.tell(range(30), y[:30])
-    texts = Project.create(folder / f"t{address}", [f"text number {i}" for i in range(300)]).workspace.pool().features
+    texts = Project.create(folder / f"t{address}", [f"text number {i}" for i in range(300)]).trainer.pool().features
     labels = [[row["label"] for row in table] for table in (project.export(), project.predict(folder / "x.npy"))]
     results.append(([row["id"] for row in project.ask(10)], labels, texts.tolist()))
 assert results[0] == results[1]
@@ -157,7 +158,7 @@ def dies_once(rows):
         os.kill(os.getpid(), signal.SIGKILL)
     return np.c_[rows.sum(axis=1), np.full(len(rows), os.getpid())]
 
-sums, workers = project.workspace.pool().map(dies_once).T
+sums, workers = project.trainer.pool().map(dies_once).T
 assert np.array_equal(sums, X.sum(axis=1)) and (folder / "killed").exists()
 assert os.getpid() not in workers and len(set(workers)) >= 2
 """

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fewlabel import FewlabelError
-from fewlabel.sources import Source, read
-from fewlabel.sources.images import open_image
-from fewlabel.sources.layout import choose_layout
-from fewlabel.sources.numbers import read_numbers
-from fewlabel.sources.writing import guard, unguard, write
+from fewlabel.media import choose_medium
+from fewlabel.tables import Source, read
+from fewlabel.tables.images import open_image
+from fewlabel.tables.layout import ColumnChoice
+from fewlabel.tables.numbers import read_numbers
+from fewlabel.tables.writing import guard, unguard, write
 
 CLEAN = 'id,text,price\n007,"Crème brûlée, très bon",1.5\n1e5,Il était une fois,20\n3,Où est la gare ?,3.25\n'
 ROWS = [["007", "Crème brûlée, très bon", 1.5], ["1e5", "Il était une fois", 20], ["3", "Où est la gare ?", 3.25]]
@@ -114,6 +115,10 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(saved, name, content, me
         saved(content, name)
 
 
+def choose_layout(source, **options):
+    return choose_medium(ColumnChoice(source, **options)).layout
+
+
 def column(*cells):
     return read_numbers(Source(["x"], [[cell] for cell in cells]), "x")
 
@@ -125,7 +130,7 @@ def column(*cells):
         (["1.234,5", "1.234", "1\u00a0234,5"], [1234.5, 1234, 1234.5]),
         (["(3)", "3-", "−3", "1e3", "$5", "7 kg", "50%", "１２"], [-3, -3, -3, 1000, 5, 7, 50, 12]),
         (["", "n/a", "#DIV/0!", "NaN", None, 4], [None] * 5 + [4]),
-        (["2024-01-31", "31 Jan 2024", "31.01.2024", "2024/01/31", "45322"][:4], [45322] * 4),
+        (["2024-01-31", "31 Jan 2024", "31.01.2024", "2024/01/31", 45322], [45322] * 5),
         (["1/31/2024", "2/1/2024"], [45322, 45323]),
         (["31/1/2024", "1/2/2024"], [45322, 45323]),
     ],
@@ -135,7 +140,8 @@ def test_numbers_and_dates_as_people_write_them(cells, numbers):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1,234", "2"], ["01/02/2024", "03/04/2024"], ["1", "about 2"], ["1.5", "2.5", "3,5"]]
+    "cells",
+    [["1,234", "2"], ["01/02/2024", "03/04/2024"], ["1", "about 2"], ["1.5", "2.5", "3,5"], ["2024-01-31", "45322"]],
 )
 def test_an_unclear_number_is_never_guessed(cells):
     with pytest.raises(FewlabelError, match="'x'"):

@@ -9,8 +9,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import cohen_kappa_score
 
 from fewlabel import Learner
-from fewlabel.trust import calibration, stopping
-from fewlabel.trust.audit import RISK, Audit, risk_of
+from fewlabel.trust import Sample, calibration, stopping
+from fewlabel.trust.audit import RISK, SHARES, Audit, risk_of
 from fewlabel.trust.betting import Draws
 from fewlabel.trust.held_out import held_out, likely_mistakes
 
@@ -25,7 +25,7 @@ def audited(audit, wrong, count, skips=None):
     marks[asked] = wrong[audit.items[asked]]
     if skips is not None:
         marks[skips[audit.items]] = np.nan
-    return asked, marks
+    return Sample(audit.weights, asked, marks)
 
 
 @pytest.mark.parametrize("overconfidence", [1, 3])
@@ -34,17 +34,30 @@ def test_intervals_and_certificates_fail_at_most_five_times_in_a_hundred(overcon
     rng = np.random.default_rng(0)
     confidence, wrong = population(rng, overconfidence=overconfidence)
     bad_intervals = bad_certificates = covering = 0
-    for _ in range(runs := 60):
+    for _ in range(runs := 100):
         audit = Audit.draw(np.arange(2000), np.zeros(2000, int), confidence, rng)
         skips = wrong & (rng.random(2000) < 0.7) if skip_hard_items else None
         looks = [audited(audit, wrong, count, skips) for count in (100, 250, 500)]
-        interval = audit.accuracy(*looks[-1], RISK)  # it is the narrowest of all those on the way
+        interval = looks[-1].mean_loss(RISK).complement()  # it is the narrowest of all those on the way
         bad_intervals += not interval.low <= 1 - wrong.mean() <= interval.high
-        sets = [audit.items[audit.certify(*look, 0.9, RISK).covered] for look in looks]
+        sets = [audit.items[audit.certify(look, 0.9, RISK).covered] for look in looks]
         bad_certificates += any(len(items) and wrong[items].mean() > 0.1 for items in sets)
         covering += len(sets[-1]) > 600
-    assert max(bad_intervals, bad_certificates) <= 0.05 * runs + 2
+    assert max(bad_intervals, bad_certificates) <= 0.05 * runs
     assert covering > (0.9 if overconfidence == 1 else 0.25) * runs
+
+
+@pytest.mark.parametrize("is_split", [True, False])
+def test_certificates_keep_their_promise_only_because_the_risk_is_split_among_the_sets(is_split):
+    """Every set that could be covered just misses the target, so each is one more chance of a false certificate."""
+    rng, size = np.random.default_rng(0), 2000
+    wrong = np.diff(np.ceil(0.305 * np.arange(size + 1))) > 0
+    false = 0
+    for _ in range(runs := 500):
+        audit = Audit.draw(np.arange(size), np.zeros(size, int), np.linspace(1, 0.99, size), rng)
+        certificate = audit.certify(audited(audit, wrong, 600), 0.7, RISK if is_split else RISK * len(SHARES))
+        false += certificate.covered.any() and wrong[audit.items[certificate.covered]].mean() > 0.3
+    assert (false <= 0.05 * runs) == is_split
 
 
 def test_the_bound_is_valid_and_not_slack_over_many_samples():
@@ -80,9 +93,9 @@ def test_the_forecast_of_more_answers_is_about_right():
     ratios = []
     for _ in range(9):
         audit = Audit.draw(np.arange(20_000), np.zeros(20_000, int), confidence, rng)
-        early = audit.certify(*audited(audit, wrong, 60), 0.95, RISK)
+        early = audit.certify(audited(audit, wrong, 60), 0.95, RISK)
         assert not early.covered.any()
-        later = audit.certify(*audited(audit, wrong, 60 + early.more_answers), 0.95, RISK)
+        later = audit.certify(audited(audit, wrong, 60 + early.more_answers), 0.95, RISK)
         ratios.append(later.covered.sum() / early.would_cover)
     assert 0.8 < np.median(ratios) < 1.2
 
@@ -107,7 +120,7 @@ def test_reliability_equals_scikit_learns():
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abd")), max_size=40))
 def test_agreement_is_cohens_kappa(pairs):
     before, after = np.array([("a", "a"), ("b", "b"), *pairs]).T
-    assert stopping.agreement(before, after) == pytest.approx(cohen_kappa_score(before, after))
+    assert stopping.kappa(before, after) == pytest.approx(cohen_kappa_score(before, after))
 
 
 def test_classes_seen_once_raise_the_chance_of_unseen_ones():

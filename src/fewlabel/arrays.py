@@ -1,6 +1,7 @@
 """Array types, and the few array operations that every layer uses."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,12 @@ Mask = NDArray[np.bool_]
 def library(array: Any) -> Any:
     """NumPy or, for a tensor, PyTorch. Maths that may run on a GPU uses only what the two spell alike."""
     return sys.modules["torch"] if hasattr(array, "is_cuda") else np
+
+
+def as_list(values: Any) -> list[Any]:
+    """Take an array, a column, any other iterable or a single value as a list."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def squared_lengths(rows: Floats) -> Floats:

@@ -3,9 +3,12 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
+
+Place = str | PathLike[str]
 
 
 @contextmanager

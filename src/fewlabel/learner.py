@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import copy
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints, scramble
+from fewlabel.arrays import Array, Floats, Ints, as_list, scramble
 from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
-from fewlabel.heads import Examples, Head, Model, Task
+from fewlabel.heads import Examples, Head, Model
 from fewlabel.heads.base import Constant
-from fewlabel.pool import Pool, as_features
-from fewlabel.pool.pool import LARGEST_FEATURE
-from fewlabel.pool.table import TableTransform, is_frame, typed_columns
-from fewlabel.strategies import Round, make_method
+from fewlabel.names import check_class_count
+from fewlabel.pool import Pool
+from fewlabel.strategies import Round
 from fewlabel.summaries import summary_html
-
-Label = str | int | float
-MOST_CLASSES = 2000
+from fewlabel.tables.encoding import TableTransform, is_frame, typed_columns
+from fewlabel.tables.features import as_features
+from fewlabel.tasks import task_named
+from fewlabel.tasks.base import Label
 
 
 class Learner:
@@ -45,12 +46,12 @@ class Learner:
         *,
         head: object = "auto",
         strategy: object = "auto",
-        task: Task = "classification",
+        task: str = "classification",
         classes: Iterable[Label] = (),
         seed: int = 0,
     ) -> None:
-        self.task = task
-        self.head, self.strategy = make_method(head, strategy, task, seed)
+        self.task = task_named(task)
+        self.head, self.strategy = self.task.method(head, strategy, seed)
         self._table = TableTransform.fit(typed_columns(X)) if is_frame(X) else None
         self.pool = X if isinstance(X, Pool) else Pool(as_features(self._encode(X)))
         self._rng = np.random.default_rng(seed)
@@ -58,7 +59,7 @@ class Learner:
 
     def reset(self, classes: Iterable[Label] = ()) -> None:
         """Forget all labels and handed-out items, but keep the preparation of the pool."""
-        self._declared = list(dict.fromkeys(_as_labels(classes)))
+        self._declared = list(dict.fromkeys(self._checked(classes)))
         self._labels: dict[int, Label] = {}
         self._descriptions: dict[Label, Floats] = {}
         self._held: set[int] = set()
@@ -81,11 +82,13 @@ class Learner:
 
     def tell(self, ids: Any, labels: Any) -> None:
         """Record answers: all of them or, on an error, none. A later label for an item replaces the earlier."""
-        positions, values = self._positions(ids), _as_labels(labels, self.task)
+        positions, values = self._positions(ids), self._checked(labels)
         if len(positions) != len(values):
-            raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label an id.")
-        if self.task == "classification" and not self._seen.issuperset(values):
-            self._seen = check_class_count({*self._labels.values(), *values})
+            raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label per id.")
+        if not self._seen.issuperset(self.task.classes_in(values)):
+            classes = self.task.classes_in([*self._labels.values(), *values])
+            check_class_count(classes)
+            self._seen = set(classes)
         # Heads learn from the order of the answers, and the order within one call may be that of a sorted file.
         for i in np.argsort(scramble(positions), kind="stable"):
             self._labels[int(positions[i])] = values[i]
@@ -94,7 +97,7 @@ class Learner:
     def describe(self, descriptions: Mapping[Label, Any]) -> None:
         """Give classes a made-up example each, such as the features of the class's name."""
         rows = as_features(list(descriptions.values()), self.pool.width).astype(np.float32)
-        self._descriptions.update(zip(_as_labels(descriptions), rows, strict=True))
+        self._descriptions.update(zip(self._checked(descriptions), rows, strict=True))
         self._changed()
 
     def hold(self, ids: Any) -> None:
@@ -117,11 +120,7 @@ class Learner:
 
     def predict(self, X: Any = None) -> Array:
         """The likeliest label or value of each new item, or of each item in the pool."""
-        if self.task == "regression":
-            return self._score(X, lambda rows: rows[:, 0])
-        names = self.model_classes
-        mixed = len({type(name) for name in names}) > 1
-        return np.array(names, object if mixed else None)[self._score(X, lambda p: p.argmax(axis=1))]
+        return self._score(X, partial(self.task.likeliest, classes=self.model_classes))
 
     def predict_proba(self, X: Any = None) -> Floats:
         """Probabilities with columns in the order of `classes`. A class with no example gets 0."""
@@ -144,9 +143,7 @@ class Learner:
             if self.examples.is_varied:
                 self._model = self.head.fit(self.pool, self.examples)
             else:
-                self._model = Constant(
-                    np.array([self.examples.targets[0], np.nan] if self.task == "regression" else [1.0])
-                )
+                self._model = Constant(self.examples.constant_output())
         return self._model
 
     def fitted_head(self) -> Head:
@@ -156,7 +153,7 @@ class Learner:
 
     @property
     def model_classes(self) -> list[Label]:
-        return [] if self.task == "regression" else list(dict.fromkeys([*self._descriptions, *self._labels.values()]))
+        return self.task.classes_in([*self._descriptions, *self._labels.values()])
 
     @property
     def examples(self) -> Examples:
@@ -166,11 +163,7 @@ class Learner:
             features, labels = self.pool.rows(ids), [*self._descriptions, *self._labels.values()]
             for row, description in enumerate(self._descriptions.values()):
                 features[row] = description
-            codes = {label: code for code, label in enumerate(self.model_classes)}
-            targets = (
-                np.array(labels, float) if self.task == "regression" else np.array([codes[c] for c in labels], int)
-            )
-            self._examples = Examples(ids, features, targets)
+            self._examples = self.task.examples(ids, features, labels)
         return self._examples
 
     def __repr__(self) -> str:
@@ -201,7 +194,7 @@ class Learner:
             return model.score_pool(self.pool, np.arange(len(self.pool)), score)
         features = as_features(self._encode(X), self.pool.width)
         if not len(features):
-            return np.asarray(score(np.empty((0, len(self.model_classes) or 2), np.float32)))
+            return np.asarray(score(np.empty((0, len(self.examples.constant_output())), np.float32)))
         return model.score_features(Pool(features), np.arange(len(features)), score)
 
     def _encode(self, X: Any) -> Any:
@@ -221,24 +214,8 @@ class Learner:
             raise FewlabelError(f"Unknown ids {listing(unknown)}. Positions run from 0 to {len(self.pool) - 1}.")
         return positions.astype(int)
 
-
-def check_class_count(classes: set[Any]) -> set[Any]:
-    if len(classes) > MOST_CLASSES:
-        raise FewlabelError(f"These labels make {len(classes):,} classes, and the limit is {MOST_CLASSES:,}.")
-    return classes
-
-
-def _as_labels(labels: Any, task: Task = "classification") -> list[Label]:
-    if hasattr(labels, "tolist"):
-        labels = labels.tolist()
-    values = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    for value in values:
-        if task == "regression":
-            if not (isinstance(value, int | float) and abs(value) < LARGEST_FEATURE):
-                raise FewlabelError(f"A label in regression must be a finite number, not {value!r}.")
-        elif not isinstance(value, str | int) and not (isinstance(value, float) and value.is_integer()):
-            raise FewlabelError(
-                f"A label must be a string or a whole number, not {value!r}. For numbers, pass task='regression'."
-            )
-    return values
+    def _checked(self, labels: Any) -> list[Label]:
+        values = [value.item() if isinstance(value, np.generic) else value for value in as_list(labels)]
+        for value in values:
+            self.task.check(value)
+        return values

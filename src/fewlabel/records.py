@@ -15,7 +15,7 @@ _hints: Any = cache(get_type_hints)
 
 def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
     flat: dict[str, Array] = {}
-    for field in fields(record):
+    for field in (field for field in fields(record) if field.metadata.get("stored", True)):
         value = getattr(record, field.name)
         if is_dataclass(value):
             flat |= flatten(value, f"{prefix}{field.name}.")

@@ -10,7 +10,7 @@ from fewlabel.cli.common import names, say, show, show_json, show_records, show_
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
-    from fewlabel.project.experiment import Experiment
+    from fewlabel.bandits.experiment import Experiment
 
 commands = Typer(help="Find the best of a few options with few trials.", no_args_is_help=True)
 File = Annotated[Path, Argument(metavar="FILE", help="The experiment's file.")]
@@ -18,7 +18,7 @@ POLICY_NAMES = "thompson,ucb,kl-ucb,epsilon-greedy,uniform,elimination,halving"
 
 
 def _open(file: Path) -> "Experiment":
-    from fewlabel.project.experiment import Experiment
+    from fewlabel.bandits.experiment import Experiment
 
     return Experiment(file)
 
@@ -35,8 +35,8 @@ def create(
     seed: common.Seed = 0,
 ) -> None:
     """Start an experiment."""
+    from fewlabel.bandits.experiment import Experiment
     from fewlabel.bandits.factory import make_policy
-    from fewlabel.project.experiment import Experiment
 
     Experiment.create(
         file, make_policy(policy, names(arms), trials, reward_range=(low, high), confidence=confidence, seed=seed)
@@ -107,10 +107,10 @@ def simulate(
     """Compare policies on arms with known means."""
     from fewlabel import bandits
     from fewlabel.bandits.factory import make_policy
-    from fewlabel.sources import Source
-    from fewlabel.sources.numbers import read_numbers
     from fewlabel.study.figures import check_figure_path
     from fewlabel.study.regret import draw_regret
+    from fewlabel.tables import Source
+    from fewlabel.tables.numbers import read_numbers
 
     check_figure_path(plot)
     chances = [chance or 0.0 for chance in read_numbers(Source(["means"], [[text] for text in names(means)]), "means")]

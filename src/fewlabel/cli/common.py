@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from fewlabel.tasks import TASKS
 from fewlabel.terminal import printable
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. [defau
 LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A column that already holds labels.")]
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
-Task = Annotated[Literal["classification", "regression"], Option(help="Whether labels are classes or numbers.")]
+Task = Annotated[Literal[*TASKS], Option(help="Whether labels are classes or numbers.")]  # type: ignore[valid-type]
 ImageSide = Annotated[
     int | None,
     Option(
@@ -69,8 +70,8 @@ def serve(project: "Project", host: str, port: int | None, browser: bool) -> Non
 
     from fewlabel.web.server import Server
 
-    server = Server(project.workspace.folder, host, port).start()
-    say(f"Labelling {project.workspace.folder}. Every answer is saved as you go; press Ctrl-C to stop.")
+    server = Server(project.folder, host, port).start()
+    say(f"Labelling {project.folder}. Every answer is saved as you go; press Ctrl-C to stop.")
     show(server.url)
     sys.stdout.flush()
     if browser:

@@ -10,8 +10,8 @@ from fewlabel.cli.common import names, open_project, say, serve
 from fewlabel.errors import counted
 
 if TYPE_CHECKING:
+    from fewlabel.export.table import Table
     from fewlabel.project import Project
-    from fewlabel.project.tables import Table
 
 commands = Typer()
 Count = Annotated[int, Option("-n", "--count", help="How many items.")]
@@ -39,7 +39,7 @@ def label(
     from fewlabel.project import Project
 
     options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
-    encoding = {"encoder": encoder, "image_side": image_side, "task": task if task == "regression" else None}
+    encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
     serve(Project.for_source(source, project, **options, **encoding), host, port, browser)
 
 

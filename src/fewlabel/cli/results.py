@@ -16,9 +16,10 @@ COUNTS = ("labelled_by_outside_sources", "unusable", "handed_out", "disagreement
 @commands.command()
 def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     """Show how far the labelling has got."""
-    from fewlabel.project import wording
+    from fewlabel.auditing import wording
 
-    report = open_project(project).status()
+    opened = open_project(project)
+    report = opened.status()
     if as_json:
         show_json(report)
         return
@@ -31,8 +32,8 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     if rows:
         show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
     if report["audit"]:
-        show(wording.audit_sentence(audit))
-    if report["task"] == "classification" and "comparison" not in report:
+        show(wording.audit_sentence(opened.task, audit))
+    if opened.task.has_classes and opened.goal.has_model:
         show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
     show(report["advice"]["reason"])
 
@@ -112,7 +113,7 @@ def predict(
 ) -> None:
     """Label new items."""
     from fewlabel.project import Predictor
-    from fewlabel.sources.writing import writer_for
+    from fewlabel.tables.writing import writer_for
 
     if output:
         writer_for(output)  # a name that cannot be written is refused before the work

@@ -9,7 +9,6 @@ from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
 
 commands = Typer()
-DEFAULT_STRATEGIES = {"classification": "auto,softmax:margin,softmax:random", "regression": "auto,variance,random"}
 
 
 @commands.command()
@@ -39,7 +38,7 @@ def simulate(
     from fewlabel.study.figures import check_figure_path
 
     check_figure_path(plot)
-    methods = simulation.parse_methods(names(strategies or DEFAULT_STRATEGIES[task]), head, task)
+    methods = simulation.parse_methods(names(strategies) if strategies else None, head, task)
     data = load_labelled(source, label, task, text=names(text), columns=names(columns), id=id, encoder=encoder)
     curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
     curves.plot(plot, source.name)

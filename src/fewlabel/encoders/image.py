@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
+from fewlabel.compute.cores import core_count, on_all_cores
+from fewlabel.compute.sessions import session_of
 from fewlabel.encoders import pytorch
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.errors import FewlabelError
-from fewlabel.pool.cores import core_count, on_all_cores
-from fewlabel.runtime import session_of
-from fewlabel.sources.images import open_image
+from fewlabel.tables.images import open_image
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 SIDE, QUICK_SIDE = 224, 210
@@ -27,7 +27,7 @@ class ImageEncoder(Encoder):
     """Whether it runs in 8 bits is settled when a project is made, and kept in the spec."""
 
     def __init__(self, spec: Spec) -> None:
-        from fewlabel.encoders import dinov2
+        from fewlabel.compute import dinov2
 
         files = ModelFiles({"name": DEFAULT_MODEL} | spec)
         if spec.get("side", SIDE) not in SIDES:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
+from fewlabel.compute.devices import device, to_device, to_host
 from fewlabel.errors import FewlabelError
-from fewlabel.pool.devices import device, to_device, to_host
 
 WEIGHTS = "model.safetensors"
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, unit
+from fewlabel.compute.cores import core_count, on_all_cores
+from fewlabel.compute.sessions import session_of
 from fewlabel.encoders import pytorch
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.errors import FewlabelError
-from fewlabel.pool.cores import core_count, on_all_cores
-from fewlabel.runtime import session_of
 
 DEFAULT_MODEL, GPU_MODEL = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
 ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")

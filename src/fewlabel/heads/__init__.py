@@ -6,7 +6,7 @@ from functools import partial
 
 from fewlabel.errors import FewlabelError
 from fewlabel.heads.auto import AutoHead, Stack
-from fewlabel.heads.base import Examples, Head, Model, Task
+from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.estimator import EstimatorHead
 from fewlabel.heads.gaussian_process import GaussianProcess, GaussianProcessHead
 from fewlabel.heads.linear import GeneralisedHead, Linear, LinearHead
@@ -15,10 +15,10 @@ from fewlabel.heads.network import Network, NetworkHead
 from fewlabel.heads.separators import HalfspaceHead, Separator, ThresholdHead
 from fewlabel.heads.softmax import Dense, SoftmaxHead
 
-__all__ = ["HEADS", "SAVED_MODELS", "Examples", "Head", "Model", "SoftmaxHead", "Task", "make_head"]
+__all__ = ["HEADS", "SAVED_MODELS", "Examples", "Head", "Model", "SoftmaxHead", "make_head"]
 
 # For each task, the heads by name. Each is made from a seed.
-HEADS: dict[Task, dict[str, Callable[[int], Head]]] = {
+HEADS: dict[str, dict[str, Callable[[int], Head]]] = {
     "classification": {
         "auto": lambda _: AutoHead(),
         "softmax": lambda _: SoftmaxHead(),
@@ -47,9 +47,7 @@ SAVED_MODELS: dict[str, type[Model]] = {
 }
 
 
-def make_head(head: object, task: Task, seed: int) -> Head:
-    if task not in HEADS:
-        raise FewlabelError(f"Unknown task {task!r}. Use classification or regression.")
+def make_head(head: object, task: str, seed: int) -> Head:
     made: Head | None = None
     if isinstance(head, Head):
         made = copy(head)  # learners must not share a warm start

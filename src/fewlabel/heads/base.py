@@ -4,19 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import Literal
+from typing import Self
 
 import numpy as np
 
 from fewlabel import scores
 from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.compute.cluster import cluster_address
+from fewlabel.compute.cores import core_count
+from fewlabel.compute.devices import device, to_device, to_host
 from fewlabel.pool import Pool
-from fewlabel.pool.cluster import cluster_address
-from fewlabel.pool.cores import core_count
-from fewlabel.pool.devices import device, to_device, to_host
 from fewlabel.records import flatten, rebuild
 
-Task = Literal["classification", "regression"]
 Score = Callable[[Floats], Array]
 HEAVY_WORK = 500_000
 HEAVY_ROWS = 32_768  # in memory at once, on all cores together
@@ -24,25 +23,35 @@ HEAVY_ROWS = 32_768  # in memory at once, on all cores together
 
 @dataclass(frozen=True)
 class Examples:
-    """The labelled items, oldest answer first."""
+    """The labelled items, oldest answer first. A task whose targets are not classes has its own subclass."""
 
-    ids: Ints  # positions in the pool, or −1 for an example from outside it
+    ids: Ints  # Positions in the pool, or −1 for an example from outside it.
     features: Floats
-    targets: Array  # floats in regression; otherwise class numbers from 0, with none left out
+    targets: Array  # Class numbers from 0, with none left out.
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, which: slice | Array) -> "Examples":
-        return Examples(self.ids[which], self.features[which], self.targets[which])
-
-    @property
-    def is_regression(self) -> bool:
-        return self.targets.dtype.kind == "f"
+    def __getitem__(self, which: slice | Array) -> Self:
+        return type(self)(self.ids[which], self.features[which], self.targets[which])
 
     @property
     def class_count(self) -> int:
-        return 0 if self.is_regression else int(self.targets.max(initial=-1)) + 1
+        return int(self.targets.max(initial=-1)) + 1
+
+    def constant_output(self) -> Floats:
+        """Return the row of outputs that says that an item is like the first example."""
+        return np.eye(1, self.class_count).ravel()
+
+    def renumbered(self) -> tuple[Self, Ints]:
+        """Close the gaps in a subset's class numbers. Also return which of the whole set's outputs are left."""
+        columns, targets = np.unique(self.targets, return_inverse=True)
+        return type(self)(self.ids, self.features, targets), columns
+
+    def essential(self, rng: np.random.Generator) -> Ints:
+        """Choose the rows that a resample must keep: one for each class."""
+        order = rng.permutation(len(self))
+        return order[np.unique(self.targets[order], return_index=True)[1]]
 
     @property
     def is_varied(self) -> bool:
@@ -61,6 +70,10 @@ class Model(ABC):
     def work(self) -> int:
         """Multiplications an item, if `predict` is plain maths that any thread can run on arrays or tensors, or 0."""
         return 0
+
+    def doubt(self, pool: Pool, working_set: Ints) -> Floats:
+        """Say how much the model needs a label for each item of the working set, from 0 to 1."""
+        return self.score_pool(pool, working_set, scores.margin)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
         """`score` of the predictions for some items of the pool that the model was fitted on."""
@@ -84,7 +97,7 @@ class Head(ABC):
     `offers` names what strategies may ask of its models: "probabilities", or a method such as "boundary_distance".
     """
 
-    task: Task = "classification"
+    task = "classification"
     offers: tuple[str, ...] = ("probabilities",)
 
     @abstractmethod

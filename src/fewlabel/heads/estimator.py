@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, one_hot
-from fewlabel.heads.base import Examples, Head, Model, Task
+from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.pool import Pool
 from fewlabel.pool.scaling import Scaling
 from fewlabel.scores import lead
@@ -45,20 +45,19 @@ class Fitted(Model):
 class EstimatorHead(Head):
     """Fits a fresh copy of the estimator on the features as they are, unless `scaled`."""
 
-    def __init__(self, estimator: Any, task: Task, seed: int, scaled: bool = False) -> None:
+    def __init__(self, estimator: Any, task: str, seed: int, scaled: bool = False) -> None:
         from sklearn.base import clone
 
         self.estimator, self._scaled = clone(estimator, safe=False), scaled
         kind = estimator.__sklearn_tags__().estimator_type if hasattr(estimator, "__sklearn_tags__") else None
-        tasks: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
-        self.task = tasks.get(kind, task)
+        self.task = {"classifier": "classification", "regressor": "regression"}.get(kind or "", task)
         self.offers = tuple(offer for method, offer in OFFERS.items() if hasattr(estimator, method))
         if hasattr(estimator, "get_params"):
             unseeded = [name for name, value in estimator.get_params().items() if value is None]
             self.estimator.set_params(**{name: seed for name in unseeded if name.split("__")[-1] == "random_state"})
 
     @classmethod
-    def named(cls, path: str, task: Task, seed: int) -> "EstimatorHead":
+    def named(cls, path: str, task: str, seed: int) -> "EstimatorHead":
         module, _, name = path.rpartition(".")
         return cls(getattr(import_module(module), name)(), task, seed, scaled=True)
 

@@ -10,19 +10,14 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
+from fewlabel.answers.annotations import picture_mark, tell_annotations
 from fewlabel.errors import FewlabelError
+from fewlabel.export.table import Table
 from fewlabel.files import replacing
 from fewlabel.project import Project
-from fewlabel.project.answers.annotations import picture_mark, tell_annotations
-from fewlabel.project.answers.ids import find_positions
-from fewlabel.project.answers.rows import task_text
-from fewlabel.project.asking import HOLD_SECONDS, image_path
-from fewlabel.project.overwriting import writing
-from fewlabel.project.tables import Table
-from fewlabel.sources import label_studio, read
-from fewlabel.sources.added import OURS
-from fewlabel.sources.images import as_jpeg
-from fewlabel.store.sheets import LIST
+from fewlabel.store.handouts import HOLD_SECONDS
+from fewlabel.tables import label_studio, read
+from fewlabel.tables.added import OURS
 
 PICTURE_SIDE = 640
 
@@ -30,9 +25,9 @@ PICTURE_SIDE = 640
 def configuration(project: Project) -> str:
     """The labelling configuration that goes with our tasks."""
     shown, choices = label_studio.SHOWN, label_studio.CHOICES
-    is_image = project.workspace.layout.kind == "images"
-    item = f'<Image name="{shown}" value="$image"/>' if is_image else f'<Text name="{shown}" value="$text"/>'
-    if project.workspace.is_regression:
+    form = project.medium.shown_as
+    item = f'<{form.capitalize()} name="{shown}" value="${form}"/>'
+    if project.task.control == "number":
         return f'<View>{item}<Number name="{choices}" toName="{shown}"/></View>'
     if len(project.classes) < 2:
         raise FewlabelError(
@@ -44,23 +39,23 @@ def configuration(project: Project) -> str:
 
 def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
     """Pictures travel inside their tasks, so Label Studio needs no access to the folder."""
-    workspace, tasks = project.workspace, []
-    items = workspace.items.at(find_positions(workspace.file, [question["id"] for question in questions]))
+    medium, tasks = project.medium, []
+    items = project.file.items.at(project.positions(question["id"] for question in questions))
     for item, question in zip(items, questions, strict=True):
         # Label Studio's flat exports write their own number over `id`, so ours is there under a second name too.
         data = {"id": item.id, OURS + "id": item.id}
-        if workspace.layout.kind == "images":
-            picture = base64.b64encode(as_jpeg(image_path(workspace, item), PICTURE_SIDE) or b"").decode()
+        if medium.shown_as == "image":
+            picture = base64.b64encode(medium.as_jpeg(project.file, item, PICTURE_SIDE) or b"").decode()
             data |= {"image": f"data:image/jpeg;base64,{picture}", label_studio.PICTURE: picture_mark(item.digest)}
         else:
-            data["text"] = task_text(workspace.layout, item)
+            data["text"] = medium.as_text(item)
         tasks.append(label_studio.task(data, question.get("suggestion")))
     return tasks
 
 
 def write_tasks(project: Project, count: int, path: Path) -> int:
     """Write the next items as a file to import, and return their number."""
-    with writing(project.workspace, project.who, LIST, None, path), replacing(path) as draft:
+    with project.outputs.writing(path), replacing(path) as draft:
         draft.write_text(json.dumps(tasks := as_tasks(project, project.ask(count)), indent=1))
     return len(tasks)
 
@@ -91,9 +86,9 @@ class Bridge:
             raise FewlabelError(f"Could not reach Label Studio at {self._url}: {error}.") from error
 
     def _their_project(self) -> int:
-        file, setting, wanted = self._project.workspace.file, f"label studio {self._url}", configuration(self._project)
+        file, setting, wanted = self._project.file, f"label studio {self._url}", configuration(self._project)
         if (known := file.settings().get(setting)) is None or self._is_gone(known["id"]):
-            title = f"fewlabel {self._project.workspace.folder.resolve().stem}"[:50]
+            title = f"fewlabel {self._project.folder.resolve().stem}"[:50]
             known = {"id": self._client.projects.create(title=title, label_config=wanted).id}
         elif set(self._project.classes) - set(known["classes"]):
             self._client.projects.update(known["id"], label_config=wanted)
@@ -110,7 +105,7 @@ class Bridge:
         return False
 
     def _exchange(self, number: int, open_tasks: int) -> tuple[int, int]:
-        project, file = self._project, self._project.workspace.file
+        project, file = self._project, self._project.file
         listed = self._client.tasks.list(project=number, fields="all", page_size=200)
         tasks = [task for task in listed if "id" in task.data]  # someone may have added tasks of their own
         records = [
@@ -122,10 +117,10 @@ class Bridge:
             }
             for task in tasks
         ]
-        project.workspace.notice_pictures()
+        project.medium.notice_changes(file)
         came = tell_annotations(file, read(records), "Label Studio", undone_counts=True) if records else 0
         # Whatever is over there stays out of our batches, however long it waits.
-        positions = find_positions(file, [task.data["id"] for task in tasks])
+        positions = project.positions(task.data["id"] for task in tasks)
         file.handouts.hand_out(positions, project.who, "strategy", HOLD_SECONDS)
         missing = open_tasks - sum(not task.annotations for task in tasks)
         if new := as_tasks(project, project.ask(missing)) if missing > 0 else []:

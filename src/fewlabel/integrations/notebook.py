@@ -12,7 +12,7 @@ class Page:
     """As a cell's last value, it shows the page. The notebook must run on the same machine as the browser."""
 
     def __init__(self, project: Project, height: int = 720) -> None:
-        self.server, self._height = Server(project.workspace.folder, framed_by=LOCAL_NOTEBOOKS).start(), height
+        self.server, self._height = Server(project.folder, framed_by=LOCAL_NOTEBOOKS).start(), height
 
     def close(self) -> None:
         self.server.stop()

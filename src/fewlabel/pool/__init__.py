@@ -1,6 +1,6 @@
 """The features of the items, and everything that can be computed from them without labels."""
 
 from fewlabel.pool.cache import Cache
-from fewlabel.pool.pool import Pool, as_features
+from fewlabel.pool.pool import Pool
 
-__all__ = ["Cache", "Pool", "as_features"]
+__all__ = ["Cache", "Pool"]

@@ -31,7 +31,7 @@ COVER_NEIGHBOURS = 128
 BLEND_ROWS = 64  # their neighbours' places fit in a core's cache
 
 
-class Views(NamedTuple):
+class Coordinates(NamedTuple):
     plain: Floats  # the item by itself
     joint: Floats  # the whitened item beside its place in the graph
 
@@ -53,10 +53,10 @@ class Embedding:
         searched = self.cells.shortlists.shape[1] if self.cells else len(self.anchors)
         return int(self.whitening.size + searched * self.anchors.shape[1])
 
-    def __call__(self, features: Floats) -> Views:
+    def __call__(self, features: Floats) -> Coordinates:
         direction, plain = self.basis(features)
         whitened = unit(direction @ self.whitening)
-        return Views(
+        return Coordinates(
             plain, _join(whitened, _blend(*_link(whitened, self.anchors, self.cells), self.places) - self.mean_place)
         )
 

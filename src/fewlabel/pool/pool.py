@@ -9,52 +9,18 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, library, scramble
+from fewlabel.compute.cluster import cluster_address, spread
+from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute.devices import has_room, to_device
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.cache import Cache
-from fewlabel.pool.cluster import cluster_address, spread
-from fewlabel.pool.cores import on_all_cores
-from fewlabel.pool.devices import has_room, to_device
 from fewlabel.pool.scaling import Scaling
 
 CHUNK_ROWS = 4096
 SHARD_ROWS = 65_536
 DEVICE_CELLS = 2**25  # in a chunk on a device, where an item counts as at least 1,024
 SCALING_SAMPLE = 20_000
-LARGEST_FEATURE = 1e18  # squares must stay within float32
 FileLayout = tuple[str, Any, int, Any]  # path, type, offset and shape
-
-
-def as_features(data: Any, width: int | None = None) -> Array:
-    """Check that `data` is a matrix of finite numbers, without copying an array or a memory map."""
-    if hasattr(data, "detach"):  # a PyTorch tensor
-        data = data.detach().cpu().float()
-    if hasattr(data, "toarray"):
-        raise FewlabelError("Features must be dense. Reduce a sparse matrix first, for example with TruncatedSVD.")
-    try:
-        features = np.asarray(data)
-        if features.dtype.kind not in "fiub":
-            features = features.astype(np.float32)
-    except (ValueError, TypeError) as error:
-        raise FewlabelError(
-            "Features must be numbers. Pass raw columns as a data frame, and texts to Project."
-        ) from error
-    if features.ndim != 2 or features.shape[1] == 0:
-        raise FewlabelError(f"Features must have the shape (items, features), not {features.shape}.")
-    if width is not None and features.shape[1] != width:
-        raise FewlabelError(f"Expected {width} features an item, but got {features.shape[1]}.")
-
-    def check(start: int) -> None:
-        chunk = features[start : start + CHUNK_ROWS]
-        chunk = chunk.astype(np.float32) if chunk.dtype == np.float16 else chunk  # comparing halves is far slower
-        if not -LARGEST_FEATURE < float(chunk.min()) <= float(chunk.max()) < LARGEST_FEATURE:
-            row, column = np.argwhere(~(np.abs(chunk.astype(float)) < LARGEST_FEATURE))[0]
-            raise FewlabelError(
-                f"The feature at row {start + row}, column {column} is {chunk[row, column]}. "
-                f"Features must be finite and smaller than {LARGEST_FEATURE:g}."
-            )
-
-    on_all_cores(check, range(0, len(features), CHUNK_ROWS))
-    return features
 
 
 def row_hashes(features: Array) -> Array:
@@ -82,6 +48,9 @@ class Pool:
     @property
     def width(self) -> int:
         return int(self.features.shape[1])
+
+    def has(self, item: int) -> bool:
+        return item < len(self) and bool(self.present[item])
 
     def rows(self, ids: Ints) -> Floats:
         return np.asarray(self.features[ids], np.float32)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, squared_lengths
-from fewlabel.pool.cores import on_all_cores
+from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute.sessions import session_of
 from fewlabel.pool.pool import CHUNK_ROWS, SCALING_SAMPLE, Pool
-from fewlabel.runtime import session_of
 
 # Features get 7 bits, since AVX2 adds pairs of products in 16.
 FEATURE_STEPS, WEIGHT_STEPS, ZERO = 63, 126, 64

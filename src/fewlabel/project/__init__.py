@@ -1,6 +1,6 @@
-"""The use cases, each written once. The command line and the page only call these."""
+"""The front of a project. The command line, the page and the integrations only call this."""
 
-from fewlabel.project.predictor import Predictor
+from fewlabel.export.predictor import Predictor
 from fewlabel.project.project import Project
 
 __all__ = ["Predictor", "Project"]

@@ -1,96 +1,98 @@
-"""Handing out items as a table of questions."""
+"""Choosing items, and handing them out as a table of questions."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from fewlabel.errors import FewlabelError
-from fewlabel.project.advice import note_round
-from fewlabel.project.answers.telling import disagreement_text
-from fewlabel.project.auditing import certified
-from fewlabel.project.tables import Table
-from fewlabel.project.workspace import Workspace
-from fewlabel.sources.added import DISAGREEMENT, DOUBT_COLUMNS, THEIRS, bare_name
-from fewlabel.sources.base import unique_names
-from fewlabel.store.items import Item
-from fewlabel.store.origins import locate
+from fewlabel.answers.telling import disagreement_text
+from fewlabel.auditing.findings import certified
+from fewlabel.errors import StorageError
+from fewlabel.export.outputs import Outputs
+from fewlabel.export.table import Table
+from fewlabel.files import Place
+from fewlabel.goals import Goal
+from fewlabel.media import medium_of
+from fewlabel.progress import log
+from fewlabel.store import ProjectFile
+from fewlabel.store.handouts import HOLD_SECONDS
+from fewlabel.store.sheets import BATCH
+from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, THEIRS, bare_name
+from fewlabel.tables.source import as_text, unique_names
+from fewlabel.training import Trainer
 from fewlabel.trust.held_out import likely_mistakes
 
-HOLD_SECONDS = 24 * 3600
-MOST_ASKED = 100_000
-Listed = tuple[list[int], dict[str, list[Any]]]  # Some items, and the columns that say why each is listed.
+Extra = dict[str, Sequence[Any]]  # Columns that go beside the items, such as the model's suggestion.
 
 
-def check_count(count: int) -> None:
-    if not 1 <= count <= MOST_ASKED:
-        raise FewlabelError(f"Ask for between 1 and {MOST_ASKED:,} items at a time, not {count:,}.")
-
-
-def choose(workspace: Workspace, count: int, who: str) -> list[int]:
-    chosen: list[int] = []
+def choose(goal: Goal, trainer: Trainer, count: int, who: str) -> list[int]:
+    chosen, last_picks = list[int](), None
     # Another process may claim some of the picks first.
-    while len(chosen) < count and (picks := workspace.learner().ask(count - len(chosen)).tolist()):
-        chosen += workspace.handouts.hand_out(picks, who, "strategy", HOLD_SECONDS)
-    note_round(workspace, workspace.learner())
+    while len(chosen) < count and (picks := goal.next_items(trainer, count - len(chosen))) != last_picks:
+        chosen += trainer.file.handouts.hand_out(picks, who, goal.how, HOLD_SECONDS, count - len(chosen))
+        last_picks = picks
+    if not chosen and (report := goal.report(trainer.file)):
+        log.info(report["sentence"])
     return chosen
 
 
-def choose_uncertified(workspace: Workspace, count: int, who: str, accuracy: float) -> list[int]:
-    uncovered = np.isnan(certified(workspace, accuracy)[1][:, 0]) & workspace.pool().present
-    uncovered[list(workspace.log.state().effective())] = False
-    return workspace.handouts.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
+def choose_uncertified(trainer: Trainer, count: int, who: str, accuracy: float) -> list[int]:
+    file = trainer.file
+    predictions, _ = certified(file, accuracy)
+    uncovered = ~predictions.exists & trainer.pool().present
+    uncovered[list(file.log.state().effective())] = False
+    return file.handouts.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
 
 
-def suggestions(workspace: Workspace, positions: list[int]) -> list[Any]:
-    learner = workspace.learner()
-    if not positions or not learner.examples.is_varied:
-        return [None] * len(positions)
-    readout = workspace.readout()
-    return [
-        cells[0]
-        for cells in readout.cells(learner.model.score_pool(learner.pool, np.array(positions), readout.verdicts))
-    ]
+def suggestions(trainer: Trainer, positions: list[int]) -> Extra:
+    snapshot = trainer.update() if positions else None
+    return {"suggestion": snapshot.predict(np.array(positions)).labels() if snapshot else [None] * len(positions)}
 
 
-def question_table(workspace: Workspace, positions: list[int], **extra: Sequence[Any]) -> Table:
-    """The id, the item, any `extra` columns, and an empty label."""
-    layout = workspace.layout
-    shown = ["path"] if layout.kind == "images" else layout.columns
-
-    def cells(item: Item) -> list[Any]:
-        if layout.kind == "images":
-            return [str(image_path(workspace, item))]
-        return [item.cells.get(column, item.content if layout.kind == "text" else None) for column in shown]
-
-    rows = [
-        [item.id, *cells(item), *(values[row] for values in extra.values()), None]
-        for row, item in enumerate(workspace.items.at(positions))
-    ]
-    # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
-    reserved = {"id", "label", "label_source", *extra}
-    names = [THEIRS + name if bare_name(name) in reserved else name for name in shown]
-    return Table(unique_names(["id", *names, *extra, "label"]), lambda: rows)
-
-
-def doubts(workspace: Workspace, count: int) -> Listed:
-    learner, unreviewed = workspace.trained(), workspace.log.state().unreviewed()
-    found = likely_mistakes(learner.fitted_head(), learner.pool, learner.examples, unreviewed)[:count]
-    labels, classes = learner.labels, learner.model_classes
+def doubts(trainer: Trainer, count: int) -> tuple[list[int], Extra]:
+    snapshot, state = trainer.snapshot(), trainer.file.log.state()
+    found = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, state.unreviewed())[:count]
     columns: tuple[list[Any], ...] = (
-        [labels[doubt.item] for doubt in found],
+        [snapshot.classes[doubt.given] for doubt in found],
         [round(doubt.probability, 4) for doubt in found],
-        [classes[doubt.suggested] for doubt in found],
+        [snapshot.classes[doubt.suggested] for doubt in found],
     )
     return [doubt.item for doubt in found], dict(zip(DOUBT_COLUMNS, columns, strict=True))
 
 
-def disputes(workspace: Workspace) -> Listed:
-    opinions = workspace.log.state().disagreements()
+def disputes(file: ProjectFile) -> tuple[list[int], Extra]:
+    opinions = file.log.state().disagreements()
     return list(opinions), {DISAGREEMENT: list(map(disagreement_text, opinions.values()))}
 
 
-def image_path(workspace: Workspace, item: Item) -> Path:
-    root = locate(workspace.items.origin_of(item.position), "images", workspace.folder)
-    return Path(root or "", item.content)
+def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:
+    """List the id, the item, any `extra` columns and an empty label, and remember what went out."""
+    file, medium = outputs.file, medium_of(outputs.file)
+    rows = [
+        [item.id, *medium.shown_cells(file, item), *(values[row] for values in extra.values()), None]
+        for row, item in enumerate(file.items.at(positions))
+    ]
+    # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
+    reserved = {"id", "label", "label_source", *extra}
+    names = [THEIRS + name if bare_name(name) in reserved else name for name in medium.shown_columns]
+    suggested, number = map(as_text, extra.get("suggestion", [""] * len(positions))), None
+    with suppress(StorageError):  # A read-only project can still list its likely mistakes.
+        number = file.sheets.save_batch(file.log.revision, dict(zip(positions, suggested, strict=True)))
+    return outputs.deliver(Table(unique_names(["id", *names, *extra, "label"]), lambda: rows), path, BATCH, number)
+
+
+def reserved_batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:
+    """Make a batch of items that were handed out. They come back if it cannot be written."""
+    handouts = outputs.file.handouts
+    try:
+        handouts.note_suggested(positions, any(cell is not None for cell in extra.get("suggestion", ())))
+        table = batch(outputs, positions, extra, path)
+    except BaseException:
+        handouts.release(positions)
+        raise
+    if not positions:
+        waiting = len(handouts.out())
+        hint = f" {waiting:,} are handed out and unanswered; pass --again to get yours back." if waiting else ""
+        log.warning(f"There are no items left to ask about.{hint}")
+    return table

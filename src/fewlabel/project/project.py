@@ -1,49 +1,62 @@
 """A labelling job that lasts: everything that the command line does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from copy import copy
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from fewlabel.encoders import load_encoder
+from fewlabel.answers import calls, classes, history
+from fewlabel.answers.annotations import has_annotations, tell_annotations
+from fewlabel.answers.ids import find_positions
+from fewlabel.answers.recording import source_name
+from fewlabel.answers.telling import tell_table
+from fewlabel.arrays import as_list
+from fewlabel.auditing import audits, findings, wording
 from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, counted
+from fewlabel.export import distilling, labelled
+from fewlabel.export.outputs import Outputs
+from fewlabel.export.predictor import Predictor
+from fewlabel.export.table import Table
+from fewlabel.files import Place
+from fewlabel.goals import GOALS, goal_in
+from fewlabel.media import choose_medium, medium_of
+from fewlabel.media.view import View
+from fewlabel.names import name_of
 from fewlabel.progress import log
-from fewlabel.project import (
-    asking,
-    auditing,
-    calibrating,
-    distilling,
-    exporting,
-    intake,
-    overwriting,
-    relocating,
-    wording,
-)
-from fewlabel.project.answers.names import name_of
-from fewlabel.project.comparing import Terms
-from fewlabel.project.logbook import Logbook, Place
-from fewlabel.project.predictor import Predictor
+from fewlabel.project import asking, intake
 from fewlabel.project.status import status_of
-from fewlabel.project.tables import Table
-from fewlabel.sources import READERS, read
-from fewlabel.sources.added import unguarded
-from fewlabel.sources.base import as_text
-from fewlabel.sources.images import drop_unreadable
-from fewlabel.sources.layout import choose_layout
-from fewlabel.sources.writing import writer_for
+from fewlabel.store import PERSON, Event, ProjectFile
+from fewlabel.store.handouts import HOLD_SECONDS
 from fewlabel.store.project_file import FILE_NAME
-from fewlabel.store.sheets import BATCH, EXPORT, PREDICTIONS
+from fewlabel.store.sheets import EXPORT, PREDICTIONS
 from fewlabel.summaries import summary_html
+from fewlabel.tables import READERS, read
+from fewlabel.tables.added import unguarded
+from fewlabel.tables.layout import ColumnChoice
+from fewlabel.tables.writing import writer_for
+from fewlabel.training import Trainer
+from fewlabel.training.encoding import Encoding
+
+MOST_ASKED = 100_000
 
 
-class Project(Logbook):
+class Project:
     """A folder that holds items and their labels. Any number of processes may use it at once.
 
-    `who` is the name that goes into the log with each change; it defaults to the login name. If `partial`, the model
-    uses the items that are encoded so far, and does not wait for the rest.
+    `who` is the name that goes into the log with each change; it defaults to the login name. Unless the project
+    `waits`, the model uses the items that are encoded so far.
     """
+
+    def __init__(self, path: Place, who: str | None = None, *, waits: bool = True) -> None:
+        self.folder, self.who = Path(path), name_of(who)
+        self.file = ProjectFile(self.folder / FILE_NAME)
+        self.task, self.medium, self.goal = self.file.task, medium_of(self.file), goal_in(self.file.settings())
+        view = View(self.medium, self.file.setting("encoder"))
+        self.encoding = Encoding(self.file, view, self.goal.refusals.get("model"))
+        self.trainer = Trainer(self.file, self.encoding, waits)
 
     @classmethod
     def create(
@@ -64,24 +77,30 @@ class Project(Logbook):
         seed: int = 0,
         who: str | None = None,
         encode: bool = True,
-    ) -> "Project":
+        **goal_terms: Any,
+    ) -> Self:
         """Make a project from a file, a folder of images, a data frame, or a list of texts or records."""
-        text, columns = ([names] if isinstance(names, str) else list(names) for names in (text, columns))
-        rows = unguarded(read(source, [*text, *columns, *filter(None, (id, label))]))
+        if unknown := goal_terms.keys() - GOALS.keys():
+            raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
+        text, columns, goal = as_list(text), as_list(columns), goal_in(goal_terms)
+        rows = unguarded(read(source, [*text, *columns, *goal.columns, *filter(None, (id, label))]))
         rows = rows.without_blank_rows() if id else rows  # With no id, a row is known by its place, so all stay.
-        if encode and rows.kind == "images":
-            drop_unreadable(rows)
-        layout = choose_layout(rows, text, columns, id, label)
+        if encode:
+            rows.drop_unreadable()
+        classes = [*classes, *goal.prepare(rows)]
+        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, hidden=goal.columns))
         rows.report_notes()
-        log.info(f"{counted(len(rows.rows), 'item')}. Learning from {layout}.")
-        settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "comparison": None}
-        wishes = {name: value for name, value in (("name", encoder and str(encoder)), ("side", image_side)) if value}
-        loaded = intake.create(Path(path), rows, layout, wishes, settings, classes, name_of(who))
+        if goal.has_model:
+            log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
+        options = {name: value for name, value in (("name", encoder and str(encoder)), ("side", image_side)) if value}
+        settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "classes": classes}
+        settings |= {name: goal.terms if name == goal.name else None for name in GOALS}
+        loaded = intake.create(Path(path), rows, medium, settings | {intake.ENCODER_OPTIONS: options}, name_of(who))
         project = cls(path, who)
         if loaded:
-            project.workspace.encoder = loaded
-        if encode:
-            project.workspace.encode()
+            project.encoding.view = View(medium, loaded.spec, loaded)
+        if encode and goal.has_model:
+            project.encoding.finish()
         return project
 
     @classmethod
@@ -95,20 +114,13 @@ class Project(Logbook):
         id: str | None = None,
         confidence: float = 0.95,
         tolerance: float = 0.01,
-    ) -> "Project":
+    ) -> Self:
         """Make a project that finds the most accurate column of predicted labels. `status` gives the verdict."""
-        rows = read(source, candidates)
-        rows = rows.without_blank_rows() if id else rows
-        terms = Terms(candidates, confidence, tolerance).checked(rows)
-        layout = choose_layout(rows, [text] if isinstance(text, str) else text, (), id, hidden=terms.candidates)
-        rows.report_notes()
-        method = {"task": "classification", "head": "auto", "strategy": "auto", "seed": 0}
-        settings = method | {"comparison": asdict(terms)}
-        intake.create(Path(path), rows, layout, {}, settings, terms.classes(rows), name_of(None))
-        return cls(path)
+        terms = {"candidates": candidates, "confidence": confidence, "tolerance": tolerance}
+        return cls.create(path, source, text=text, id=id, comparison=terms)
 
     @classmethod
-    def for_source(cls, source: Path, path: Path | None = None, **options: Any) -> "Project":
+    def for_source(cls, source: Path, path: Path | None = None, **options: Any) -> Self:
         """Open `source` if it is a project, or else the project for it, which is made on first use but not encoded."""
         given = {name: value for name, value in options.items() if value}
         if (source / FILE_NAME).exists():
@@ -119,10 +131,20 @@ class Project(Logbook):
         if given or not (path / FILE_NAME).exists():
             return cls.create(path, source, **given, encode=False)
         project = cls(path)
-        project.workspace.notice_labelled_pictures()
-        rows = unguarded(read(source, project.workspace.layout.columns))
-        intake.catch_up(project.workspace.file, path, rows, project.who)
+        project._notice_labelled()
+        intake.catch_up(project.file, unguarded(read(source, project.medium.layout.columns)), project.who)
         return project
+
+    def acting_as(self, who: str) -> Self:
+        """Return the same open project, with changes logged under another name."""
+        other = copy(self)
+        other.who = name_of(who)
+        return other
+
+    def close(self) -> None:
+        self.file.database.close()
+
+    # The items.
 
     def add(self, source: Any, *, label: str | None = None) -> int:
         """Add more items of the same kind, and return how many were new.
@@ -130,16 +152,12 @@ class Project(Logbook):
         A source that has grown gives only its new rows, and the labels that were filled in since. `label` names their
         column, if it is not the one that the project was made with.
         """
-        workspace = self.workspace
-        rows = unguarded(read(source, workspace.layout.columns))
-        if rows.kind == "images":
-            drop_unreadable(rows)
+        rows = unguarded(read(source, self.medium.layout.columns))
+        rows.drop_unreadable()
         rows.report_notes()
-        if rows.kind == workspace.layout.kind == "features" and rows.rows:
-            workspace.encoder.encode([0], rows.path)  # the wrong width must be refused before anything is stored
-        replaced = workspace.notice_pictures()
-        added = intake.add(workspace.file, workspace.folder, rows, self.who, label)
-        workspace.encode()
+        replaced = self._notice_all()
+        added = intake.add(self.file, rows, self.who, label)
+        self.encoding.finish()
         return added + replaced
 
     def relocate(self, source: Place | None = None, *, encoder: str | None = None, edited: bool = False) -> None:
@@ -147,165 +165,250 @@ class Project(Logbook):
 
         With `edited`, a picture that was resized or saved again counts as the same, if it still looks the same.
         """
-        workspace = self.workspace
         if source is not None:
-            relocating.relocate(workspace.file, workspace.folder, read(source), edited)
+            self.medium.relocate(self.file, read(source), edited)
         if encoder is not None:
-            workspace.encoder = load_encoder(workspace.layout, workspace.settings["encoder"] | {"name": encoder})
-            workspace.file.configure(encoder=workspace.encoder.spec)
-            workspace.settings = workspace.file.settings()
+            self.encoding.view = View.loaded(self.medium, self.encoding.view.spec | {"name": encoder})
+            self.file.configure(encoder=self.encoding.view.spec)
+
+    def positions(self, ids: Iterable[object]) -> list[int]:
+        return find_positions(self.file, as_list(ids))
+
+    # Questions.
 
     def ask(
         self, count: int = 10, output: Place | None = None, *, again: bool = False, below: float | None = None
     ) -> Table:
-        """The next items to label, each with its id and the model's suggestion. They stay reserved for a day.
+        """Hand out the next items to label, each with its id and the model's suggestion. They stay reserved for a day.
 
         `again` first takes back this person's unanswered items. `below` asks for the items that an export at that
         accuracy leaves empty.
         """
-        self._prepare_handout(count, output, again)
-        if comparison := self.workspace.comparison:
-            positions = self.workspace.handouts.hand_out(
-                comparison.next_items(), self.who, "compare", asking.HOLD_SECONDS, count
-            )
-            return self._deliver(positions, output)
-        if below is None:
-            positions = asking.choose(self.workspace, count, self.who)
+        self._prepare_questions(count, output, again)
+        if below is None or not self.goal.has_model:
+            positions = asking.choose(self.goal, self.trainer, count, self.who)
         else:
-            positions = asking.choose_uncertified(self.workspace, count, self.who, below)
-        return self._deliver(positions, output, suggestion=asking.suggestions(self.workspace, positions))
+            positions = asking.choose_uncertified(self.trainer, count, self.who, below)
+        extra = {} if self.goal.is_blind else asking.suggestions(self.trainer, positions)
+        return asking.reserved_batch(self.outputs, positions, extra, output)
 
     def audit(self, count: int = 100, output: Place | None = None, *, again: bool = False, new: bool = False) -> Table:
-        """A random sample of the items that the model would label, with no suggestion. Answer it with `tell`.
+        """Hand out a random sample of the items that the model would label, with no suggestion. Answer it with `tell`.
 
         It continues the last audit, unless `new` is set or the labels have grown by a fifth since.
         """
-        self._prepare_handout(count, output, again)
-        action = auditing.open_audit(self.workspace, self.who, new)
-        return self._deliver(auditing.hand_out(self.workspace, action, count, self.who, asking.HOLD_SECONDS), output)
+        self._prepare_questions(count, output, again)
+        action = audits.open_audit(self.trainer, self.who, new)
+        positions = audits.hand_out(self.file, action, count, self.who, HOLD_SECONDS)
+        return asking.reserved_batch(self.outputs, positions, {}, output)
 
     def likely_mistakes(self, count: int = 20, output: Place | None = None) -> Table:
-        """People's labels that the model doubts most, each judged without that label. Correct them with `tell`."""
-        self.workspace.require_classes("The list of likely mistakes")
-        self._prepare_handout(count, output, again=False)
-        positions, columns = asking.doubts(self.workspace, count)
-        return self._batch(positions, output, **columns)
+        """List people's labels that the model doubts most, each judged without that label. Correct them with `tell`."""
+        self.task.require_classes("The list of likely mistakes")
+        self._prepare_questions(count, output, again=False)
+        return asking.batch(self.outputs, *asking.doubts(self.trainer, count), output)
 
     def disagreements(self, output: Place | None = None) -> Table:
-        """The items on which people disagree, with each person's answer. Settle them with `tell_file`."""
+        """List the items on which people disagree, with each person's answer. Settle them with `tell_file`."""
         self._prepare_output(output)
-        positions, columns = asking.disputes(self.workspace)
-        return self._batch(positions, output, **columns)
+        return asking.batch(self.outputs, *asking.disputes(self.file), output)
+
+    # Answers.
+
+    def tell(
+        self,
+        ids: Iterable[object],
+        labels: Iterable[object],
+        *,
+        source: str = PERSON,
+        how: str | None = None,
+        token: str | None = None,
+        seen: int | None = None,
+        suggested: bool | None = None,
+        names_at: int | None = None,
+    ) -> int:
+        """Record answers, all or none, and return how many were new. An empty label leaves its item open.
+
+        A `source` other than "person" marks answers from a script or a language model. A call with a `token` that
+        has been used before is ignored, so it is safe to repeat. `how`, `seen` and `suggested` are the answers'
+        context in the log, which by default comes from the way in which each item was asked. `names_at` is the
+        revision of the log whose class names the labels use.
+        """
+        ids, labels = as_list(ids), as_list(labels)
+        if len(ids) != len(labels):
+            raise FewlabelError(f"Got {len(ids)} ids but {len(labels)} labels. Give one label per id.")
+        context = Event("label", source=source_name(source), how=how, seen=seen, suggested=suggested)
+        return calls.vote(self.file, self.noticed(ids), labels, context, self.who, token, names_at)
+
+    def tell_file(self, answers: Any, *, source: str = PERSON) -> int:
+        """Record the answers in the `id` and `label` columns of a file or a data frame, and return how many were new.
+
+        In a batch or an export, only the labels that were typed since the project last saw it are answers.
+        """
+        table, source = read(answers, ("id", "label")), source_name(source)
+        self._notice_all()
+        if has_annotations(table) and source == PERSON:
+            table.report_notes()
+            return tell_annotations(self.file, table, self.who)
+        return tell_table(self.file, table, self.who, source, self.outputs.present)
+
+    def mark_unusable(
+        self, ids: Iterable[object], *, how: str | None = None, token: str | None = None, seen: int | None = None
+    ) -> None:
+        """Set items aside for good: they get no label, and teach the model nothing."""
+        calls.vote(self.file, self.noticed(ids), None, Event("unusable", how=how, seen=seen), self.who, token)
+
+    def skip(self, ids: Iterable[object], *, token: str | None = None) -> None:
+        """Put items off for an hour."""
+        calls.skip(self.file, self.positions(ids), self.who, token)
+
+    def add_class(self, name: str, *, token: str | None = None) -> None:
+        self.task.require_classes("Adding a class")
+        with self.file.log.changing():
+            if events := classes.additions(self.file, [classes.required(name)]):
+                self.file.log.append(events, self.who, token)
+
+    def rename_class(self, old: str, new: str, *, token: str | None = None) -> None:
+        """Renaming a class to an existing one merges the two. In an answer, the old name still means that class."""
+        self.goal.permit("change classes")
+        with self.file.log.changing():
+            self.file.log.append([classes.renaming(self.file.log.classes(), old, new)], self.who, token)
+
+    def delete_class(self, name: str, *, token: str | None = None) -> None:
+        """Its items become unlabelled. Undo brings their labels back."""
+        self.goal.permit("change classes")
+        with self.file.log.changing():
+            self.file.log.append([classes.deletion(self.file.log.classes(), name)], self.who, token)
+
+    def undo(self, action: int | None = None, *, token: str | None = None) -> str:
+        """Take back one action, by default this person's latest, and return a sentence that says what it was."""
+        return history.undo(self.file.log, self.who, action, token)
+
+    def redo(self, *, token: str | None = None) -> str:
+        """Restore the action that this person took back last, and return a sentence that says what it was."""
+        return history.redo(self.file.log, self.who, token)
+
+    # Reports.
+
+    @property
+    def classes(self) -> list[str]:
+        return self.file.log.classes().current()
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The labels that people gave, by id."""
+        self._notice_labelled()
+        answers = self.file.log.state().answers
+        return {item.id: label for item in self.file.items.at(list(answers)) if (label := answers[item.position].label)}
+
+    def history(self, id: object = None, *, limit: int = -1, offset: int = 0) -> list[dict[str, Any]]:
+        """List what was done to one item, or in the whole project, newest first."""
+        return history.records(self.file, None if id is None else self.positions([id])[0], limit, offset)
 
     def status(self) -> dict[str, Any]:
-        """Counts, the latest audit and advice, as plain values. It fits no model, so it is quick."""
-        self.workspace.notice_labelled_pictures()
-        return status_of(self.workspace)
+        """Give the counts, the latest audit and advice, as plain values. It fits no model, so it is quick."""
+        self._notice_labelled()
+        return status_of(self.file, self.goal)
 
     def certificate(self, accuracy: float = 0.95) -> dict[str, Any]:
-        """How many items an export at this accuracy would cover, and whether more audit answers would help."""
-        self.workspace.notice_pictures()
-        return auditing.certified(self.workspace, accuracy)[2]
+        """Say how many items an export at this accuracy would cover, and whether more audit answers would help."""
+        self._notice_all()
+        _, summary = findings.certified(self.file, accuracy)
+        return summary
+
+    def calibration(self) -> dict[str, Any]:
+        """Give the fitted temperature, and the calibration error and reliability bins before and after it."""
+        self.task.require_classes("A reliability diagram")
+        _, report = findings.calibrate(self.file, self.trainer.snapshot()) if audits.latest(self.file) else (1, {})
+        if not report:
+            raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
+        return report
+
+    def __repr__(self) -> str:
+        status = self.status()
+        return f"<Project {self.folder}: {status['labelled']:,} of {status['items']:,} items labelled>"
+
+    def _repr_html_(self) -> str:
+        status = self.status()
+        notes = [wording.audit_sentence(self.task, status["audit"])] if status["audit"] else []
+        return summary_html(repr(self)[1:-1], status["labels_by_class"], [*notes, status["advice"]["reason"]])
+
+    # Results.
 
     def export(self, output: Place | None = None, *, accuracy: float | None = None) -> Table:
-        """Every source row and column, plus id, label, label_source and confidence.
+        """Give every source row and column, plus id, label, label_source and confidence.
 
         With `accuracy`, the audited model labels only as many items as it provably gets right at that rate.
         """
         self._prepare_output(output)
-        exporting.warn_of_changed_features(self.workspace)
+        self.medium.warn_before_export(self.file)
         if accuracy is None:
-            readout, judged = exporting.judge_pool(self.workspace)
+            export = labelled.present_export(self.trainer)
         else:
-            readout, judged, summary = auditing.certified(self.workspace, accuracy)
+            predictions, summary = findings.certified(self.file, accuracy)
             log.info(wording.certificate_sentence(summary))
-        export, number = exporting.export_of(self.workspace, readout, judged), None
+            export = labelled.export_of(self.file, predictions)
+        number = None
         with suppress(StorageError):  # A read-only project must still export.
-            number = self.workspace.file.sheets.save_export(export)
-        return self._written(exporting.export_table(self.workspace, export), output, EXPORT, number)
-
-    def calibration(self) -> dict[str, Any]:
-        """The fitted temperature, and the calibration error and reliability bins before and after it."""
-        self.workspace.require_classes("A reliability diagram")
-        if not (report := calibrating.calibrate(self.workspace)):
-            raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
-        return report
+            number = self.file.sheets.save_export(export)
+        table = labelled.export_table(self.file, export, self.medium.layout.id)
+        return self.outputs.deliver(table, output, EXPORT, number)
 
     def predictor(self) -> Predictor:
-        """The model as it is now, ready for raw input."""
-        workspace = self.workspace
-        workspace.notice_labelled_pictures()
-        return Predictor(
-            workspace.layout, workspace.encoder, workspace.trained().model, calibrating.calibrated_readout(workspace)
-        )
+        """Return the model as it is now, ready for raw input."""
+        self._notice_labelled()
+        snapshot = self.trainer.snapshot()
+        calibration, _ = findings.calibrate(self.file, snapshot)
+        return Predictor(self.encoding.view, self.task, snapshot.model, snapshot.classes, calibration)
 
     def predict(self, source: Any) -> Table:
-        return self._written(self.predictor().predict(source), None, PREDICTIONS)
+        return self.outputs.deliver(self.predictor().predict(source), None, PREDICTIONS)
 
     def save_model(self, path: Place, *, dense: bool = False) -> float:
         """Save the model, and return the share of a held-back sample on which it agrees with the project's.
 
         `dense` saves one dense layer that imitates the model, as safetensors and beside that as ONNX.
         """
-        overwriting.spare_own_files(self.workspace, Path(path))
+        self.outputs.spare_own_files(Path(path))
         if Path(path).suffix.lower() in READERS:
-            overwriting.spare_work(self.workspace, self.who, Path(path))
+            self.outputs.spare_work(Path(path))
         if not dense:
             self.predictor().save(path)
             return 1.0
-        self.workspace.require_classes("--dense")
-        return distilling.save_dense(self.predictor(), self.workspace.pool(), Path(path))
+        self.task.require_classes("--dense")
+        return distilling.save_dense(self.predictor(), self.trainer.pool(), Path(path))
 
-    def __repr__(self) -> str:
-        status = self.status()
-        return f"<Project {self.workspace.folder}: {status['labelled']:,} of {status['items']:,} items labelled>"
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(self.file, self.who, partial(labelled.present_export, self.trainer))
 
-    def _repr_html_(self) -> str:
-        status = self.status()
-        notes = [wording.audit_sentence(status["audit"])] if status["audit"] else []
-        return summary_html(repr(self)[1:-1], status["labels_by_class"], [*notes, status["advice"]["reason"]])
+    def noticed(self, ids: Iterable[object]) -> list[int]:
+        """Return these items' positions, after looking whether their files were replaced."""
+        positions = self.positions(ids)
+        self.medium.notice_changes(self.file, positions)
+        return positions
+
+    def _notice_all(self) -> int:
+        return self.medium.notice_changes(self.file, range(len(self.file.items)) if self.trainer.waits else None)
+
+    def _notice_labelled(self) -> None:
+        """This is quick, and enough for whoever reads people's labels alone."""
+        state = self.file.log.state()
+        self.medium.notice_changes(self.file, chain(state.answers, state.outside, state.replaced))
 
     def _prepare_output(self, output: Place | None) -> None:
         """Refuse a file that cannot be written before the work is done, and not after it."""
-        self.workspace.notice_pictures()
+        self._notice_all()
         if output is not None:
             writer_for(Path(output))
-            overwriting.spare_work(self.workspace, self.who, Path(output))
+            self.outputs.spare_work(Path(output))
 
-    def _prepare_handout(self, count: int, output: Place | None, again: bool) -> None:
-        asking.check_count(count)
+    def _prepare_questions(self, count: int, output: Place | None, again: bool) -> None:
+        if not 1 <= count <= MOST_ASKED:
+            raise FewlabelError(f"Ask for between 1 and {MOST_ASKED:,} items at a time, not {count:,}.")
         self._prepare_output(output)
         if again:
-            self.workspace.handouts.release_from(self.who)
-
-    def _written(self, table: Table, output: Place | None, kind: str, origin: int | None = None) -> Table:
-        table = replace(table, guard=partial(overwriting.writing, self.workspace, self.who, kind, origin))
-        if output is not None:
-            table.write(output)
-        return table
-
-    def _batch(self, positions: list[int], output: Place | None, **extra: Sequence[Any]) -> Table:
-        table, number = asking.question_table(self.workspace, positions, **extra), None
-        suggestions = dict(zip(positions, map(as_text, extra.get("suggestion", [""] * len(positions))), strict=True))
-        with suppress(StorageError):  # A read-only project can still list its likely mistakes.
-            number = self.workspace.file.sheets.save_batch(self.workspace.log.revision, suggestions)
-        return self._written(table, output, BATCH, number)
-
-    def _deliver(self, positions: list[int], output: Place | None, **extra: Sequence[Any]) -> Table:
-        try:
-            is_suggested = any(cell is not None for cell in extra.get("suggestion", ()))
-            self.workspace.handouts.note_suggested(positions, is_suggested)
-            table = self._batch(positions, output, **extra)
-        except BaseException:
-            self.workspace.handouts.release(positions)
-            raise
-        if not positions:
-            if self.workspace.comparison:
-                log.info(self.workspace.comparison.report()["sentence"])
-            waiting = len(self.workspace.handouts.out())
-            hint = f" {waiting:,} are handed out and unanswered; pass --again to get yours back." if waiting else ""
-            log.warning(f"There are no items left to ask about.{hint}")
-        return table
+            self.file.handouts.release_from(self.who)
 
 
 def default_folder(source: Path) -> Path:

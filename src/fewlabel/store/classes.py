@@ -10,7 +10,7 @@ class Classes:
     merged_into: dict[int, int] = field(default_factory=dict)
     used_names: dict[str, int] = field(default_factory=dict)  # Each name that a class has gone by, oldest first.
 
-    def copy(self) -> "Classes":
+    def __copy__(self) -> "Classes":
         return Classes(dict(self.names), dict(self.in_use), dict(self.merged_into), dict(self.used_names))
 
     def current(self) -> list[str]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fewlabel.pool.cores import on_all_cores
+from fewlabel.compute.cores import on_all_cores
 from fewlabel.pool.pool import chunks, row_hashes
-from fewlabel.sources.features import open_features
+from fewlabel.tables.features import open_features
 
 DIGEST_BYTES = 16
 

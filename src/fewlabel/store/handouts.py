@@ -10,6 +10,8 @@ from fewlabel.store.database import Database
 from fewlabel.store.items import Items
 from fewlabel.store.log import Log
 
+HOLD_SECONDS = 24 * 3600  # How long an item that went out in a batch stays reserved.
+
 
 class Handout(NamedTuple):
     holder: str
@@ -41,19 +43,18 @@ class Handouts:
         sample: int | None = None,
     ) -> list[int]:
         """Reserve those of the items that are not answered, out or missing, and return them."""
-        with self._log.changing():
-            out, answered = {*self.out(), *self._items.missing()}, self._log.state().answers
-            granted = list(islice((item for item in items if item not in out and item not in answered), most))
-            handout = Handout(holder, how, time.time() + seconds, self._log.revision, sample, None)
+        with self._log.changing(), self._log.reading() as state:
+            out = {*self.out(), *self._items.missing()}
+            granted = list(islice((item for item in items if item not in out and item not in state.answers), most))
+            handout = Handout(holder, how, time.time() + seconds, state.revision, sample, None)
             rows = ((item, *handout) for item in granted)
             self._database.many("INSERT OR REPLACE INTO handouts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             return granted
 
     def renew(self, items: Iterable[int], holder: str, seconds: float) -> None:
         """Extend the holder's own handouts of those items that are unanswered."""
-        with self._log.changing():
-            answered, until = self._log.state().answers, time.time() + seconds
-            rows = ((until, item, holder) for item in items if item not in answered)
+        with self._log.changing(), self._log.reading() as state:
+            rows = ((time.time() + seconds, item, holder) for item in items if item not in state.answers)
             self._database.many("UPDATE handouts SET until = ? WHERE item = ? AND holder = ?", rows)
 
     def note_suggested(self, items: Iterable[int], suggested: bool) -> None:

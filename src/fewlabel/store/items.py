@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fewlabel.errors import listing
 from fewlabel.store.database import Database
+from fewlabel.tables.source import storable
 
 PAGE = 1000
 MISSING = ""  # The stamp of a picture whose file is not there.
@@ -54,11 +55,6 @@ class Arrival(NamedTuple):
     digest: bytes | None
 
 
-def storable(text: str) -> str:
-    """SQLite takes no lone surrogates, which JSON files and file names can hold."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
 class Items:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -84,8 +80,8 @@ class Items:
         return [origin for origin in self.origins() if origin.start <= position][-1]
 
     def save_origin(self, origin: Origin) -> None:
-        start, *rest = vars(origin).values()
-        self._database.rows("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", start, *map(json.dumps, rest))
+        facts = map(json.dumps, (origin.path, origin.relative_path, origin.fingerprint, origin.columns))
+        self._database.rows("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", origin.start, *facts)
 
     def append(self, origin: Origin, arrivals: Iterable[Arrival]) -> None:
         """Add items, at the positions from `origin.start`."""

@@ -4,8 +4,10 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import NamedTuple
 
+from fewlabel.store.classes import Classes
 from fewlabel.store.database import Database
 from fewlabel.store.events import VOTES, Event
 from fewlabel.store.state import State
@@ -32,37 +34,46 @@ class Entry(NamedTuple):
 class Log:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._state, self._seen = State(), 0
+        self._working, self._frozen = State(), State()
 
     @property
     def revision(self) -> int:
         """A number that rises with every change, by any process."""
         return int(self._database.value("SELECT coalesce(max(seq), 0) FROM events"))
 
-    def state(self) -> State:
-        """The present state. Only new events are replayed, unless one of them is an undo or a redo."""
+    @contextmanager
+    def reading(self) -> Iterator[State]:
+        """Lend the present state for a short look. New events change it in place, so no part of it may be kept."""
         with self._database.lock:
-            if (latest := self.revision) != self._seen:
-                if self._database.value("SELECT 1 FROM events WHERE kind IN ('undo', 'redo') AND seq > ?", self._seen):
-                    self._state, self._seen = State(), 0
-                # Readers may still hold the old state, so it is left as it is.
-                self._state, self._seen = self._replay(self._state.copy(), self._seen, latest), latest
-            return self._state
+            if (latest := self.revision) != self._working.revision:
+                # If the replay is interrupted, the next one starts afresh.
+                state, self._working = self._working, State()
+                query = "SELECT 1 FROM events WHERE kind IN ('undo', 'redo') AND seq > ?"
+                self._working = self._replay(State() if self._database.value(query, state.revision) else state, latest)
+            yield self._working
 
-    def state_and_revision(self) -> tuple[State, int]:
-        with self._database.lock:
-            return self.state(), self._seen
+    def state(self) -> State:
+        """Return a copy of the present state, which never changes. All readers of one revision share it."""
+        with self.reading() as state:
+            if self._frozen.revision != state.revision:
+                self._frozen = state.copy()
+            return self._frozen
+
+    def classes(self) -> Classes:
+        with self.reading() as state:
+            return copy(state.classes)
 
     def state_at(self, revision: int) -> State:
-        return self._replay(State(), 0, revision)
+        return self._replay(State(), revision)
 
-    def _replay(self, state: State, start: int, end: int) -> State:
+    def _replay(self, state: State, end: int) -> State:
         undone = self.undone(end)
         state.classes.names = dict(self._database.rows("SELECT id, name FROM classes")) | state.classes.names
         query = f"SELECT seq, action, {COLUMNS} FROM events WHERE seq > ? AND seq <= ? ORDER BY seq"
-        for row in self._database.rows(query, start, end):
+        for row in self._database.rows(query, state.revision, end):
             if row[1] not in undone:
                 state.apply(Event._make(row[2:]), action=row[1], seq=row[0])
+        state.revision = end
         return state
 
     def undone(self, revision: int | None = None) -> dict[int, str]:
@@ -80,12 +91,13 @@ class Log:
         """A transaction in which the state can be read, checked and added to."""
         # The lock outlasts a rollback, so that no other thread sees a state with the events that were rolled back.
         with self._database.lock:
-            before = self._state, self._seen
+            before = self._working.revision
             try:
                 with self._database.transaction():
                     yield
             except BaseException:
-                self._state, self._seen = before
+                if self._working.revision != before:
+                    self._working, self._frozen = State(), State()
                 raise
 
     def append(self, events: Sequence[Event], who: str, token: str | None = None, note: str | None = None) -> int:

@@ -6,15 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
-from fewlabel.sources.label_studio import Reference, moment
 from fewlabel.store.database import Database
 from fewlabel.store.digests import feature_digests, text_digest
 from fewlabel.store.events import PERSON, Event
 from fewlabel.store.items import Items
 from fewlabel.store.log import COLUMNS, Log
-from fewlabel.store.origins import locate
+from fewlabel.store.origins import locate_features
 from fewlabel.store.schema import FORMAT_VERSION, TABLES
 from fewlabel.store.sheets import LIST, Sheet, Sheets
+from fewlabel.tables.label_studio import Reference, moment
 
 REBUILT = ("actions", "events", "handouts")
 # Format 1 kept a Label Studio annotation's number and time at the end of its action's token.
@@ -136,6 +136,4 @@ def _add_digests(database: Database, folder: Path) -> None:
         database.rows("UPDATE items SET digest = text_digest(content)")
     for origin, positions in items.spans() if kind == "features" else ():
         with suppress(FewlabelError):
-            place = locate(origin, kind, folder)
-            assert place is not None
-            items.set_digests(zip(positions, feature_digests(place), strict=True))
+            items.set_digests(zip(positions, feature_digests(locate_features(origin, folder)), strict=True))

@@ -1,11 +1,12 @@
 """The one file of value in a project. docs/format.md describes it."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError, StorageError
+from fewlabel.records import flatten, rebuild
 from fewlabel.store.database import Database
 from fewlabel.store.handouts import Handouts
 from fewlabel.store.items import Items
@@ -13,6 +14,9 @@ from fewlabel.store.log import Log
 from fewlabel.store.migration import migrate
 from fewlabel.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 from fewlabel.store.sheets import Sheets
+from fewlabel.tasks import task_named
+from fewlabel.tasks.base import Task
+from fewlabel.trust import Audit
 
 FILE_NAME = "project.sqlite"
 
@@ -21,16 +25,21 @@ class ProjectFile:
     def __init__(self, path: Path, new: bool = False) -> None:
         if not new and not path.is_file():
             raise FewlabelError(f"{path.parent} is not a fewlabel project. Make one with: fewlabel init PROJECT SOURCE")
+        self.folder = path.parent
         self.database = Database(path, APPLICATION_ID, FORMAT_VERSION, SCHEMA if new else "")
         if self.database.version < FORMAT_VERSION:
             try:
-                migrate(self.database, path.parent)
+                migrate(self.database, self.folder)
             except StorageError as error:  # A project on a read-only or full disk must still open, and export.
                 with self.database.as_private_copy(error):
-                    migrate(self.database, path.parent)
+                    migrate(self.database, self.folder)
         self.items, self.log, self.sheets = Items(self.database), Log(self.database), Sheets(self.database)
         self.handouts = Handouts(self.database, self.log, self.items)
-        self._audit: tuple[int, dict[str, Array]] | None = None
+        self._audit: tuple[int, Audit] | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        return task_named(self.setting("task"))
 
     def settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.database.rows("SELECT name, value FROM settings")}
@@ -42,17 +51,15 @@ class ProjectFile:
         rows = [(name, json.dumps(value)) for name, value in settings.items()]
         self.database.many("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
 
-    def save_audit(self, action: int, arrays: dict[str, Array]) -> None:
+    def save_audit(self, action: int, audit: Audit) -> None:
         from safetensors.numpy import save
 
-        self.database.rows("INSERT INTO audits VALUES (?, ?)", action, save(arrays))
+        self.database.rows("INSERT INTO audits VALUES (?, ?)", action, save(flatten(audit)))
 
-    def audit_arrays(self, action: int) -> dict[str, Array]:
+    def audit(self, action: int) -> Audit:
         from safetensors.numpy import load
 
-        if not (audit := self._audit) or audit[0] != action:
-            audit = self._audit = (
-                action,
-                load(self.database.value("SELECT arrays FROM audits WHERE action = ?", action)),
-            )
-        return audit[1]
+        if not (last := self._audit) or last[0] != action:
+            arrays = load(self.database.value("SELECT arrays FROM audits WHERE action = ?", action))
+            last = self._audit = action, rebuild(Audit, arrays)
+        return last[1]

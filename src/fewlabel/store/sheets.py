@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from fewlabel.arrays import Array
 from fewlabel.store.database import Database
+from fewlabel.tasks.predictions import Predictions
 
 # What a table began as. A list is one that a person or a program made.
 EXPORT, BATCH, PREDICTIONS, LIST = "export", "batch", "predictions", "list"
@@ -21,9 +19,8 @@ class Export:
     """The labels that an export showed."""
 
     revision: int
-    classes: list[str]  # The names of the codes in the verdicts. There are none in regression.
     given: dict[int, tuple[str | None, str]]  # The label and the source of each item that had an answer.
-    verdicts: Array  # The model's, in the two columns that a Readout reads.
+    predictions: Predictions
     id: int | None = None
 
 
@@ -56,24 +53,23 @@ class Sheets:
 
     def save_export(self, export: Export) -> int:
         """Return the export's number. One that equals an earlier export is not stored again."""
-        about = {"classes": export.classes, "given": list(export.given.items()), "type": export.verdicts.dtype.str}
-        answers, verdicts = json.dumps(about).encode(), export.verdicts.T.tobytes()
-        digest = hashlib.sha256(b"%d" % export.revision + answers + hashlib.sha256(verdicts).digest()).digest()
-        packed = zlib.compress(answers, 1), zlib.compress(verdicts, 1)
+        answers = json.dumps({"classes": export.predictions.classes, "given": list(export.given.items())}).encode()
+        predictions = export.predictions.to_bytes()
+        digest = hashlib.sha256(b"%d" % export.revision + answers + hashlib.sha256(predictions).digest()).digest()
+        packed = zlib.compress(answers, 1), zlib.compress(predictions, 1)
         with self._database.transaction():
             insert = "INSERT OR IGNORE INTO exports VALUES (NULL, ?, ?, ?, ?)"
             self._database.rows(insert, digest, export.revision, *packed)
             return int(self._database.value("SELECT id FROM exports WHERE digest = ?", digest))
 
-    def exports(self) -> Iterator[Export]:
+    def exports(self, kind: type[Predictions]) -> Iterator[Export]:
         """Newest first, and one at a time, since each can be large."""
         for (number,) in self._database.rows("SELECT id FROM exports ORDER BY id DESC"):
             query = "SELECT revision, answers, verdicts FROM exports WHERE id = ?"
             revision, answers, packed = self._database.rows(query, number)[0]
             about = json.loads(zlib.decompress(answers))
-            verdicts = np.frombuffer(zlib.decompress(packed), about["type"]).reshape(2, -1).T
             given = {item: (label, source) for item, (label, source) in about["given"]}
-            yield Export(revision, about["classes"], given, verdicts, number)
+            yield Export(revision, given, kind.from_bytes(zlib.decompress(packed), about["classes"]), number)
 
     def save_batch(self, revision: int, suggestions: dict[int, str]) -> int:
         insert = "INSERT INTO batches VALUES (NULL, ?, ?) RETURNING id"

@@ -1,7 +1,7 @@
 """What the log of events adds up to: the classes, and each item's votes."""
 
 import json
-from copy import deepcopy
+from copy import copy
 from dataclasses import dataclass, field
 
 from fewlabel.store.classes import Classes
@@ -14,6 +14,8 @@ Parked = dict[int, tuple[Vote, ...]]  # By the item that had the picture. It is 
 
 @dataclass
 class State:
+    revision: int = 0
+    last_rewrite: int = 0  # Since this revision, the only change to the labels is that people answered further items.
     classes: Classes = field(default_factory=Classes)
     answers: dict[int, Vote] = field(default_factory=dict)  # People's latest votes, in order of first answer.
     earlier: dict[int, tuple[Vote, ...]] = field(default_factory=dict)  # The votes that those have replaced.
@@ -24,20 +26,17 @@ class State:
     audited: dict[int, set[int]] = field(default_factory=dict)  # The items that were answered in each audit.
 
     def copy(self) -> "State":
-        return State(
-            self.classes.copy(),
-            dict(self.answers),
-            dict(self.earlier),
-            dict(self.outside),
-            dict(self.set_aside),
-            dict(self.replaced),
-            deepcopy(self.audits),
-            deepcopy(self.audited),
-        )
+        parts = {name: copy(value) for name, value in vars(self).items()}
+        parts["audited"] = {action: set(items) for action, items in self.audited.items()}
+        return State(**parts)
 
     def effective(self) -> dict[int, Vote]:
         """A person's answer overrides one from an outside source."""
         return self.outside | self.answers
+
+    def latest(self, item: int | None) -> Vote | None:
+        """Look up one item's entry in `effective`."""
+        return None if item is None else self.answers.get(item) or self.outside.get(item)
 
     def standing(self, source: str) -> dict[int, Vote]:
         """The latest votes that a new one from this source would replace."""
@@ -65,6 +64,9 @@ class State:
         ]
 
     def apply(self, event: Event, action: int, seq: int) -> None:
+        is_first_answer = event.kind in VOTES and event.source == PERSON and not self.latest(event.item)
+        if not is_first_answer and event.kind not in ("skip", "audit", "add_class"):
+            self.last_rewrite = seq
         if event.kind in VOTES:
             self._vote(event, action, seq)
         elif event.class_id is not None:
@@ -154,8 +156,8 @@ class State:
             left = {item: tuple(without_classes(votes, deleted)) for item, votes in parked.items()}
             self.set_aside[digest] = {item: votes for item, votes in left.items() if votes}
         self.set_aside = {digest: parked for digest, parked in self.set_aside.items() if parked}
-        for class_ids in self.audits.values():
-            class_ids[:] = [None if known in deleted else known for known in class_ids]
+        for action, class_ids in self.audits.items():
+            self.audits[action] = [None if known in deleted else known for known in class_ids]
 
     def _named(self, vote: Vote) -> Vote:
         """The vote under its class's present name."""

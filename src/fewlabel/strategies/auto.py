@@ -3,16 +3,14 @@
 import numpy as np
 
 from fewlabel import scores
-from fewlabel.arrays import Array, Floats, Ints, Mask, largest, softmax, squared_distances
-from fewlabel.heads.auto import AutoHead
+from fewlabel.arrays import Array, Floats, Ints, Mask, largest, squared_distances
 from fewlabel.pool.geometry import Geometry, geometry_of
-from fewlabel.pool.views import ViewFinder
+from fewlabel.pool.locator import Locator
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
 
 COVERED_POWER = 2.3
 OWN_POWER = 0.55
-SHARPNESS = 0.86
 CLUSTERS_PER_CLASS = 6
 SCOUT_SHARE = 0.05
 SCOUTED = 1000
@@ -73,7 +71,7 @@ class Auto(Strategy):
 
     def _gaps_to_taken(self, round: Round, geometry: Geometry) -> Floats:
         def gaps_to(ids: Ints) -> Floats:
-            return np.asarray(2 - 2 * (ViewFinder(round.pool).of_items(ids).joint @ geometry.joint.T).max(axis=0))
+            return np.asarray(2 - 2 * (Locator(round.pool).of_items(ids).joint @ geometry.joint.T).max(axis=0))
 
         return np.maximum(self._gaps.update(geometry, len(geometry.ids), round.taken, gaps_to), 0)
 
@@ -105,6 +103,4 @@ def _doubt(round: Round, geometry: Geometry) -> Floats:
     model = round.model() if "probabilities" in round.head.offers else None
     if model is None:
         return np.ones(len(geometry.ids), np.float32)
-    if isinstance(round.head, AutoHead):
-        return np.maximum(scores.margin(softmax(SHARPNESS * round.head.beliefs)), 1e-6)
-    return np.asarray(np.maximum(model.score_pool(round.pool, geometry.ids, scores.margin), 1e-6), np.float32)
+    return np.asarray(np.maximum(model.doubt(round.pool, geometry.ids), 1e-6), np.float32)

@@ -34,13 +34,9 @@ def any_disagreement(predictions: Iterable[Floats]) -> Floats:
     return np.asarray(vote_entropy(predictions) > 0, float)
 
 
-def spread(predictions: Iterable[Floats]) -> Floats:
-    return np.asarray(np.var([prediction[:, 0] for prediction in predictions], axis=0))
-
-
 @dataclass
 class Committee(Informed):
-    """The members are the head fitted to bootstrap samples. In regression, they are scored by their variance."""
+    """The members are the head fitted to bootstrap samples."""
 
     measure: Callable[[Iterable[Floats]], Floats] = vote_entropy
     size: int = 5
@@ -48,17 +44,12 @@ class Committee(Informed):
 
     def pick_with(self, model: Any, round: Round, count: int) -> Ints:
         members = [round.head.refit(round.pool, _resample(round.examples, round.rng)) for _ in range(self.size)]
-        measure = spread if round.examples.is_regression else self.measure
-        return round.best(
-            round.pool.map(lambda rows: measure(m.predict(rows) for m in members), round.candidates), count
-        )
+        disagreement = round.pool.map(lambda rows: self.measure(m.predict(rows) for m in members), round.candidates)
+        return round.best(disagreement, count)
 
 
 def _resample(examples: Examples, rng: np.random.Generator) -> Examples:
-    """A bootstrap sample in which every class, or at least two values, still appears."""
-    order = rng.permutation(len(examples))
-    one_of_each = order[np.unique(examples.targets[order], return_index=True)[1]]
-    kept = rng.choice(one_of_each, 2, replace=False) if examples.is_regression else one_of_each
+    kept = examples.essential(rng)
     return examples[np.r_[kept, rng.integers(len(examples), size=len(examples) - len(kept))]]
 
 

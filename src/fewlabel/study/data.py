@@ -1,6 +1,6 @@
 """Features and true labels from any fully labelled source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,9 +9,10 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats
 from fewlabel.errors import FewlabelError
-from fewlabel.heads import Task
-from fewlabel.pool import as_features
 from fewlabel.project import Project
+from fewlabel.tables.features import as_features
+from fewlabel.tasks import task_named
+from fewlabel.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,7 @@ class LabelledData:
     labels: Array
     test: Array | None = None  # a mask, where the data comes with its own test rows
     names: Array | None = None  # the classes' names, where the labels are their numbers
-
-    @property
-    def is_regression(self) -> bool:
-        return self.labels.dtype.kind == "f"
+    task: Task = field(default=task_named("classification"))
 
     def class_names(self) -> list[str]:
         present = np.unique(self.labels)
@@ -37,26 +35,24 @@ class LabelledData:
         return self[pool], self[test]
 
     def __getitem__(self, rows: Array) -> "LabelledData":
-        return LabelledData(self.features[rows], self.labels[rows])
+        return LabelledData(self.features[rows], self.labels[rows], task=self.task)
 
 
-def load_labelled(
-    source: Path, label: str | None = None, task: Task = "classification", **options: Any
-) -> LabelledData:
+def load_labelled(source: Path, label: str | None = None, task: str = "classification", **options: Any) -> LabelledData:
     """From a table and its label column, a folder with one subfolder a class, or a .npz file with arrays X and y."""
     if source.suffix.lower() == ".npz":
-        return _from_arrays(source, label or "y", task)
+        return _from_arrays(source, label or "y", task_named(task))
     if source.suffix.lower() == ".npy":
         raise FewlabelError("A .npy file holds no labels. Save both with numpy.savez(path, X=features, y=labels).")
     if not (label := label or ("folder" if source.is_dir() else None)):
         raise FewlabelError("Pass --label with the column that holds the true labels.")
     with TemporaryDirectory() as folder:
-        workspace = Project.create(Path(folder, "study"), source, label=label, task=task, **options).workspace
-        pool, answers = workspace.pool(), workspace.log.state().answers
-        known = np.array([item for item in answers if pool.present[item]], int)
-        workspace.file.database.close()
-        labels = np.array([answers[item].label for item in known], float if task == "regression" else str)
-        return _checked(LabelledData(pool.rows(known), labels), source)
+        project = Project.create(Path(folder, "study"), source, label=label, task=task, **options)
+        pool, answers = project.trainer.pool(), project.file.log.state().answers
+        known = np.array(list(filter(pool.has, answers)), int)
+        project.close()
+        labels = np.array([project.task.value(answers[item].label) for item in known])
+        return _checked(LabelledData(pool.rows(known), labels, task=project.task), source)
 
 
 def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
@@ -69,10 +65,9 @@ def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
         raise FewlabelError(f"{source.name} must hold the arrays X and {label}, saved with numpy.savez.") from error
     if labels.shape != features.shape[:1]:
         raise FewlabelError(f"{source.name} must have one label in {label} for each row of X.")
-    labels = (
-        labels.astype(float) if task == "regression" else labels.astype(str) if labels.dtype.kind == "f" else labels
-    )
-    return _checked(LabelledData(as_features(features).astype(np.float32), labels, test, names), source)
+    if labels.dtype.kind == "f" or not task.has_classes:
+        labels = labels.astype(task.value)
+    return _checked(LabelledData(as_features(features).astype(np.float32), labels, test, names, task), source)
 
 
 def _checked(data: LabelledData, source: Path) -> LabelledData:

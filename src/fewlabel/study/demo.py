@@ -6,8 +6,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from fewlabel.project import Project, wording
-from fewlabel.project.tables import Table
+from fewlabel.auditing import wording
+from fewlabel.export.table import Table
+from fewlabel.project import Project
 
 SIDE = 96
 ROUNDS = 6
@@ -44,6 +45,6 @@ def answer_for_the_person(report: Callable[[str], None]) -> None:
             report(f"{len(project.labels):3} labels: {np.mean(right):.1%} of the other {len(right):,} items are right.")
         report("On your own data the true labels are unknown, so an audit measures the accuracy:")
         answer(project.audit(AUDIT_ANSWERS))
-        report(wording.audit_sentence(project.status()["audit"]))
+        report(wording.audit_sentence(project.task, project.status()["audit"]))
         report(wording.certificate_sentence(project.certificate(0.9)))
-        project.workspace.file.database.close()
+        project.close()

@@ -93,11 +93,11 @@ def draw_regimes(path: Path) -> None:
 
 def draw_project(path: Path, project: Project, names: Sequence[str]) -> None:
     """The unlabelled items that the project's model puts in one of three classes."""
-    learner = project.workspace.trained()
-    if len(set(names)) != 3 or not set(names) <= set(learner.model_classes):
+    snapshot = project.trainer.snapshot()
+    if len(set(names)) != 3 or not set(names) <= set(snapshot.classes):
         raise FewlabelError("Pass --classes with three of the project's classes that have labels, as A,B,C.")
-    columns, ids = [learner.model_classes.index(name) for name in names], learner.pool.sample(20_000)
-    probabilities = learner.model.score_pool(learner.pool, np.setdiff1d(ids, list(learner.labels)), lambda p: p)
+    columns = [snapshot.classes.index(name) for name in names]
+    probabilities = snapshot.outputs(np.setdiff1d(snapshot.pool.sample(20_000), snapshot.examples.ids))
     inside = probabilities[np.isin(probabilities.argmax(axis=1), columns)][:, columns]
     with figure(path, size=(6, 5.6)) as (axes,):
         _scatter(axes, softmax(np.log(np.maximum(inside, 1e-30))))

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.heads import Task
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import progress
-from fewlabel.strategies import make_method
 from fewlabel.study.data import LabelledData
 from fewlabel.study.figures import figure
+from fewlabel.tasks import task_named
 
 BUDGET_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 UNREACHED = 1.25  # a method that never gets there is charged this many budgets
@@ -42,19 +41,19 @@ class Curves:
             axes.legend()
 
 
-def parse_methods(names: list[str], default_head: str, task: Task) -> dict[str, dict[str, Any]]:
+def parse_methods(names: list[str] | None, default_head: str, task: str) -> dict[str, dict[str, Any]]:
     """Options for `Learner` from names like "margin" or "softmax:margin". A bad pair is refused at once."""
     methods = {}
-    for name in names or [""]:
+    for name in task_named(task).simulated if names is None else names or [""]:
         head, _, strategy = name.rpartition(":")
         methods[name] = {"head": head or default_head, "strategy": strategy, "task": task}
-        make_method(head or default_head, strategy, task)
+        task_named(task).method(head or default_head, strategy)
     return methods
 
 
 def schedule(pool: LabelledData, budget: int | None = None, batch: int | None = None) -> Ints:
     """The label counts at which to measure. By default, both the budget and the batch grow with the classes."""
-    class_count = 0 if pool.is_regression else len(np.unique(pool.labels))
+    class_count = len(pool.task.classes_in(pool.labels.tolist()))
     budget, batch = min(budget or max(600, 16 * class_count), len(pool.labels)), batch or max(10, class_count // 3)
     return np.append(np.arange(batch, budget, batch), budget)
 
@@ -76,7 +75,7 @@ def simulate(
             for name, options in methods.items():
                 runs[name][seed] = learning_curve(Learner(shared, seed=seed, **options), pool, test, counts)
                 advance(1)
-    return Curves(counts, runs, "Test R²" if data.is_regression else "Test accuracy")
+    return Curves(counts, runs, data.task.score_name)
 
 
 def learning_curve(learner: Learner, pool: LabelledData, test: LabelledData, counts: Ints) -> Floats:
@@ -84,13 +83,7 @@ def learning_curve(learner: Learner, pool: LabelledData, test: LabelledData, cou
     for batch in np.diff(counts, prepend=0):
         ids = learner.ask(int(batch))
         learner.tell(ids, pool.labels[ids])
-        predicted = learner.predict(test.features)
-        is_numeric = pool.is_regression
-        scores.append(
-            1 - np.mean((predicted - test.labels) ** 2) / test.labels.var()
-            if is_numeric
-            else np.mean(predicted == test.labels)
-        )
+        scores.append(pool.task.score(learner.predict(test.features), test.labels))
     return np.array(scores)
 
 

@@ -1,1 +1,7 @@
-"""How good the labels are: audits, certificates, calibration, advice and likely mistakes."""
+"""How good the labels are: samples, audits, certificates, calibration, advice and likely mistakes."""
+
+from fewlabel.trust.audit import Audit
+from fewlabel.trust.betting import Interval
+from fewlabel.trust.sample import Sample
+
+__all__ = ["Audit", "Interval", "Sample"]

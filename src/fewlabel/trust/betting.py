@@ -94,6 +94,10 @@ class Interval(NamedTuple):
     high: float
     answers: int
 
+    def complement(self) -> "Interval":
+        """Turn an error rate into an accuracy."""
+        return Interval(1 - self.estimate, 1 - self.high, 1 - self.low, self.answers)
+
 
 def _gets_rich(returns: Floats, stakes: tuple[float, ...], risk: float) -> bool:
     log_wealth = np.cumsum(np.log1p(np.outer(stakes, returns)), axis=1)

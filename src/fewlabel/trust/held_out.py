@@ -14,24 +14,23 @@ FOLDS = 10
 
 class Doubt(NamedTuple):
     item: int
-    suggested: int  # the class that the model prefers
-    probability: float  # of the label that was given
+    given: int
+    probability: float  # The model's, for the class that was given.
+    suggested: int  # The class that the model prefers.
 
 
 def held_out(head: Head, pool: Pool, examples: Examples, rows: Ints, folds: int = FOLDS) -> Floats:
     """Predictions for some rows of the examples, each from a fit that leaves it, and its copies, out."""
-    predictions = np.zeros((len(rows), examples.class_count or 2))
+    predictions = np.zeros((len(rows), len(examples.constant_output())))
     groups = np.where(examples.ids < 0, -1, pool.original[examples.ids])
     by_class = np.argsort(examples.targets[rows], kind="stable")  # dealt out in turn, so each class is spread evenly
     dealt = {group: turn % folds for turn, group in enumerate(dict.fromkeys(groups[rows[by_class]].tolist()))}
     fold_of = np.array([dealt.get(group, -1) for group in groups.tolist()])
     for fold in set(dealt.values()):
-        kept, tested = examples[fold_of != fold], np.flatnonzero(fold_of[rows] == fold)
-        columns, codes = np.unique(kept.targets, return_inverse=True)
-        if examples.is_regression:
-            columns, codes = np.arange(2), kept.targets
+        kept, columns = examples[fold_of != fold].renumbered()
+        tested = np.flatnonzero(fold_of[rows] == fold)
         if kept.is_varied:
-            model = head.refit(pool, Examples(kept.ids, kept.features, codes))
+            model = head.refit(pool, kept)
             predictions[np.ix_(tested, columns)] = model.score_pool(pool, examples.ids[rows[tested]], lambda p: p)
     return predictions
 
@@ -44,7 +43,9 @@ def likely_mistakes(head: Head, pool: Pool, examples: Examples, among: Container
     probabilities = held_out(head, pool, examples, rows)
     given = probabilities[np.arange(len(rows)), examples.targets[rows]]
     return [
-        Doubt(int(examples.ids[rows[i]]), int(probabilities[i].argmax()), float(given[i]))
+        Doubt(
+            int(examples.ids[rows[i]]), int(examples.targets[rows[i]]), float(given[i]), int(probabilities[i].argmax())
+        )
         for i in np.argsort(given, kind="stable")
         if given[i] < probabilities[i].max() and (among is None or examples.ids[rows[i]] in among)
     ]

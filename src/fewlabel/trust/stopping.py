@@ -12,11 +12,14 @@ SETTLED_ROUNDS = 3
 ROUND_LABELS = 10
 
 
-def agreement(before: Array, after: Array) -> float:
-    """Cohen's κ between two models' predictions for the same items. For numbers, Lin's concordance, its counterpart."""
-    if before.dtype.kind == "f":
-        by_chance = before.var() + after.var() + (before.mean() - after.mean()) ** 2
-        return float(1 - np.mean((before - after) ** 2) / by_chance) if by_chance else 1.0
+def concordance(before: Array, after: Array) -> float:
+    """Lin's concordance between two models' numbers for the same items. It is the counterpart of Cohen's κ."""
+    by_chance = before.var() + after.var() + (before.mean() - after.mean()) ** 2
+    return float(1 - np.mean((before - after) ** 2) / by_chance) if by_chance else 1.0
+
+
+def kappa(before: Array, after: Array) -> float:
+    """Cohen's κ between two models' classes for the same items."""
     _, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
     first, second = (np.bincount(half, minlength=codes.max() + 1) / len(half) for half in np.split(codes, 2))
     by_chance = float(first @ second)
@@ -34,7 +37,7 @@ def has_settled(kappas: Sequence[float]) -> bool:
 
 
 def unseen_class_chance(counts: Sequence[int]) -> float:
-    """From the labels a class. Classes seen once hint at classes not seen at all: Chao's estimate of their number."""
+    """`counts` has the number of labels in each class. Classes seen once hint at unseen ones (Chao's estimate)."""
     once, twice, seen = counts.count(1), counts.count(2), sum(map(bool, counts))
-    # With no class seen just once that estimate is 0, so it has a floor that falls as the labels a class grow.
+    # With no class seen just once that estimate is 0, so it has a floor that falls as the labels per class grow.
     return max(-math.expm1(-(once**2) / (2 * (twice + 1))), ((seen + 1) / (sum(counts) + 1)) ** 2)

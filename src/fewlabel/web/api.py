@@ -14,13 +14,11 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from fewlabel.auditing import wording
 from fewlabel.errors import FewlabelError, StorageError
-from fewlabel.project import Project, browsing, wording
-from fewlabel.project.answers.ids import find_positions
-from fewlabel.project.asking import image_path
-from fewlabel.project.live import Live
 from fewlabel.project.status import status_of
-from fewlabel.sources.images import as_jpeg
+from fewlabel.web import browsing
+from fewlabel.web.live import Live
 
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
@@ -62,36 +60,41 @@ class Fields:
 
 class Api:
     def __init__(self, live: Live) -> None:
-        self._live, self._project, self._workspace = live, live.project, live.project.workspace
-        self._id = f"{self._workspace.settings['salt']:x}"
+        self._live, self._project, self._file = live, live.project, live.file
+        self._id = f"{live.file.setting('salt'):x}"
 
     def state(self, fields: Fields) -> Any:
-        (state, revision), snapshot = self._workspace.log.state_and_revision(), self._live.snapshot
-        status, classes = status_of(self._workspace), state.classes
+        state, snapshot, goal = self._file.log.state(), self._live.snapshot, self._live.goal
+        status, classes = status_of(self._file, goal), state.classes
+        report = status.get(goal.name, {"done": False})
         old_names = [(name, known) for name, known in classes.old_names().items() if name != classes.label(known)]
         return status | {
             "project": self._id,
-            "name": self._workspace.folder.resolve().name.removesuffix(".fewlabel"),
+            "name": self._project.folder.resolve().name.removesuffix(".fewlabel"),
             "who": self._project.who,
-            "revision": revision,
+            "revision": state.revision,
             "classes": classes.current(),  # These are the names at exactly that revision.
             "old_names": [[name, classes.label(class_id)] for name, class_id in old_names],
-            "trained": snapshot.revision if snapshot and snapshot.model else None,
+            "trained": snapshot.revision if snapshot else None,
+            "control": self._project.task.control,
+            "has_model": goal.has_model,
+            "ending": [goal.when_done, report["sentence"]] if report["done"] else None,
             "encoded": self._live.encoded,
             "problem": " ".join(self._live.problems.values()),
-            "audit_sentence": status["audit"] and wording.audit_sentence(status["audit"]),
+            "audit_sentence": status["audit"] and wording.audit_sentence(self._project.task, status["audit"]),
             "unseen_sentence": wording.unseen_sentence(status["advice"]["unseen_class_chance"]),
         }
 
     def next(self, fields: Fields) -> Any:
-        mode, keep = fields.text("mode", "strategy", ("strategy", "audit")), self._positions(fields.texts("keep"))
+        mode = fields.text("mode", "strategy", ("strategy", "audit"))
+        keep = self._project.positions(fields.texts("keep"))
         fresh = self._live.hand_out(fields.text("holder"), int(fields.number("count", 1, MOST_ITEMS)), keep, mode)
-        return browsing.cards(self._live, keep + fresh, suggest=mode != "audit")
+        return browsing.cards(self._live, keep + fresh, suggest=mode != "audit" and not self._live.goal.is_blind)
 
     def actions(self, fields: Fields) -> Any:
         if fields.text("project", self._id) != self._id:
             raise StorageError("The server now holds another project. Start it on this one to save these answers.")
-        project, log = self._project.acting_as(fields.text("who", self._project.who)), self._workspace.log
+        project, log = self._project.acting_as(fields.text("who", self._project.who)), self._file.log
         token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
         seen, names_at = fields.revision("seen"), fields.revision("names_at")
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
@@ -114,7 +117,7 @@ class Api:
             "undo": undo,
             "redo": lambda: project.redo(token=token),
         }
-        self._workspace.notice_pictures(self._positions(ids))  # What this finds must outlast a refusal.
+        project.noticed(ids)  # What this finds must outlast a refusal.
         with log.changing():
             if log.action_of(token) is None:
                 kinds[fields.text("kind", among=tuple(kinds))]()
@@ -124,12 +127,12 @@ class Api:
     def history(self, fields: Fields) -> Any:
         entries = self._project.history(limit=50, offset=int(fields.number("offset", 0, 2**53)))
         ids = [entry["id"] for entry in entries if entry["id"] is not None]
-        cards = {card["id"]: card for card in browsing.cards(self._live, self._positions(ids), suggest=False)}
+        cards = {card["id"]: card for card in browsing.cards(self._live, self._project.positions(ids), suggest=False)}
         return [entry | {"item": cards.get(entry["id"])} for entry in entries]
 
     def search(self, fields: Fields) -> Any:
         if "like" in fields:
-            return browsing.similar(self._live, self._positions([fields.text("like")])[0])
+            return browsing.similar(self._live, self._project.positions([fields.text("like")])[0])
         return browsing.search(self._live, fields.text("words"))
 
     def grid(self, fields: Fields) -> Any:
@@ -140,9 +143,9 @@ class Api:
         return summary | {"sentence": wording.certificate_sentence(summary)}
 
     def image(self, fields: Fields) -> Response:
-        item = self._workspace.items.at(self._positions([fields.text("id")]))[0]
+        item = self._file.items.at(self._project.positions([fields.text("id")]))[0]
         side = max(int(fields.number("side", PICTURE_SIDE, PICTURE_SIDE)), 16)
-        if self._workspace.layout.kind != "images" or not (picture := as_jpeg(image_path(self._workspace, item), side)):
+        if not (picture := self._project.medium.as_jpeg(self._file, item, side)):
             return _json({"error": "This item has no picture that can be read."}, 404)
         return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
@@ -150,11 +153,8 @@ class Api:
         folder = TemporaryDirectory()
         path = Path(folder.name, f"labelled.{fields.text('format', 'csv', ('csv', 'xlsx', 'jsonl', 'parquet'))}")
         accuracy = fields.number("accuracy", 0, 1) or None
-        Project(self._workspace.folder, partial=True).export(path, accuracy=accuracy)
+        self._project.export(path, accuracy=accuracy)
         return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
-
-    def _positions(self, ids: list[str]) -> list[int]:
-        return find_positions(self._workspace.file, ids)
 
 
 def make_app(live: Live) -> Starlette:

@@ -12,9 +12,9 @@ import uvicorn
 from threadpoolctl import threadpool_limits
 
 from fewlabel.errors import FewlabelError
-from fewlabel.project.live import Live
 from fewlabel.web.api import make_app
 from fewlabel.web.guard import Guard, is_loopback
+from fewlabel.web.live import Live
 
 FIRST_PORT = 8731
 

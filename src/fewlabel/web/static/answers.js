@@ -12,7 +12,7 @@ export function answer(card, label, { how, suggested, namesAt = session.state.re
   return act(label === null ? { kind: "unusable", ...context } : { kind: "label", labels: [label], ...context }, { takeBack });
 }
 
-export const likeLink = (card) => !session.state.comparison && h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
+export const likeLink = (card) => session.state.has_model && h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
 
 // An item with its answer and a way to change it. `offers` are [label, note] pairs that take one click.
 export function tile(card, { how = "history", offers = [], note } = {}) {

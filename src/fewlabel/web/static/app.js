@@ -58,7 +58,7 @@ function onShortcut(event) {
 
 try {
   await connect();
-  if (session.state.comparison) for (const name of ["grid", "search", "classes", "audit", "progress"]) delete VIEWS[name];
+  if (!session.state.has_model) for (const name of ["grid", "search", "classes", "audit", "progress"]) delete VIEWS[name];
   if (isNumeric()) for (const name of ["grid", "classes"]) delete VIEWS[name];
   document.title = `${session.state.name} · fewlabel`;
   fill(find("#project-name"), session.state.name);

@@ -60,6 +60,6 @@ export function reviewView(root, { on }) {
   fill(
     root,
     panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "review", "Nobody disagrees.", opinions)),
-    !isNumeric() && !session.state.comparison && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
+    !isNumeric() && session.state.has_model && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
   );
 }

@@ -16,7 +16,7 @@ function keyed(card, isAudit) {
   const likeliest = card.suggestions.map(([name]) => name);
   const counts = new Map(Object.entries(session.state.labels_by_class));
   const commonest = () => all.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0)).slice(0, 9);
-  const names = all.length <= KEYS.length ? all : isAudit || session.state.comparison ? commonest() : likeliest;
+  const names = all.length <= KEYS.length ? all : isAudit || !session.state.has_model ? commonest() : likeliest;
   return names.map((name, place) => ({ key: KEYS[place], name }));
 }
 
@@ -93,7 +93,7 @@ export function labelView(root, { mode = "strategy", on }) {
   function nothingLeft() {
     if (!queue.loaded) return h(".empty", {}, h("p", {}, isAudit ? "Drawing a random sample…" : "Loading…"));
     if (queue.problem) return empty(isAudit ? "No audit just now" : "No item just now", queue.problem);
-    if (session.state.comparison?.done) return empty("The comparison is decided", session.state.comparison.sentence);
+    if (session.state.ending) return empty(...session.state.ending);
     const done = session.state.advice.next === "stop" && !session.state.handed_out;
     return empty(done ? "Every item has an answer" : "Nothing is free just now", h("a", { href: "#progress" }, "See the progress and download the labels"));
   }
@@ -110,7 +110,7 @@ export function labelView(root, { mode = "strategy", on }) {
 
   function guide() {
     const { advice, audit, audit_sentence: sentence, encoded, items } = session.state;
-    const link = !session.state.comparison && { audit: ["#audit", "Audit"], stop: ["#progress", "Download"] }[advice.next];
+    const link = session.state.has_model && { audit: ["#audit", "Audit"], stop: ["#progress", "Download"] }[advice.next];
     const intro = "These items are a random sample, shown with no suggestion. Your answers measure the model's accuracy. ";
     if (isAudit) fill(guidance, audit ? [sentence, " ", h("a", { href: "#progress" }, "See what it can promise")] : intro);
     else if (encoded < items) fill(guidance, `Reading the items: ${number(encoded)} of ${number(items)}. You can label in the meantime.`);
@@ -129,7 +129,7 @@ export function labelView(root, { mode = "strategy", on }) {
   let trained = session.state.trained;
   on(session.changes, "state", () => {
     guide();
-    if (session.state.comparison?.done) (queue.cards = []), show();
+    if (session.state.ending) (queue.cards = []), show();
     if (trained !== session.state.trained) queue.refill(); // for fresh suggestions
     trained = session.state.trained;
   });

@@ -32,7 +32,7 @@ export function classes() {
 // An answer under a name that a class no longer has still means that class.
 export const classOnceCalled = (name) => session.state.old_names.find(([old]) => old.toLowerCase() === name.toLowerCase())?.[1];
 
-export const isNumeric = () => session.state.task === "regression";
+export const isNumeric = () => session.state.control === "number";
 
 export async function connect() {
   session.state = await get("state");

@@ -1,0 +1,47 @@
+"""The events that add, rename, merge and delete classes."""
+
+from collections.abc import Iterable
+
+from fewlabel.answers.labels import Labels
+from fewlabel.errors import FewlabelError, listing
+from fewlabel.names import check_class_count, clean_name, first_spellings, name_key
+from fewlabel.store.classes import Classes
+from fewlabel.store.events import Event
+from fewlabel.store.project_file import ProjectFile
+
+
+def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:
+    """A name that a class no longer has makes a new class here, though in an answer it means the old one."""
+    classes, labels = file.log.classes(), Labels(file)
+    new = [name for name in dict.fromkeys(first_spellings(names)) if name and _find(classes, name) is None]
+    check_class_count({*classes.current(), *new})
+    return [Event("add_class", value=name, class_id=labels.unused_id(name)) for name in new]
+
+
+def renaming(classes: Classes, old: str, new: str) -> Event:
+    class_id, name = _require(classes, old), required(new)
+    if (other := _find(classes, name)) is None or other == class_id:
+        return Event("rename", value=name, class_id=class_id, previous=classes.names[class_id])
+    return Event("rename", None, classes.names[other], class_id, previous=classes.names[class_id], merged_into=other)
+
+
+def deletion(classes: Classes, name: str) -> Event:
+    class_id = _require(classes, name)
+    return Event("delete_class", class_id=class_id, previous=classes.names[class_id])
+
+
+def required(name: str) -> str:
+    if not (cleaned := clean_name(name)):
+        raise FewlabelError("A class needs a name.")
+    return cleaned
+
+
+def _find(classes: Classes, name: str) -> int | None:
+    key = name_key(clean_name(name))
+    return next((known for known in classes.in_use if name_key(classes.names[known]) == key), None)
+
+
+def _require(classes: Classes, name: str) -> int:
+    if (class_id := _find(classes, name)) is None:
+        raise FewlabelError(f"There is no class {name!r}. The classes are {listing(classes.current(), 20)}.")
+    return class_id

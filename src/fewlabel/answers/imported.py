@@ -1,0 +1,58 @@
+"""The labels that come with a source."""
+
+from collections.abc import Collection, Sequence
+
+from fewlabel.answers.annotations import annotation_drafts
+from fewlabel.answers.labels import Labels
+from fewlabel.answers.recording import record, source_name
+from fewlabel.answers.telling import answers_ever
+from fewlabel.errors import counted
+from fewlabel.progress import log
+from fewlabel.store.events import MODEL, PERSON, Event
+from fewlabel.store.project_file import ProjectFile
+from fewlabel.tables import Source
+from fewlabel.tables.added import source_column_of
+from fewlabel.tables.label_studio import CHOICES
+from fewlabel.tables.source import fold
+
+
+def import_labels(
+    file: ProjectFile, source: Source, column: str, positions: Sequence[int], known: Collection[int], who: str
+) -> int:
+    """Store the labels in a column, and return how many were new. `positions` has an item for each row.
+
+    On the items that were `known` before, a label is new only if the item has never had it. Otherwise adding a file
+    again would revert the corrections that were made in the project.
+    """
+    labels, maker_column = Labels(file), source_column_of(source, column)
+    values = labels.read(source, column)
+    makers = source.texts(maker_column) if maker_column else [""] * len(values)
+    sources = {maker: source_name(maker or PERSON) for maker in set(makers) if fold(maker) != MODEL}
+    drafts, annotated = [], set()
+    if source.tasks and column == CHOICES:
+        drafts = annotation_drafts(file, labels, positions, source.tasks, source.saved_at)
+        annotated = {item for item, task in zip(positions, source.tasks, strict=True) if task.annotations}
+    old = answers_ever(file, labels, list(known))
+    standing, overridden = file.log.state().effective(), []
+    for item, value, maker in zip(positions, values, makers, strict=True):
+        if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):
+            continue
+        if not old or (item, labels.key(value)) not in old:
+            source_of_label = sources[maker]
+            drafts.append(
+                Event("label" if value else "unusable", item, value or None, source=source_of_label, how="import")
+            )
+        elif item in standing and not labels.agrees(value, standing[item]):
+            overridden.append(item)
+    if overridden:
+        log.warning(
+            f"{source.name} has {counted(len(overridden), 'label')} from before a later answer. "
+            f"The later answers stay: {file.items.listed(overridden)}. "
+            "To go back to such a label, `tell` it."
+        )
+    if by_model := sum(maker not in sources for maker in makers):
+        log.warning(
+            f"Left out {counted(by_model, 'label')} whose {maker_column} is 'model'. If you corrected some of those, "
+            "run `fewlabel tell` on the project that exported them, or set theirs to 'person'."
+        )
+    return record(file, labels, drafts, who, note=source.name if source.path else None).stored

@@ -1,0 +1,89 @@
+"""Reading labels with the project's task, and tying those that name a class to that class."""
+
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
+
+from fewlabel.errors import FewlabelError
+from fewlabel.names import check_class_count, name_key
+from fewlabel.progress import log
+from fewlabel.store import Event, ProjectFile
+from fewlabel.store.classes import Classes
+from fewlabel.store.votes import Vote
+from fewlabel.tables import Source, as_cell
+
+
+class Labels:
+    """One object serves one call: first `read`, and then `resolve` in the transaction that stores the votes."""
+
+    def __init__(self, file: ProjectFile) -> None:
+        self._file, self._task, self._classes = file, file.task, file.log.classes()
+        self._ids = _ids_by_name(self._classes)
+        self._new_settings: dict[str, object] = {}
+
+    def of(self, values: Iterable[object]) -> list[str]:
+        return self.read(Source(["label"], [[as_cell(value)] for value in values]), "label")
+
+    def read(self, source: Source, column: str) -> list[str]:
+        """Parse each cell into a label's text, which is empty if there is none."""
+        with self._file.log.reading() as state:
+            is_first = not state.answers and not state.outside
+        return self._task.read(source, column, ChainMap(self._new_settings, self._file.settings()), is_first)
+
+    def key(self, label: str) -> str:
+        """Return a key that two labels share if they are the same answer today."""
+        class_id = self._ids.get(name_key(label)) if self._ids else None
+        return self._task.key(label if class_id is None else self._classes.label(class_id))
+
+    def agrees(self, label: str, vote: Vote) -> bool:
+        return self.key(label) == self.key(vote.label or "")
+
+    def untouched(self, shown: Sequence[str], saved: Sequence[str]) -> list[bool]:
+        return self._task.untouched(shown, saved, self.key)
+
+    def resolve(self, drafts: Sequence[Event], *, names_at: int | None = None) -> list[Event]:
+        """Make votes of events whose values `read` gave. `names_at` is the revision whose class names they use."""
+        self._file.configure(**self._new_settings)
+        drafts = [draft._replace(kind=self._task.vote_kind) if draft.kind == "label" else draft for draft in drafts]
+        classes = self._file.log.classes()
+        known, names = _ids_by_name(classes), dict(classes.names)
+        asked = {draft.value: name_key(draft.value) for draft in drafts if draft.kind == "label" and draft.value}
+        known |= self._ids_at(names_at, classes, set(asked.values()))
+        check_class_count({*classes.in_use, *(set(asked.values()) - known.keys())})
+        for name, key in asked.items():
+            if key not in known:
+                known[key] = self.unused_id(name)
+                names[known[key]] = name
+            elif known[key] in classes.names and name_key(label := classes.label(known[key])) != key:
+                log.warning(f"The class {name!r} is now called {label!r}, so those answers have that label.")
+
+        def vote(draft: Event) -> Event:
+            class_id = known[asked[draft.value or ""]]
+            return draft._replace(value=names[class_id], class_id=class_id)
+
+        return [vote(draft) if draft.kind == "label" else draft for draft in drafts]
+
+    def unused_id(self, name: str) -> int:
+        """An id for a new class. One that was deleted or undone is taken up again, so that it can still be restored."""
+        classes = self._file.log.classes()
+        free = (known for known in classes.names if known not in classes.in_use and known not in classes.merged_into)
+        return next((known for known in free if classes.names[known] == name), None) or self._file.log.new_class(name)
+
+    def _ids_at(self, revision: int | None, today: Classes, wanted: set[str]) -> dict[str, int]:
+        """The classes that the wanted names stood for at an earlier time, if they still exist."""
+        if revision is None or not wanted or not self._file.log.names_changed_since(revision):
+            return {}
+        then, taken = self._file.log.state_at(revision).classes, _ids_by_name(today)
+        ids = {key: known for known in then.in_use if (key := name_key(then.names[known])) in wanted}
+        for key, known in ids.items():
+            if today.heir(known) not in today.in_use and key in taken:
+                raise FewlabelError(
+                    f"The class that was called {then.names[known]!r} when these answers were asked is gone, and "
+                    "another has had that name since. Nothing was stored. Give those items a class that exists."
+                )
+        return {key: known for key, known in ids.items() if today.heir(known) in today.in_use}
+
+
+def _ids_by_name(classes: Classes) -> dict[str, int]:
+    """An old name stands for its class until another class takes it."""
+    old = {name_key(name): known for name, known in classes.old_names().items()}
+    return old | {name_key(classes.names[known]): known for known in classes.in_use}

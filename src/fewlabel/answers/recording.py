@@ -1,0 +1,116 @@
+"""Storing votes. Every answer passes through here, wherever it was given."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fewlabel.answers.labels import Labels
+from fewlabel.errors import FewlabelError, counted, listing
+from fewlabel.names import clean_name
+from fewlabel.progress import log
+from fewlabel.store.events import MODEL, PERSON, VOTES, Event
+from fewlabel.store.handouts import Handout
+from fewlabel.store.project_file import ProjectFile
+from fewlabel.store.state import SECOND_LOOKS, State
+from fewlabel.store.votes import is_disputed
+
+
+class Receipt(NamedTuple):
+    action: int | None
+    stored: int
+
+
+def source_name(source: str) -> str:
+    name = clean_name(source)
+    if name.casefold() in ("", MODEL):
+        raise FewlabelError("Give the source another name: `model` marks the labels that fewlabel itself makes.")
+    return PERSON if name.casefold() == PERSON else name
+
+
+def as_handed_out(draft: Event, handout: Handout | None) -> Event:
+    """Fill in the vote's context from the way in which its item last went out."""
+    if handout is None:
+        return draft._replace(how=draft.how or "import")
+    if draft.how not in (None, handout.how):
+        return draft
+    return draft._replace(
+        how=handout.how,
+        sample=handout.sample,
+        suggested=handout.suggested if draft.suggested is None else draft.suggested,
+        seen=handout.seen if draft.seen is None else draft.seen,
+    )
+
+
+def record(
+    file: ProjectFile,
+    labels: Labels,
+    drafts: Sequence[Event],
+    who: str,
+    *,
+    token: str | None = None,
+    note: str | None = None,
+    names_at: int | None = None,
+) -> Receipt:
+    """Store the drafts as one action, leaving out those that change nothing, and say what has changed."""
+    with file.log.changing():
+        if not drafts or file.log.action_of(token) is not None:
+            return Receipt(None, 0)
+        with file.log.reading() as state:
+            _refuse_replaced_pictures(file, state, drafts)
+            mentions = Counter(draft.item or 0 for draft in drafts)
+            events = [
+                event._replace(settles=_is_disputed_as_seen(state, event)) if event.settles else event
+                for event in labels.resolve(drafts, names_at=names_at)
+                if mentions[event.item or 0] > 1 or not _changes_nothing(state, event, who)
+            ]
+            voted = {event.item for event in events if event.kind in VOTES and event.item is not None}
+            old_labels = {item: state.answers[item].label for item in voted if item in state.answers}
+            old_classes = set(state.classes.in_use)
+        file.handouts.release(mentions)
+        if not events:
+            return Receipt(None, 0)
+        action = file.log.append(events, who, token, note)
+        with file.log.reading() as state:
+            new_classes = [state.classes.names[known] for known in state.classes.in_use if known not in old_classes]
+            replaced = sum(state.answers[item].label != label for item, label in old_labels.items())
+            disputed = sum(is_disputed(state.votes(item)) for item in voted if item in state.earlier)
+    _report(new_classes, replaced, disputed)
+    return Receipt(action, sum(event.kind in VOTES for event in events))
+
+
+def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[Event]) -> None:
+    stale = [
+        draft.item
+        for draft in drafts
+        if draft.item in state.replaced and draft.seen is not None and draft.seen < state.replaced[draft.item]
+    ]
+    if stale:
+        raise FewlabelError(
+            f"The picture {file.items.listed(stale)} was replaced after it was shown, so "
+            "nothing was stored. Leave that label out. `fewlabel ask --again` lets the new picture be asked."
+        )
+
+
+def _changes_nothing(state: State, event: Event, who: str) -> bool:
+    """A second look always counts, and so does an annotation, which must be known when it comes again."""
+    assert event.item is not None
+    standing = state.standing(event.source).get(event.item)
+    if standing is None or event.kind not in VOTES or event.how in SECOND_LOOKS or event.reference:
+        return False
+    label = state.classes.label(event.class_id) if event.class_id in state.classes.names else event.value
+    return (standing.label, standing.who, standing.source) == (label, event.who or who, event.source)
+
+
+def _is_disputed_as_seen(state: State, event: Event) -> bool:
+    assert event.item is not None
+    votes = state.votes(event.item)
+    return is_disputed(votes) and (event.seen is None or event.seen >= votes[-1].seq)
+
+
+def _report(new_classes: list[str], replaced: int, disputed: int) -> None:
+    if new_classes:
+        log.info(f"New classes: {listing(new_classes)}.")
+    if replaced:
+        log.info(f"Replaced {counted(replaced, 'earlier answer')}.")
+    if disputed:
+        log.warning(f"People disagree on {counted(disputed, 'item')}. `fewlabel disagreements` lists them.")

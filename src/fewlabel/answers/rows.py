@@ -1,0 +1,163 @@
+"""A table of answers: which of its columns are ours, and whether each row is the item that its id names."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from fewlabel.answers.ids import find_positions
+from fewlabel.errors import FewlabelError
+from fewlabel.media import medium_of
+from fewlabel.store.items import PAGE, Item
+from fewlabel.store.project_file import ProjectFile
+from fewlabel.tables import Source, label_studio
+from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, EXPORTED, OURS, THEIRS, added_column, bare_name
+from fewlabel.tables.cells import could_become
+from fewlabel.tables.source import Cell, as_text, fold
+
+
+class Difference(NamedTuple):
+    row: int
+    column: str  # As the project calls it.
+    theirs: Cell
+    item: Item
+
+
+class Rows:
+    """The rows of a table that have an id. `positions` are their items."""
+
+    def __init__(self, file: ProjectFile, source: Source) -> None:
+        self._file, self._medium = file, medium_of(file)
+        self.layout = self._medium.layout
+        self.own = file.items.columns()
+        self._ours = {name: added_column(source, name, self.own) for name in EXPORTED}
+        # A column of the project's own that is named like one of these was renamed in the list that had both.
+        # Such a list has only the columns that the model reads.
+        reserved = {*DOUBT_COLUMNS, DISAGREEMENT, *EXPORTED, "path"}
+        others = [name for name in self.own if name not in self.layout.columns and bare_name(name) not in reserved]
+        theirs = self.own if self._ours["label_source"] or any(map(source.find, others)) else self.layout.columns
+        for name in (*DOUBT_COLUMNS, DISAGREEMENT):
+            is_theirs = name in map(fold, theirs) and not source.find(THEIRS + name)
+            self._ours[name] = None if is_theirs else source.find(name)
+        self._id_column = self._ours["id"] or source.find(self.layout.id or "id") or source.require("id")
+        self._refuse_task_numbers(source)
+        self.source = self._with_ids(source)
+        self._carried = self._carried_columns()
+        ids, fits = self.source.cells(self._id_column), self._fits if self._identifying else None
+        try:
+            self.positions = find_positions(file, ids, is_plain_text=source.is_plain_text, fits=fits)
+        except FewlabelError as error:
+            raise FewlabelError(f"{error}{self._own_id_advice()}") from error
+
+    def column(self, name: str) -> str | None:
+        return self._ours[name]
+
+    def texts(self, name: str) -> list[str]:
+        """The cells of one of our columns. They are empty if the table lacks it."""
+        column = self.column(name)
+        return self.source.texts(column) if column else [""] * len(self.positions)
+
+    def ids(self, rows: Collection[int]) -> str:
+        return self._file.items.listed((self.positions[row] for row in rows), 5)
+
+    def strange_columns(self) -> list[str]:
+        """The columns with something in them that neither the project nor fewlabel wrote."""
+        known = {self._id_column, *self._ours.values(), *(self.source.columns[i] for i in self._carried.values())}
+        return [column for column in self.source.columns if column not in known and any(self.source.texts(column))]
+
+    def check(self, answered: Collection[int]) -> list[Difference]:
+        """Refuse a table whose answers may be for other items. Return the harmless differences from the items."""
+        differences = list(self._differences())
+        wrong = [one for one in differences if one.column in self._identifying]
+        is_mostly_wrong = 2 * len({one.row for one in wrong}) > len(self.positions)
+        if first := next((one for one in wrong if is_mostly_wrong or one.row in answered), None):
+            ours = first.item.cells.get(first.column, self._medium.as_text(first.item))
+            raise FewlabelError(
+                f"{self.source.place(first.row)} is not the item {first.item.id!r}, so nothing was stored: its "
+                f"{first.column!r} is {_shown(first.theirs)}, and the item's is {_shown(ours)}. "
+                f"Check that the file is this project's, and that only labels were changed.{self._own_id_advice()}"
+            )
+        if not self._identifying and self._own_id_advice():
+            self._refuse_unclear_numbering(answered)
+        return differences
+
+    def _refuse_task_numbers(self, source: Source) -> None:
+        is_ours = fold(self._id_column).startswith(OURS) or label_studio.FLAT_COLUMNS[0] in self.own
+        if label_studio.is_flat_export(source) and not is_ours:
+            raise FewlabelError(
+                f"In {source.name}, `id` is Label Studio's own task number, and says nothing of our items. "
+                "Export from there as JSON, not as JSON-MIN or CSV."
+            )
+
+    def _with_ids(self, source: Source) -> Source:
+        ids, label = source.texts(self._id_column), self.column("label")
+        for row, given in enumerate(source.texts(label) if label else ()):
+            if given and not ids[row]:
+                raise FewlabelError(f"{source.place(row)} has the label {given!r} but no id, so nothing was stored.")
+        return source.only([row for row, id in enumerate(ids) if id])
+
+    def _carried_columns(self) -> dict[str, int]:
+        """For each of the items' own columns that the table has, its index there."""
+        names = [*self.own, "text"] if self.layout.columns else self.own
+        found = {name: self.source.find(THEIRS + name) if THEIRS + name not in self.own else None for name in names}
+        found = {name: column or self.source.find(name) for name, column in found.items()}
+        # Label Studio's flat exports put their own values over any of these.
+        overwritten = ("id", "created_at", "updated_at") if label_studio.is_flat_export(self.source) else ()
+        taken = {self._id_column, *self._ours.values(), *overwritten}
+        return {
+            name: self.source.columns.index(found[name] or "") for name in names if found[name] not in taken | {None}
+        }
+
+    @cached_property
+    def _identifying(self) -> set[str]:
+        """The columns that say which item a row is: what the model reads or, failing that, any but labels."""
+        content = set(self._medium.shown_columns)
+        if "text" not in self.own or self.source.tasks is not None:
+            content.add("text")
+        others = {name for name in self._carried if name != self.layout.label and bare_name(name) not in EXPORTED[1:]}
+        return others & {*content, self.layout.id} or others
+
+    def _differences(self) -> Iterator[Difference]:
+        for start in range(0, len(self.positions) if self._carried else 0, PAGE):
+            for row, item in enumerate(self._file.items.at(self.positions[start : start + PAGE]), start):
+                cells = self.source.rows[row]
+                for column, index in self._carried.items():
+                    if cells[index] != item.cells.get(column) and not self._agrees(item, column, cells[index]):
+                        yield Difference(row, column, cells[index], item)
+
+    def _fits(self, row: int, position: int) -> bool:
+        cells, (item,) = self.source.rows[row], self._file.items.at([position])
+        return all(self._agrees(item, column, cells[self._carried[column]]) for column in self._identifying)
+
+    def _agrees(self, item: Item, column: str, cell: Cell) -> bool:
+        if could_become(item.cells.get(column), cell) or self._medium.shows(item, column, cell):
+            return True
+        may_be_whole_item = column == "text" or (column in self.layout.columns and column not in item.cells)
+        return may_be_whole_item and could_become(self._medium.as_text(item), cell)
+
+    def _own_id_advice(self) -> str:
+        """A sentence for a project whose source has a column `id` that does not name the items."""
+        theirs = next((column for column in self.own if fold(column) == "id" and column != self.layout.id), None)
+        if not theirs or fold(self._id_column) != "id":
+            return ""
+        return (
+            f" The ids of this project are not those in the source's own column {theirs!r}. "
+            f"An export has ours as {OURS}id."
+        )
+
+    def _refuse_unclear_numbering(self, answered: Collection[int]) -> None:
+        """Bare ids that `ask` never gave out may be the source's own, if other items have them there."""
+        asked = self._file.handouts.latest(self.positions)
+        ids, column = self.source.texts(self._id_column), Source(self.own, []).require("id")
+        unasked = {ids[row]: row for row in answered if self.positions[row] not in asked}
+        for item in (item for page in (self._file.items.pages() if unasked else ()) for item in page):
+            row = unasked.get(as_text(item.cells.get(column)).strip())
+            if row is not None and self.positions[row] != item.position:
+                raise FewlabelError(
+                    f"{self.source.place(row)}: the id {ids[row]!r} could be one of two items, so nothing was stored."
+                    f"{self._own_id_advice()} If the file has ours, give its column that name."
+                )
+
+
+def _shown(cell: Cell) -> str:
+    text = as_text(cell)
+    return repr(text if len(text) <= 120 else f"{text[:60]}...{text[-57:]}")

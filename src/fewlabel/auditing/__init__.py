@@ -1,0 +1,1 @@
+"""A project's audits: running them, and what they show."""

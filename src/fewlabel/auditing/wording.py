@@ -1,0 +1,40 @@
+"""Findings as sentences, the same on the command line and in the page."""
+
+from fewlabel.errors import counted
+from fewlabel.tasks.base import Report, Task
+
+
+def audit_sentence(task: Task, audit: Report) -> str:
+    model = f"An older model (new labels since: {audit['labels_since']:,})" if audit["older_model"] else "The model"
+    parts = [model, task.describe(audit, f"with 95% confidence, from {audit['answers']:,} audit answers")]
+    if audit["skipped"]:
+        parts.append(f"Skipped items widen that range; there are {audit['skipped']:,}.")
+    if audit["replaced_since"]:
+        parts.append(f"That does not hold for the {counted(audit['replaced_since'], 'picture')} replaced since.")
+    return " ".join(parts)
+
+
+def unseen_sentence(chance: float) -> str:
+    size = "under 5%" if chance < 0.05 else "over 95%" if chance > 0.95 else f"about {round(chance * 20) / 20:.0%}"
+    return f"The chance that a class has not turned up yet is {size}."
+
+
+def certificate_sentence(certificate: Report) -> str:
+    target = f"{100 * certificate['accuracy']:g}%"
+    covered, more = certificate["covered"], certificate["more_answers"]
+    parts = [f"You labelled {certificate['labelled']:,} items."]
+    if covered:
+        parts.append(f"{covered:,} more are labelled for you, at least {target} of them right (with 95% confidence).")
+    else:
+        parts.append(f"The audit cannot promise {target} for any of the model's labels yet.")
+    if certificate["left"]:
+        parts.append(f"{certificate['left']:,} still need a person.")
+    if certificate["replaced_since"]:
+        parts.append(
+            f"It takes a new audit to cover the {counted(certificate['replaced_since'], 'picture')} replaced since."
+        )
+    elif more:
+        parts.append(f"About {more:,} more audit answers should cover about {certificate['would_cover']:,} items.")
+    elif not covered:
+        parts.append("More audit answers are unlikely to help: label more items, or ask for a lower accuracy.")
+    return " ".join(parts)

@@ -1,0 +1,110 @@
+"""A trained model that reads raw input, with or without its project."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, is_dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.errors import FewlabelError
+from fewlabel.export.outputs import writing_predictions
+from fewlabel.export.table import Table, labelled_table
+from fewlabel.files import Place, replacing
+from fewlabel.heads import SAVED_MODELS, Model
+from fewlabel.media import medium_for
+from fewlabel.media.view import View
+from fewlabel.pool import Pool
+from fewlabel.pool.pool import chunks
+from fewlabel.progress import progress
+from fewlabel.records import flatten, rebuild
+from fewlabel.tables import Layout, read
+from fewlabel.tables.added import unguarded
+from fewlabel.tasks import task_named
+from fewlabel.tasks.base import Task
+
+MODEL_FORMAT = 2  # Format 1 is the same, without the part for tables.
+
+
+@dataclass
+class Predictor:
+    view: View
+    task: Task
+    model: Model
+    classes: list[str]
+    calibration: float
+
+    @classmethod
+    def load(cls, path: Place, encoder: str | None = None) -> "Predictor":
+        """Open a saved model. `encoder` names the folder that holds its encoder, if that is elsewhere now."""
+        from safetensors import SafetensorError, safe_open
+
+        if not Path(path).is_file():
+            raise FewlabelError(f"There is no project or model at {path}.")
+        try:
+            with safe_open(str(path), "np") as file:
+                about = json.loads(file.metadata()["fewlabel"])
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise FewlabelError(
+                f"{path} is not a fewlabel model. Save one with: fewlabel model PROJECT -o FILE"
+            ) from error
+        if about["format"] > MODEL_FORMAT:
+            raise FewlabelError(f"{path} was saved by a newer fewlabel. Upgrade to use it.")
+        spec = about["encoder"] | ({"name": encoder} if encoder else {})
+        view = View.loaded(medium_for(Layout(**about["layout"])), spec)
+        # Models of release 0.2.0 do not name their task.
+        task = about.get("task", "classification" if about["readout"]["classes"] else "regression")
+        return cls(view, task_named(task), rebuild(SAVED_MODELS[about["model"]], arrays), **about["readout"])
+
+    def save(self, path: Place) -> None:
+        """One safetensors file: the head's arrays, and a JSON note of the classes, the columns and the encoder."""
+        from safetensors.numpy import save
+
+        kind = type(self.model).__name__
+        if kind not in SAVED_MODELS or not is_dataclass(self.model):
+            raise FewlabelError(
+                "This head cannot be saved without pickle. Pass --dense to save one layer that imitates it."
+            )
+        about = {"format": MODEL_FORMAT, "model": kind, "task": self.task.name, "encoder": self.view.encoder.spec}
+        about["readout"] = {"classes": self.classes, "calibration": self.calibration}
+        about["layout"] = asdict(self.view.medium.layout)
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(save(flatten(self.model), {"fewlabel": json.dumps(about)}))
+
+    def predict(self, data: Any) -> Table:
+        """Label a file, a folder, a data frame or a list of texts. The result has the same columns as an export."""
+        medium, step = self.view.medium, self.view.encoder.batch_size
+        source = unguarded(read(data, medium.layout.columns))
+        source.report_notes()
+        contents = medium.contents(source)
+        id_column = medium.layout.id and source.find(medium.layout.id)
+        ids, predictions = medium.ids(source, id_column), self.task.predictions.blank(len(contents), self.classes)
+        starts = range(0, len(contents), step)
+        jobs = ((contents[start : start + step], source.path and source.path.resolve()) for start in starts)
+        batches = self.view.encode(jobs, then=partial(_records, self.task, self.model, self.calibration))
+        with progress("Predicting", len(contents)) as advance:
+            for start, records in zip(starts, batches, strict=True):
+                predictions.rows[start : start + step] = records
+                advance(len(records))
+        medium.report_unreadable(ids[row] for row in np.flatnonzero(~predictions.exists).tolist())
+
+        def rows() -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
+            for part in chunks(np.arange(len(predictions))):
+                for row, cells in zip(part.tolist(), predictions.at(part).cells(), strict=True):
+                    yield source.rows[row], (ids[row], *cells)
+
+        added = ("id", *predictions.columns)
+        table = labelled_table(source.columns, id_column, lambda name: not any(source.texts(name)), rows, added)
+        return replace(table, guard=writing_predictions)
+
+
+def _records(task: Task, model: Model, calibration: float, features: Floats) -> Array:
+    records = task.predictions.blank(len(features), []).rows
+    if (readable := ~np.isnan(features[:, 0])).any():
+        score = partial(task.predictions.records, calibration=calibration)
+        records[readable] = model.score_features(Pool(features, present=readable), np.flatnonzero(readable), score)
+    return records

@@ -1,0 +1,38 @@
+"""A medium is a kind of item. To add one, write a subclass of `Medium` and name it in `MEDIA`."""
+
+from pkgutil import resolve_name
+
+from fewlabel.errors import FewlabelError, listing
+from fewlabel.media.base import Medium
+from fewlabel.store import ProjectFile
+from fewlabel.tables.layout import ColumnChoice, Layout
+
+__all__ = ["Medium", "choose_medium", "medium_for", "medium_of"]
+
+# A new source goes to the first of these that claims it.
+MEDIA = {
+    "images": "fewlabel.media.pictures:Pictures",
+    "features": "fewlabel.media.features:Features",
+    "text": "fewlabel.media.text:Text",
+    "table": "fewlabel.media.columns:Columns",
+}
+
+
+def medium_for(layout: Layout) -> Medium:
+    medium: Medium = resolve_name(MEDIA[layout.kind])(layout)
+    return medium
+
+
+def medium_of(file: ProjectFile) -> Medium:
+    return medium_for(Layout(**file.setting("layout")))
+
+
+def choose_medium(choice: ColumnChoice) -> Medium:
+    for kind, name in MEDIA.items():
+        medium: type[Medium] = resolve_name(name)
+        if type(choice.source) is medium.source_type and (columns := medium.claim(choice)) is not None:
+            return medium(Layout(kind, columns, medium.numeric(choice, columns), choice.id, choice.label))
+    raise FewlabelError(
+        f"Found nothing to learn from in {choice.source.name}, whose columns are {listing(choice.source.columns)}. "
+        "Pass --text COLUMN or --columns A,B."
+    )

@@ -1,0 +1,167 @@
+"""What a medium is: all that depends on the kind of item. The defaults suit rows that are copied from a table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from fewlabel.encoders.base import Encoder, Spec
+from fewlabel.errors import FewlabelError
+from fewlabel.media import matching
+from fewlabel.store import Item, Origin, ProjectFile
+from fewlabel.store.digests import text_digest
+from fewlabel.store.items import Arrival
+from fewlabel.store.origins import paths_of
+from fewlabel.tables import Cell, Layout, Source, as_text
+from fewlabel.tables.layout import ColumnChoice
+
+LONGEST_SHOWN = 20_000
+
+
+class RowNumbers(Sequence[str]):
+    """Ids that are made when they are needed, since ten million strings would take most of a gigabyte."""
+
+    def __init__(self, numbers: range) -> None:
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return str(self._numbers[index])
+
+
+@dataclass(frozen=True)
+class Medium(ABC):
+    layout: Layout
+
+    source_type: ClassVar[type[Source]] = Source
+    shown_as: ClassVar[Literal["text", "image"]] = "text"
+    # Equal table rows may still be different things, but an equal text or picture is the same item.
+    copies_share_labels: ClassVar[bool] = False
+
+    # Finding the items in a source.
+
+    @classmethod
+    def claim(cls, choice: ColumnChoice) -> list[str] | None:
+        """Return the columns to learn from, or None if the source's items are of another medium."""
+        return []
+
+    @classmethod
+    def numeric(cls, choice: ColumnChoice, columns: list[str]) -> list[str]:
+        return []
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """Say what the model learns from."""
+
+    def contents(self, source: Source) -> Sequence[Any]:
+        """Return what the encoder reads for each row, as something that JSON can hold."""
+        if type(source) is not self.source_type:
+            raise FewlabelError(f"{source.name} is the wrong kind of source: the model reads {self}.")
+        return self._contents(source)
+
+    @abstractmethod
+    def _contents(self, source: Source) -> Sequence[Any]: ...
+
+    def ids(self, source: Source, column: str | None, start: int = 0) -> Sequence[str]:
+        if column:
+            return list(map(as_text, source.cells(column)))
+        return RowNumbers(range(start, start + len(source.rows)))
+
+    # Encoding them.
+
+    @abstractmethod
+    def load_encoder(self, spec: Spec) -> Encoder: ...
+
+    def new_encoder(self, source: Source, contents: Sequence[Any], options: Spec) -> Encoder:
+        """`options` holds what the user asked for, such as a model's name."""
+        return self.load_encoder(options)
+
+    def refuse_options(self, options: Spec) -> None:
+        if options:
+            raise FewlabelError(f"Encoder options apply to text and images, but this source is read as {self}.")
+
+    def class_contents(self, names: list[str]) -> dict[str, Any]:
+        """Make up an example for each class whose name can be read as an item."""
+        return {}
+
+    def report_unreadable(self, ids: Iterable[str]) -> None:
+        """Say which items had nothing to encode, if that is a surprise."""
+        return
+
+    # Knowing them again.
+
+    def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
+        """Give each row the digest of its content, which comes as it is stored."""
+        rows = zip(ids, source.rows, contents, strict=True)
+        return (Arrival(id, cells, content, text_digest(content)) for id, cells, content in rows)
+
+    def identity(self, item: Item) -> Hashable:
+        """Return what two items share if it is no surprise that the encoder takes them for the same."""
+        return item.digest
+
+    def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
+        return self.ids(source, self.layout.id, origin.start)
+
+    def known_rows(self, file: ProjectFile, source: Source, arrivals: list[Arrival], origin: Origin) -> matching.Known:
+        """Find the rows of a source that is being added which the project already has."""
+        ids, digests = [arrival.id for arrival in arrivals], [arrival.digest for arrival in arrivals]
+        if self.layout.id:
+            return matching.known_by_id(file.items, source, self.layout, ids, digests)
+        return matching.known_by_content(file.items, source, self.layout, digests, origin)
+
+    def is_later_version(self, file: ProjectFile, origin: Origin, known: matching.Known) -> bool:
+        return bool(known)
+
+    # Following the files that stay outside the project.
+
+    def locate(self, file: ProjectFile, origin: Origin) -> Path | None:
+        """Say where the encoder finds a source's files, if it needs them."""
+        return None
+
+    def notice_changes(self, file: ProjectFile, positions: Iterable[int] | None = None) -> int:
+        """Look at these items' files, or at all that were read before, and return how many were replaced."""
+        return 0
+
+    def warn_before_export(self, file: ProjectFile) -> None:
+        return
+
+    def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
+        """Record that one of the sources is now at `source.path`."""
+        wanted = source.fingerprint()
+        self._move(file, [origin for origin in file.items.origins() if origin.fingerprint == wanted], source)
+
+    def _move(self, file: ProjectFile, origins: list[Origin], source: Source, advice: str = "") -> None:
+        if not origins:
+            raise FewlabelError(f"{source.name} is not one of the project's sources as they were when added.{advice}")
+        path, relative_path = paths_of(source.path, file.folder)
+        with file.database.transaction():
+            for origin in origins:
+                file.items.save_origin(replace(origin, path=path, relative_path=relative_path))
+
+    # Showing them.
+
+    @property
+    def shown_columns(self) -> list[str]:
+        """The columns that show an item in a list of questions."""
+        return self.layout.columns
+
+    def shown_cells(self, file: ProjectFile, item: Item) -> list[Cell]:
+        return [item.cells.get(column) for column in self.shown_columns]
+
+    def shows(self, item: Item, column: str, cell: Cell) -> bool:
+        """Say whether a cell that differs from the item's own still shows that item."""
+        return False
+
+    def as_text(self, item: Item) -> str:
+        """Write the item as one text, for a tool that shows only that."""
+        return "\n".join(f"{name}: {as_text(item.cells.get(name))}" for name in self.layout.columns)
+
+    def as_jpeg(self, file: ProjectFile, item: Item, side: int) -> bytes | None:
+        return None
+
+    def card(self, item: Item) -> dict[str, Any]:
+        """Return what the page shows: a `text`, some `fields`, or the version of an `image`."""
+        return {"fields": [[name, as_text(item.cells.get(name))[:LONGEST_SHOWN]] for name in self.layout.columns]}

@@ -1,0 +1,50 @@
+"""A view is one way to see the items: a medium with its columns, and an encoder."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
+from fewlabel.compute.cluster import cluster_address, spread
+from fewlabel.encoders.base import Encoder, Spec
+from fewlabel.media import Medium, medium_for
+from fewlabel.tables import Layout
+
+Job = tuple[Sequence[Any], Path | None]  # Some items' contents, and their source's path.
+
+
+class View:
+    def __init__(self, medium: Medium, spec: Spec, encoder: Encoder | None = None) -> None:
+        self.medium, self.spec, self._encoder = medium, spec, encoder
+
+    @classmethod
+    def loaded(cls, medium: Medium, spec: Spec) -> "View":
+        encoder = medium.load_encoder(spec)
+        return cls(medium, encoder.spec, encoder)
+
+    @property
+    def encoder(self) -> Encoder:
+        """It is loaded on first use, since most commands find their features in the cache."""
+        self._encoder = self._encoder or self.medium.load_encoder(self.spec)
+        return self._encoder
+
+    def encode(self, jobs: Iterable[Job], then: Callable[[Floats], Array] = np.asarray) -> Iterator[Array]:
+        """Yield `then` of the features for each job, in order. The cluster does the work, if there is one."""
+        if not cluster_address():
+            return (then(self.encoder.encode(*job)) for job in jobs)
+        return spread(partial(_encode_on_worker, json.dumps([asdict(self.medium.layout), self.spec]), then), jobs)
+
+
+def _encode_on_worker(description: str, then: Callable[[Floats], Array], job: Job) -> Array:
+    return then(_workers_encoder(description).encode(*job))
+
+
+@lru_cache(1)
+def _workers_encoder(description: str) -> Encoder:
+    layout, spec = json.loads(description)
+    return medium_for(Layout(**layout)).load_encoder(spec)

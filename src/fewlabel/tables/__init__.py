@@ -1,0 +1,66 @@
+"""Files to rows, and rows to files. To read another format, write a function and name it in `READERS`."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+from fewlabel.tables.cells import could_become
+from fewlabel.tables.delimited import read_delimited, read_lines
+from fewlabel.tables.encoding import is_frame
+from fewlabel.tables.features import as_features, read_features
+from fewlabel.tables.images import read_folder
+from fewlabel.tables.layout import Layout
+from fewlabel.tables.source import LONGEST_CELL, Cell, Source, as_cell, as_text, fold, storable
+from fewlabel.tables.typed import from_frame, from_records, read_json, read_parquet, read_workbook
+
+__all__ = ["Cell", "Layout", "Source", "as_cell", "as_text", "could_become", "fold", "read", "storable"]
+
+READERS: dict[str, Callable[[Path, Sequence[str]], Source]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".txt": read_lines,
+    ".json": read_json,
+    ".jsonl": read_json,
+    ".ndjson": read_json,
+    ".parquet": read_parquet,
+    ".xlsx": read_workbook,
+    ".xls": read_workbook,
+    ".ods": read_workbook,
+    ".npy": read_features,
+}
+
+
+def read(data: Any, expected: Sequence[str] = ()) -> Source:
+    """Read a path, a frame, a matrix, or a list of texts or records. `expected` columns help to find the header."""
+    if isinstance(data, Source):
+        return data
+    if hasattr(data, "ndim") and not is_frame(data) and data.ndim == 2:  # an array or a tensor
+        rows = as_features(data).tolist()
+        source = Source([f"feature_{i}" for i in range(data.shape[1])], rows)
+    elif isinstance(data, str | PathLike):
+        source = _read_path(Path(data), expected)
+    else:
+        source = from_frame(data) if is_frame(data) else from_records(list(data))
+    texts = filter(str.__instancecheck__, chain.from_iterable(source.rows))
+    if source.is_table and len(longest := max(texts, key=len, default="")) > LONGEST_CELL:
+        number = next(number for number, row in enumerate(source.rows) if longest in row)
+        raise FewlabelError(f"{source.place(number)}: a cell is longer than {LONGEST_CELL:,} characters, the limit.")
+    return source
+
+
+def _read_path(path: Path, expected: Sequence[str]) -> Source:
+    if path.is_dir():
+        return read_folder(path)
+    if not path.exists():
+        raise FewlabelError(f"There is no file or folder {path}.")
+    if (reader := READERS.get(path.suffix.lower() or ".csv")) is None:
+        raise FewlabelError(
+            f"Cannot read {path.name}. Give a folder of images, or a file ending in {', '.join(READERS)}."
+        )
+    try:
+        return reader(path, expected)
+    except UnicodeError as error:
+        raise FewlabelError(f"{path.name} is not text in one encoding. Save it as UTF-8.") from error

@@ -1,0 +1,63 @@
+"""The columns that fewlabel adds to a table, and finding them again in a table that has come back."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from fewlabel.tables.source import Source, fold
+from fewlabel.tables.writing import unguard
+
+OURS = "fewlabel_"  # This goes before the name of an added column, if the user's own data has that name.
+THEIRS = "item_"  # In a list of questions, this goes before the name of an item's column, if one of ours has it.
+EXPORTED = ("id", "label", "label_source", "confidence", "label_low", "label_high")
+DOUBT_COLUMNS = ("given", "probability", "suggestion")
+DISAGREEMENT = "disagreement"
+
+
+def free_name(name: str, taken: Sequence[str]) -> str:
+    folded = {fold(column) for column in taken}
+    while name in folded:
+        name = OURS + name
+    return name
+
+
+def bare_name(column: str) -> str:
+    name = fold(column).replace(" ", "_")
+    while name.startswith(OURS):
+        name = name.removeprefix(OURS)
+    return name
+
+
+def columns_named(source: Source, name: str) -> list[str]:
+    """The columns that have this name after any number of our prefixes. The one that was added last is first."""
+    return sorted((column for column in source.columns if bare_name(column) == name), key=len, reverse=True)
+
+
+def added_column(source: Source, name: str, own: Collection[str]) -> str | None:
+    """Our column of this name. It is one of the project's `own` columns only if the table has no other."""
+    columns, theirs = columns_named(source, name), set(map(fold, own))
+    chosen = min(columns, key=lambda column: fold(column) in theirs, default=None)
+    return chosen and source.find(fold(chosen))  # This refuses two columns that differ in their letter case alone.
+
+
+def source_columns(source: Source) -> list[str]:
+    """The columns in which an export of ours says who gave each label. There are none in any other table."""
+    columns = columns_named(source, "label_source")
+    return [column for column in columns if {"person", "model"} & set(map(fold, set(source.texts(column))))]
+
+
+def source_column_of(source: Source, label: str) -> str | None:
+    """The column that says who gave the labels in the column `label`, if an export wrote those."""
+    return dict(zip(columns_named(source, "label"), source_columns(source), strict=False)).get(label)
+
+
+def exported_columns(source: Source) -> list[str]:
+    """If the table is an export, the columns that the export added or filled in."""
+    exports = len(source_columns(source))
+    return [column for name in EXPORTED for column in columns_named(source, name)[:exports]]
+
+
+def unguarded(source: Source) -> Source:
+    """If the table is an export in CSV or TSV, take off the apostrophes that were put before some of its texts."""
+    if not source.is_plain_text or not source_columns(source):
+        return source
+    return replace(source, rows=[list(map(unguard, row)) for row in source.rows])

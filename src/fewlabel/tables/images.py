@@ -1,0 +1,94 @@
+"""A folder of images."""
+
+import io
+import warnings
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fewlabel.compute.cores import on_all_cores
+from fewlabel.errors import FewlabelError, listing
+from fewlabel.tables.source import Source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif", ".ppm", ".pgm"}
+SUFFIXES |= {".heic"}  # These cannot be decoded, but a person must be told that they were left out.
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "PPM")
+MOST_PIXELS = 170_000_000
+THUMBNAIL_SIDE = 6
+THUMBNAIL_TOLERANCE = 3  # The mean difference, out of 255, that shrinking to a third and JPEG compression leave.
+
+
+def read_folder(root: Path) -> Source:
+    """Every image below `root`, by relative path. `folder` is the name of the folder that it is in."""
+    found = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    paths = sorted(path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
+    if not paths:
+        raise FewlabelError(f"The folder {root} holds no images ({', '.join(sorted(SUFFIXES))}).")
+    return PictureFolder(["path", "folder"], [[path.as_posix(), path.parent.name] for path in paths], root)
+
+
+class PictureFolder(Source):
+    is_table = False
+    path: Path
+
+    def drop_unreadable(self) -> None:
+        readable = on_all_cores(lambda row: open_image(self.path / row[0], 8) is not None, self.rows)
+        if broken := [row[0] for row, fine in zip(self.rows, readable, strict=True) if not fine]:
+            self.rows = list(compress(self.rows, readable))
+            self.notes.append(unreadable_note(broken))
+
+
+def unreadable_note(names: list[str]) -> str:
+    return (
+        f"Skipped {len(names):,} images that are damaged, missing or over {MOST_PIXELS:,} pixels: {listing(names, 20)}."
+    )
+
+
+def as_jpeg(path: Path, side: int) -> bytes | None:
+    """Encoded anew at no more than `side` pixels, so that any format shows upright in a browser."""
+    if not (picture := open_image(path, side)):
+        return None
+    picture.thumbnail((side, side))
+    picture.save(data := io.BytesIO(), "JPEG", quality=92)
+    return data.getvalue()
+
+
+def thumbnail(path: Path) -> bytes | None:
+    """A few pixels that stay nearly the same when the picture is resized or saved again."""
+    from PIL.Image import Resampling
+
+    if not (picture := open_image(path, 16 * THUMBNAIL_SIDE)):
+        return None
+    return picture.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Resampling.BILINEAR).tobytes()
+
+
+def look_alike(one: bytes | None, other: bytes | None) -> bool:
+    if not one or not other:
+        return False
+    return sum(abs(a - b) for a, b in zip(one, other, strict=True)) <= THUMBNAIL_TOLERANCE * len(one)
+
+
+def open_image(path: Path, least_side: int) -> "Image | None":
+    """The picture as a person sees it: upright, in RGB, on white. A large JPEG is decoded at a reduced size."""
+    from PIL import Image, ImageOps
+
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS is the limit
+    Image.init()
+    try:
+        with Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as file:
+            if file.width * file.height > MOST_PIXELS:
+                return None
+            file.draft("RGB", (least_side, least_side))
+            image = ImageOps.exif_transpose(file)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    if image.mode.startswith(("I", "F")):  # deeper than 8 bits, which a plain conversion would clip to white
+        image = image.convert("F")
+        brightest = max(float(image.getextrema()[1]), 1e-9)  # type: ignore[arg-type]
+        image = image.point(lambda value: value * (255 / brightest))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

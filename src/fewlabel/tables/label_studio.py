@@ -1,0 +1,135 @@
+"""Label Studio's tasks and exports."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fewlabel.errors import FewlabelError
+
+if TYPE_CHECKING:
+    from fewlabel.tables.source import Source
+
+CHOICES, SHOWN = "label", "item"  # the names of our two tags in a labelling configuration
+ANNOTATIONS = "annotations"
+PICTURE = "fewlabel_picture"  # In our tasks, this says which picture was sent.
+FLAT_COLUMNS = ("annotation_id", "annotator")  # JSON-MIN and CSV exports have these, and one row per annotation.
+
+
+class Reference(NamedTuple):
+    """What a vote keeps of the annotation that it came from."""
+
+    annotation: str
+    task: str | None
+    edited: float | None
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Reference":
+        return cls(**json.loads(text))
+
+
+class Annotation(NamedTuple):
+    label: Any
+    who: str
+    reference: Reference
+
+
+class Task(NamedTuple):
+    number: str | None
+    annotations: list[Annotation]  # Oldest first. A cancelled one is a skip, and is not among them.
+    is_whole: bool  # Whether these are all the annotations that the task has.
+    edited: float | None
+
+
+def is_task(record: Any) -> bool:
+    parts = {"id", "data", ANNOTATIONS, "predictions", "meta"}
+    return (
+        isinstance(record, dict)
+        and isinstance(record.get("data"), dict)
+        and (ANNOTATIONS in record or record.keys() <= parts)
+    )
+
+
+def read_task(record: dict[str, Any]) -> Task:
+    number = None if record.get("id") is None else str(record["id"])
+    annotations = list(_annotations(record.get(ANNOTATIONS), number))
+    return Task(number, annotations, ANNOTATIONS in record, moment(record.get("updated_at")))
+
+
+def flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """The task's own data, with its latest label. The task's id is Label Studio's, and is left out."""
+    given = read_task(record).annotations
+    return dict(record["data"]) | ({"label": given[-1].label, ANNOTATIONS: record[ANNOTATIONS]} if given else {})
+
+
+def is_flat_export(source: "Source") -> bool:
+    return source.tasks is None and all(map(source.find, FLAT_COLUMNS))
+
+
+def flat_tasks(source: "Source") -> list[Task]:
+    """A task for each row of a JSON-MIN or CSV export."""
+
+    def column(name: str) -> list[str]:
+        return source.texts(name) if source.find(name) else [""] * len(source.rows)
+
+    tasks = []
+    for number, annotation, user, edited, label in zip(
+        *map(column, ("id", *FLAT_COLUMNS, "updated_at", CHOICES)), strict=True
+    ):
+        reference = Reference(annotation, number, moment(edited))
+        given = [Annotation(_flat_label(label), _name(user), reference)] if label else []
+        tasks.append(Task(number, given, False, None))
+    return tasks
+
+
+def moment(timestamp: object) -> float | None:
+    try:
+        parsed = datetime.fromisoformat(str(timestamp))
+    except ValueError:
+        return None
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+
+
+def _annotations(entries: Any, task: str | None) -> Iterator[Annotation]:
+    try:
+        for place, entry in enumerate(sorted(entries or (), key=lambda entry: moment(entry.get("updated_at")) or 0)):
+            values = [result["value"] for result in entry["result"] if result["type"] in ("choices", "number")]
+            if (label := _only_label(values)) is not None and not entry.get("was_cancelled"):
+                reference = Reference(str(entry.get("id", f"place {place}")), task, moment(entry.get("updated_at")))
+                yield Annotation(label, _name(entry.get("completed_by")), reference)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise FewlabelError("The annotations are not in Label Studio's JSON format.") from error
+
+
+def _flat_label(cell: str) -> Any:
+    """One choice stands there by itself. Several choices, and a number, come as JSON."""
+    if not cell.startswith(('{"choices":', '[{"number":')):
+        return cell
+    try:
+        values = json.loads(cell)
+    except ValueError as error:
+        raise FewlabelError(f"The label {cell[:40]!r} is not in Label Studio's format.") from error
+    return _only_label(values if isinstance(values, list) else [values])
+
+
+def _only_label(values: list[dict[str, Any]]) -> Any:
+    labels = [label for value in values for label in value.get("choices", [value.get("number")])]
+    if len(labels) > 1:
+        raise FewlabelError(f"A Label Studio annotation has several labels, {labels}, and fewlabel takes one per item.")
+    return labels[0] if labels else None
+
+
+def _name(user: Any) -> str:
+    name = user.get("email") or user.get("id") if isinstance(user, dict) else user
+    return f"Label Studio {name or 'user'}"
+
+
+def task(data: dict[str, Any], suggestion: Any) -> dict[str, Any]:
+    if suggestion is None:
+        return {"data": data}
+    kind, value = ("choices", [suggestion]) if isinstance(suggestion, str) else ("number", suggestion)
+    result = {"from_name": CHOICES, "to_name": SHOWN, "type": kind, "value": {kind: value}}
+    return {"data": data, "predictions": [{"model_version": "fewlabel", "result": [result]}]}

@@ -1,0 +1,139 @@
+"""What a source is: rows of cells under named columns, whatever file they came from."""
+
+import hashlib
+import json
+import time
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from fewlabel.errors import FewlabelError, listing
+from fewlabel.progress import log
+from fewlabel.tables.label_studio import Task
+
+Cell = Any  # anything that JSON can hold
+LONGEST_CELL = 1_000_000
+MOST_COLUMNS = 10_000
+
+
+@dataclass
+class Source:
+    is_table: ClassVar = True  # A source that stands for other files, such as a folder of pictures, is a subclass.
+
+    columns: list[str]
+    rows: Sequence[list[Cell]]
+    path: Path | None = None
+    lines: Sequence[int] = ()  # where each row is in the file, for messages
+    notes: list[str] = field(default_factory=list)  # what was left out, for the user to see
+    tasks: Sequence[Task] | None = None  # One for each row, if the rows are Label Studio's tasks.
+    is_plain_text: bool = False  # Whether the format has no types, so that a number looks like a text.
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else "the data"
+
+    @property
+    def saved_at(self) -> float:
+        return self.path.stat().st_mtime if self.path else time.time()
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, whatever its letter case and spacing."""
+        matches = [name] if name in self.columns else [column for column in self.columns if fold(column) == fold(name)]
+        if len(matches) > 1:
+            raise FewlabelError(
+                f"{self.name} has the columns {listing(matches)}. Spell one exactly, or rename the others."
+            )
+        return matches[0] if matches else None
+
+    def require(self, name: str) -> str:
+        if (column := self.find(name)) is None:
+            raise FewlabelError(f"{self.name} has no column {name!r}. Its columns are {listing(self.columns, 20)}.")
+        return column
+
+    def cells(self, name: str) -> list[Cell]:
+        index = self.columns.index(self.require(name))
+        return [row[index] for row in self.rows]
+
+    def texts(self, name: str) -> list[str]:
+        return [as_text(cell).strip() for cell in self.cells(name)]
+
+    def only(self, rows: Sequence[int]) -> "Source":
+        """These rows, in ascending order."""
+        if len(rows) == len(self.rows):
+            return self
+        lines = self.lines and [self.lines[row] for row in rows]
+        tasks = self.tasks and [self.tasks[row] for row in rows]
+        return replace(self, rows=[self.rows[row] for row in rows], lines=lines, tasks=tasks)
+
+    def without_blank_rows(self) -> "Source":
+        return self.only([row for row, cells in enumerate(self.rows) if any(cell not in (None, "") for cell in cells)])
+
+    def drop_unreadable(self) -> None:
+        """Leave out the rows whose files cannot be read. A table has none."""
+
+    def fingerprint(self) -> str:
+        summary = hashlib.sha256()
+        for start in range(0, len(self.rows), 10_000):
+            summary.update(json.dumps(self.rows[start : start + 10_000]).encode())
+        return summary.hexdigest()
+
+    def report_notes(self) -> None:
+        for note in self.notes:
+            log.warning(note)
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, line {self.lines[row]}" if self.lines else f"{self.name}, row {row + 1}"
+
+
+def fold(text: str) -> str:
+    """A key that ignores letter case, spacing and how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def storable(text: str) -> str:
+    """SQLite takes no lone surrogates, which JSON files and file names can hold."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def as_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float) and abs(cell) < 1e15:
+        return str(int(cell)) if cell.is_integer() else float.__repr__(cell)
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
+
+
+def as_cell(value: object) -> Cell:
+    """A typed value from a spreadsheet, a Parquet file or a frame, as something that JSON can hold."""
+    if isinstance(value, float) and not abs(value) < float("inf"):
+        return None
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {str(key): as_cell(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_cell(part) for part in value]
+    return as_cell(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Trimmed column names, with blanks filled in and repeats numbered."""
+    result: dict[str, None] = {}
+    for index, given in enumerate(names, 1):
+        if index > MOST_COLUMNS:
+            raise FewlabelError(f"The table has more than {MOST_COLUMNS:,} columns. Save wide features as a .npy file.")
+        name = given.strip() or f"column_{index}"
+        while name in result:
+            name = f"{name}_{index}"
+        result[name] = None
+    return list(result)
+
+
+def read_text(path: Path) -> str:
+    import chardet
+
+    data = path.read_bytes()
+    guess = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    return data.decode(guess or "utf-8")

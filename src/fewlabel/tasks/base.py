@@ -1,0 +1,112 @@
+"""What a task is: all that depends on the kind of label."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.errors import FewlabelError
+from fewlabel.heads import HEADS, Examples, Head, make_head
+from fewlabel.strategies import Strategy, make_strategy
+from fewlabel.tables import Source
+from fewlabel.tasks.predictions import Predictions
+from fewlabel.trust import Audit, Interval, Sample
+
+Label = str | int | float
+Settings = MutableMapping[str, Any]
+Report = dict[str, Any]  # Plain values, as `status` gives them.
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """The log stores each label as a text. A learner takes its `value`."""
+
+    name: str
+
+    noun: ClassVar[str]  # What a project predicts, for messages.
+    has_classes: ClassVar[bool]
+    heads: ClassVar[str]  # A key of `HEADS`.
+    predictions: ClassVar[type[Predictions]]
+    vote_kind: ClassVar[Literal["label", "number"]]  # The log ties a vote of the kind "label" to a class.
+    control: ClassVar[Literal["choice", "number"]]  # How the page and Label Studio take an answer.
+    value: ClassVar[type]
+    loss_step: ClassVar[float] = 1.0
+    least_labels: ClassVar[str]  # What a model needs before it can be fitted, for messages.
+    working_method: ClassVar[str | None] = None  # What to suggest if a strategy's own partner is not among the heads.
+    score_name: ClassVar[str]
+    simulated: ClassVar[tuple[str, ...]]  # The methods that `simulate` compares by default.
+
+    def require_classes(self, feature: str) -> None:
+        if not self.has_classes:
+            raise FewlabelError(f"{feature} applies to classes, and this project predicts {self.noun}.")
+
+    def method(self, head: object, strategy: object, seed: int = 0) -> tuple[Head, Strategy]:
+        """Make a head and a strategy that work together. The head "auto" gives way to one that the strategy needs."""
+        made_head = make_head(head, self.heads, seed)
+        made = make_strategy(self.adapt(strategy, made_head))
+        if made.needs is None or made.needs in made_head.offers:
+            return made_head, made
+        if head == "auto" and made.partner in HEADS[self.heads]:
+            return make_head(made.partner, self.heads, seed), made
+        raise FewlabelError(
+            f"The strategy {strategy!r} needs a head with {made.needs.replace('_', ' ')}, and this one has none. "
+            f"Use {self.working_method or f'head={made.partner!r} with it'}, or strategy='auto' with this head."
+        )
+
+    def adapt(self, strategy: object, head: Head) -> object:
+        """Say what a strategy's name means for this task."""
+        return strategy
+
+    def classes_in(self, labels: Iterable[Label]) -> list[Label]:
+        return list(dict.fromkeys(labels)) if self.has_classes else []
+
+    @abstractmethod
+    def check(self, label: object) -> None:
+        """Refuse what a learner cannot take as a label."""
+
+    @abstractmethod
+    def examples(self, ids: Ints, features: Floats, labels: list[Label]) -> Examples: ...
+
+    @abstractmethod
+    def likeliest(self, outputs: Floats, classes: Sequence[Label]) -> Array:
+        """Turn a model's outputs into labels."""
+
+    @abstractmethod
+    def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
+        """Parse each cell into the text that is stored, which is empty if the cell has no label.
+
+        `is_first` says that the project has no answers yet. Changes to its `settings` are stored with the answers.
+        """
+
+    @abstractmethod
+    def key(self, label: str) -> str:
+        """Return a key that two labels share if they are the same answer."""
+
+    @abstractmethod
+    def untouched(self, shown: Sequence[str], saved: Sequence[str], key: Callable[[str], str]) -> list[bool]:
+        """For each label that an export showed, say whether the one that came back is the same."""
+
+    @abstractmethod
+    def loss(self, label: str, guess: Any, audit: Audit, classes: list[str | None]) -> float:
+        """Say how wrong one of an audit's guesses is, from 0 to 1."""
+
+    @abstractmethod
+    def findings(self, audit: Audit, classes: list[str | None], sample: Sample, loss: Interval, risk: float) -> Report:
+        """Report on an audit, with at least a `measure`, its `estimate`, `low` and `high`, and `by_class`."""
+
+    @abstractmethod
+    def describe(self, findings: Report, evidence: str) -> str:
+        """Finish a sentence that begins with "The model"."""
+
+    @abstractmethod
+    def calibrate(self, outputs: Floats, targets: Array, weights: Floats) -> tuple[float, Report]:
+        """Fit the calibration that `Predictions.records` takes to held-out outputs, and report on it."""
+
+    @abstractmethod
+    def agreement(self, before: Array, after: Array) -> float:
+        """Say how alike two models' labels are: 0 by chance, and 1 if they are equal."""
+
+    @abstractmethod
+    def score(self, predicted: Array, truth: Array) -> float:
+        """Score labels in a simulation, where 1 is perfect."""

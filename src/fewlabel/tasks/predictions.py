@@ -1,0 +1,81 @@
+"""What a model says of some items, in the form that exports and audits use."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, Mask
+
+SHOWN_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Predictions(ABC):
+    """`rows` has a record of named `fields` for each item. They are all NaN where the model says nothing."""
+
+    rows: Array
+    classes: list[str]
+
+    fields: ClassVar[dict[str, type]]
+    columns: ClassVar[tuple[str, ...]]  # The columns that an export adds after the id.
+
+    @classmethod
+    def blank(cls, count: int, classes: list[str]) -> Self:
+        return cls(np.full(count, np.nan, list(cls.fields.items())), classes)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, classes: list[str]) -> Self:
+        count = len(data) // cls.blank(0, classes).rows.itemsize
+        columns = np.frombuffer(data, [(name, kind, count) for name, kind in cls.fields.items()], 1)[0]
+        return cls(cls.pack(*columns), classes)
+
+    def to_bytes(self) -> bytes:
+        """Write one field after the other, which compresses better than records do."""
+        return b"".join(self.rows[name].tobytes() for name in self.fields)
+
+    @classmethod
+    def pack(cls, *columns: Array) -> Array:
+        return np.asarray(np.rec.fromarrays(list(columns), list(cls.fields.items())))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def at(self, positions: Ints) -> Self:
+        """Select some items. Those that came into the pool after these predictions have none."""
+        chosen, is_known = self.blank(len(positions), self.classes), positions < len(self)
+        chosen.rows[is_known] = self.rows[positions[is_known]]
+        return chosen
+
+    @property
+    def guesses(self) -> Floats:
+        return self.rows[next(iter(self.fields))]
+
+    @property
+    def exists(self) -> Mask:
+        return ~np.isnan(self.guesses)
+
+    def labels(self) -> list[Any]:
+        return [cells[0] for cells in self.cells()]
+
+    def given(self, label: Any = None, source: str | None = None) -> tuple[Any, ...]:
+        """Return the cells for an item whose label is not the model's."""
+        return (label, source) + (None,) * (len(self.columns) - 2)
+
+    @classmethod
+    @abstractmethod
+    def records(cls, outputs: Floats, calibration: float) -> Array:
+        """Make `rows` from a model's outputs."""
+
+    @abstractmethod
+    def cells(self) -> list[tuple[Any, ...]]:
+        """Return the values of `columns` for each item."""
+
+    @abstractmethod
+    def marks(self) -> tuple[Floats, Floats | float]:
+        """Return the number that an export shows beside each label, and how far rounding may have moved it."""
+
+    @abstractmethod
+    def claims(self) -> tuple[Array, Floats]:
+        """Return the guess that an audit checks for each item, and the chance that it is right."""

@@ -1,0 +1,88 @@
+"""Encoding a project's items for one view, into that view's cache of features."""
+
+import threading
+from collections.abc import Iterator
+from itertools import tee
+
+import numpy as np
+
+from fewlabel.arrays import Ints, scramble
+from fewlabel.errors import FewlabelError, counted
+from fewlabel.media.view import Job, View
+from fewlabel.pool import Pool
+from fewlabel.pool.pool import chunks
+from fewlabel.progress import log, progress
+from fewlabel.store import ProjectFile
+from fewlabel.store.features import FeatureCache
+
+
+class Encoding:
+    """One thread may encode while others take the pool. A project that has no model gives its `refusal`."""
+
+    def __init__(self, file: ProjectFile, view: View, refusal: str | None = None) -> None:
+        self._file, self.view, self._refusal = file, view, refusal
+        self._lock = threading.RLock()
+        self._cache: FeatureCache | None = None
+        self._pool: Pool | None = None
+
+    @property
+    def cache(self) -> FeatureCache:
+        if self._refusal:
+            raise FewlabelError(self._refusal)
+        with self._lock:
+            with self._file.log.reading() as state:
+                count, replaced = len(self._file.items), dict(state.replaced)
+            if self._cache is None or len(self._cache.done) != count or self._cache.replaced != replaced:
+                folder, salt = self._file.folder / "cache", self._file.setting("salt")
+                self._cache, self._pool = FeatureCache(folder, count, self.view.spec["width"], salt, replaced), None
+            return self._cache
+
+    def finish(self) -> None:
+        """Encode the items that have no features yet. An interrupted run loses one batch at most."""
+        if not (waiting := np.flatnonzero(~self.cache.done)).size:
+            return
+        log.info(f"Encoding {counted(len(waiting), 'item')}.")
+        with progress("Encoding", len(waiting)) as advance:
+            for batch in self.batches():
+                advance(len(batch))
+        unreadable = waiting[~self.cache.readable[waiting]].tolist()
+        self.view.medium.report_unreadable(item.id for item in self._file.items.at(unreadable))
+
+    def batches(self, shuffled: bool = False) -> Iterator[Ints]:
+        """Encode a batch at each step. In shuffled order, what is done at any moment is a fair sample of the pool."""
+        file, medium, cache, spans = self._file, self.view.medium, self.cache, self._file.items.spans()
+        with self._lock:
+            cache.refresh()
+        if not (waiting := np.flatnonzero(~cache.done)).size:
+            return
+        if shuffled:
+            waiting = waiting[np.argsort(scramble(waiting))]
+        ends = [span.stop for _, span in spans]
+        unfinished = (origin for origin, span in spans if not cache.done[span.start : span.stop].all())
+        places = {origin.start: medium.locate(file, origin) for origin in unfinished}
+        batches = map(np.sort, chunks(waiting, self.view.encoder.batch_size))
+        # A job reads from one source, so a batch is split where a source ends.
+        splits = (part for batch in batches for part in np.split(batch, np.searchsorted(batch, ends)))
+        parts, for_jobs = tee(filter(len, splits))
+
+        def job(positions: Ints) -> Job:
+            medium.notice_changes(file, positions.tolist())  # The digest must be that of the file that is encoded.
+            start = max(start for start in places if start <= positions[0])
+            return file.items.contents(positions.tolist()), places[start]
+
+        for part, features in zip(parts, self.view.encode(map(job, for_jobs)), strict=True):
+            with self._lock:
+                cache.store(part, features)
+            yield part
+
+    def pool(self, may_lag: bool = False) -> Pool:
+        """Return the items that are encoded so far. With `may_lag`, a growing pool is taken up only when it doubles."""
+        with self._lock:
+            cache = self.cache
+            ready, known = cache.readable.sum(), self._pool.present.sum() if self._pool else 0
+            if not ready:
+                raise FewlabelError("None of the project's items can be read.")
+            may_lag = may_lag and ready < 2 * known and not cache.done.all()
+            if self._pool is None or (ready > known and not may_lag):
+                self._pool = cache.pool()
+            return self._pool

@@ -1,0 +1,71 @@
+"""A snapshot's predictions for a whole project, with what the labels say about copies and look-alikes."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from fewlabel.errors import counted, listing
+from fewlabel.media import Medium, medium_of
+from fewlabel.pool.pool import chunks
+from fewlabel.progress import log, progress
+from fewlabel.store import ProjectFile
+from fewlabel.tasks.predictions import Predictions
+from fewlabel.training.trainer import Snapshot
+
+PREDICTED_AT_ONCE = 1_000_000  # This is enough to fill a GPU or a cluster.
+
+
+def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0) -> Predictions:
+    """An item that cannot be read gets no prediction."""
+    predictions, medium = file.task.predictions.blank(len(file.items), snapshot.classes), medium_of(file)
+    present = np.flatnonzero(snapshot.pool.present)
+    with progress("Predicting", len(present)) as advance:
+        for part in chunks(present, PREDICTED_AT_ONCE):
+            predictions.rows[part] = snapshot.predict(part, calibration).rows
+            advance(len(part))
+    if file.task.has_classes and medium.copies_share_labels:
+        _doubt_lookalikes(file, medium, snapshot, predictions)
+        _label_copies(file, predictions)
+    return predictions
+
+
+def _label_copies(file: ProjectFile, predictions: Predictions) -> None:
+    """A copy of a labelled item gets its label, which is certain if people gave all copies the same."""
+    answers, codes = file.log.state().answers, {name: code for code, name in enumerate(predictions.classes)}
+    given = defaultdict[bytes, Counter[str | None]](Counter)
+    for item, digest in file.items.digests_at(answers):
+        if digest:
+            given[digest][answers[item].label] += 1
+    for item, digest in file.items.with_digests(given):
+        label, agreeing = given[digest].most_common(1)[0]
+        if label in codes and item < len(predictions):
+            total = given[digest].total()
+            predictions.rows[item] = codes[label], 1 if agreeing == total else _chance(agreeing, total, len(codes))
+
+
+def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, predictions: Predictions) -> None:
+    """Other content may have the features of a labelled item. The model is then sure for no good reason."""
+    examples, original = snapshot.examples[snapshot.examples.ids >= 0], snapshot.pool.original
+    is_alike = np.isin(original, original[examples.ids]) & snapshot.pool.present
+    is_alike[examples.ids] = False
+    alike = file.items.at(np.flatnonzero(is_alike).tolist())
+    examples = examples[np.isin(original[examples.ids], original[np.flatnonzero(is_alike)])]
+    given, known = defaultdict[int, Counter[int]](Counter), set()
+    for item, target in zip(file.items.at(examples.ids.tolist()), examples.targets.tolist(), strict=True):
+        given[original[item.position]][target] += 1
+        known.add(medium.identity(item))
+    strangers = [item for item in alike if medium.identity(item) not in known]
+    for item in strangers:
+        votes, row = given[original[item.position]], predictions.rows[item.position]
+        ceiling = _chance(votes[int(row["code"])], votes.total(), len(snapshot.classes))
+        row["confidence"] = min(row["confidence"], ceiling)
+    if strangers:
+        log.warning(
+            f"The encoder cannot tell {counted(len(strangers), 'item')} from labelled ones with other content, so the "
+            f"model's confidence is low there: {listing(item.id for item in strangers)}."
+        )
+
+
+def _chance(agreeing: int, total: int, class_count: int) -> float:
+    """This is Laplace's rule of succession."""
+    return (agreeing + 1) / (total + class_count)

@@ -1,0 +1,125 @@
+"""The one owner of a project's learner. It takes answers from the log, and gives out snapshots and picks."""
+
+import threading
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.errors import NeedsLabelsError
+from fewlabel.heads import Examples, Head, Model
+from fewlabel.learner import Learner
+from fewlabel.pool import Pool
+from fewlabel.store import ProjectFile
+from fewlabel.store.votes import Vote
+from fewlabel.tasks.base import Task
+from fewlabel.tasks.predictions import Predictions
+from fewlabel.training.encoding import Encoding
+
+UNTAUGHT = -1
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The fit at one revision of the log. Nothing in it changes, so any thread may read it."""
+
+    revision: int
+    task: Task
+    pool: Pool
+    examples: Examples
+    head: Head
+    model: Model
+    classes: list[str]  # One for each of the model's outputs, by its name at that revision.
+    class_names: dict[int, str]  # All classes at that revision, by their ids.
+
+    def outputs(self, ids: Ints) -> Floats:
+        return self.model.score_pool(self.pool, ids, np.asarray)
+
+    def predict(self, ids: Ints, calibration: float = 1.0) -> Predictions:
+        kind = self.task.predictions
+        return kind(self.model.score_pool(self.pool, ids, partial(kind.records, calibration=calibration)), self.classes)
+
+
+class Trainer:
+    """Any thread may call it, but not inside a transaction. Unless it `waits`, someone else does the encoding."""
+
+    def __init__(self, file: ProjectFile, encoding: Encoding, waits: bool = True) -> None:
+        self.file, self.encoding, self.waits = file, encoding, waits
+        self._lock = threading.RLock()
+        self._learner: Learner | None = None
+        self._revision, self._answer_count = UNTAUGHT, 0
+        self._class_names: dict[int, str] = {}
+        self._unusable: set[int] = set()
+
+    def pool(self, may_lag: bool = False) -> Pool:
+        if self.waits:
+            self.encoding.finish()
+        return self.encoding.pool(may_lag)
+
+    def snapshot(self) -> Snapshot:
+        """Fit to every answer, and to every item that is encoded."""
+        self.pool()
+        if not (snapshot := self.update()):
+            raise NeedsLabelsError(f"The model needs {self.file.task.least_labels}. Label some more items first.")
+        return snapshot
+
+    def update(self) -> Snapshot | None:
+        """Fit to every answer, on a pool that may lag behind the encoding. There is no fit until two labels differ."""
+        with self._lock:
+            learner = self._catch_up()
+            if not learner.examples.is_varied:
+                return None
+            fit = learner.pool, learner.examples, learner.fitted_head(), learner.model
+            return Snapshot(
+                self._revision, learner.task, *fit, list(map(str, learner.model_classes)), self._class_names
+            )
+
+    def pick(self, count: int) -> list[int]:
+        """Choose the items whose labels would teach the most, among those that are not out already."""
+        with self._lock:
+            learner = self._catch_up()
+            learner.release()
+            idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out())
+            learner.hold([item for item in idle if learner.pool.has(item)])
+            return list(learner.ask(count).tolist())
+
+    def _catch_up(self) -> Learner:
+        """Tell the learner the new answers. It starts again only if an earlier answer or a class has changed."""
+        pool = self.pool(may_lag=True)
+        if self._learner is None or self._learner.pool is not pool:
+            options = {name: self.file.setting(name) for name in ("head", "strategy", "task", "seed")}
+            self._learner, self._revision = Learner(pool, **options), UNTAUGHT
+        with self.file.log.reading() as state:
+            if must_restart := self._revision < state.last_rewrite:
+                votes = list(state.effective().items())
+            else:
+                votes = list(islice(state.answers.items(), self._answer_count, None))
+            revision, answer_count, class_names = state.revision, len(state.answers), state.classes.current_by_id()
+        self._revision = UNTAUGHT  # If the teaching is interrupted, the next call starts again.
+        if must_restart:
+            self._learner.reset()
+            self._unusable, self._class_names = set(), {}
+        self._tell(self._learner, votes)
+        if class_names != self._class_names:
+            self._describe(self._learner, list(class_names.values()))
+        self._revision, self._answer_count, self._class_names = revision, answer_count, class_names
+        return self._learner
+
+    def _tell(self, learner: Learner, votes: list[tuple[int, Vote]]) -> None:
+        """Each action is one call, so that the learner sees the same order however often it catches up."""
+        self._unusable.update(item for item, vote in votes if vote.label is None)
+        usable = ((item, vote) for item, vote in votes if vote.label is not None and learner.pool.has(item))
+        for _, action in groupby(usable, key=lambda pair: pair[1].action):
+            labels = {item: learner.task.value(vote.label) for item, vote in action}
+            learner.tell(list(labels), labels.values())
+
+    def _describe(self, learner: Learner, names: list[str]) -> None:
+        view = self.encoding.view
+        if made_up := view.medium.class_contents(names):
+            contents = list(made_up.values())
+            encoded = learner.pool.cache.get(
+                "class-names", lambda: {"rows": view.encoder.encode(contents, None)}, key=repr(contents)
+            )
+            learner.describe(dict(zip(made_up, encoded["rows"], strict=True)))

@@ -1,0 +1,165 @@
+"""Ways to look through a live project: cards for items, search, one class at a glance, and the whole pool."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, largest, unit
+from fewlabel.errors import FewlabelError
+from fewlabel.pool import Pool
+from fewlabel.pool.geometry import WORKING_SET, geometry_of
+from fewlabel.training import Snapshot
+from fewlabel.trust.held_out import likely_mistakes
+from fewlabel.web.live import LEASE_SECONDS, Live
+
+SUGGESTIONS = 9
+PAGE = 24
+MAP_POINTS = 1200
+CLOSE_CALL = 0.25
+RANKING = np.dtype([("first", int), ("second", int), ("first_chance", float), ("second_chance", float)])
+
+Card = dict[str, Any]
+
+
+def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Card]:
+    """Each item as the page shows it, with its answer so far and the model's likeliest classes."""
+    medium = live.project.medium
+    medium.notice_changes(live.file, positions)
+    with live.file.log.reading() as state:
+        revision, answers = state.revision, {position: state.latest(position) for position in positions}
+    suggestions = _suggestions(live, positions) if suggest else {}
+    result = []
+    for item in live.file.items.at(positions):
+        card = {"id": item.id, "seen": revision, "suggestions": suggestions.get(item.position, []), **medium.card(item)}
+        if answer := answers[item.position]:
+            card["answer"] = {"label": answer.label, "who": answer.who}
+        result.append(card)
+    return result
+
+
+def search(live: Live, words: str) -> list[Card]:
+    found = live.file.items.containing(words.split()[:20], 2 * PAGE)
+    return cards(live, [item.position for item in found])
+
+
+def similar(live: Live, position: int) -> list[Card]:
+    """The item, then the unanswered items most like it."""
+    if not (pool := live.pool) or not pool.has(position):
+        raise FewlabelError("This item has not been read yet. Try again in a moment.")
+    answered = [position, *live.file.log.state().answers]
+    others = np.flatnonzero(pool.distinct & ~np.isin(np.arange(len(pool)), answered, kind="table"))
+    target = unit(pool.scaling(pool.rows(np.array([position]))))[0]
+    likeness = pool.map(lambda rows: unit(pool.scaling(rows)) @ target, others, threads=True)
+    return cards(live, [position, *others[largest(likeness, PAGE - 1)].tolist()])
+
+
+def grid(live: Live, name: str, holder: str) -> list[Card]:
+    """Unanswered items that the model puts in one class, surest first. They are reserved for `holder`."""
+    snapshot, handouts = _trained(live), live.file.handouts
+    ids = snapshot.pool.sample(WORKING_SET)
+    if name not in snapshot.classes:
+        return []
+    ranking = _ranking(snapshot, ids)
+    inside = ranking["first"] == snapshot.classes.index(name)
+    live.hand_out(holder, 0, [])
+    surest = ids[inside][np.argsort(-ranking["first_chance"][inside])].tolist()
+    return cards(live, handouts.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
+
+
+def mistakes(live: Live) -> list[Card]:
+    """People's labels that the model doubts most, leaving out those that have had a second look."""
+    snapshot, open_to_doubt = _trained(live), live.file.log.state().unreviewed()
+    doubts = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, open_to_doubt)[:PAGE]
+    shown = cards(live, [doubt.item for doubt in doubts], suggest=False)
+    return [card | {"instead": snapshot.classes[d.suggested]} for card, d in zip(shown, doubts, strict=True)]
+
+
+def disagreements(live: Live) -> list[Card]:
+    state = live.file.log.state()
+    disputed = dict(list(state.disagreements().items())[: 4 * PAGE])
+    shown = zip(cards(live, list(disputed), suggest=False), disputed.values(), strict=True)
+    return [card | {"opinions": list(votes.items()), "seen": state.revision} for card, votes in shown]
+
+
+def overview(live: Live) -> dict[str, Any]:
+    """The share of the pool that the model puts in each class, and the pairs of classes that it wavers between."""
+    snapshot = _trained(live)
+    ranking = _ranking(snapshot, snapshot.pool.sample(WORKING_SET))
+    first, second = ranking["first"], ranking["second"]
+    close = ranking["first_chance"] - ranking["second_chance"] < CLOSE_CALL
+    pairs = Counter(map(tuple, np.sort(np.c_[first, second][close]).tolist()))
+    shares = np.bincount(first, minlength=len(snapshot.classes)) / len(first)
+    return {
+        "shares": list(zip(snapshot.classes, shares.tolist(), strict=True)),
+        "confused": [
+            [snapshot.classes[a], snapshot.classes[b], count / len(first)] for (a, b), count in pairs.most_common(8)
+        ],
+    }
+
+
+def pool_map(live: Live) -> list[dict[str, Any]]:
+    """A sample of the items as points in the unit square, near each other when they are alike."""
+    snapshot = live.snapshot
+    if not (pool := snapshot.pool if snapshot else live.pool):
+        return []
+    ids, places = pool.sample(MAP_POINTS), pool.cache.get("map", lambda: {"places": _lay_out(pool)})["places"]
+    predicted = snapshot.predict(ids).labels() if snapshot and snapshot.classes else [None] * len(ids)
+    answers, items = live.file.log.state().effective(), live.file.items.at(ids.tolist())
+    return [
+        {"id": item.id, "x": x, "y": y, "labelled": item.position in answers}
+        | {"label": answers[item.position].label if item.position in answers else guess}
+        for item, (x, y), guess in zip(items, places.round(4).tolist(), predicted, strict=True)
+    ]
+
+
+def _lay_out(pool: Pool) -> Floats:
+    from sklearn.manifold import TSNE
+
+    points = geometry_of(pool).embedding(pool.rows(pool.sample(MAP_POINTS))).joint
+    if len(points) < 5:
+        return np.random.default_rng(0).random((len(points), 2))
+    places = TSNE(perplexity=min(40, len(points) / 4), max_iter=400, angle=0.8, random_state=0).fit_transform(points)
+    return np.asarray((places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9), float)
+
+
+def _trained(live: Live) -> Snapshot:
+    live.project.task.require_classes("This view")
+    if not (snapshot := _usable_snapshot(live)):
+        raise FewlabelError(
+            "The model is not ready yet. It needs labels of at least two classes, and a moment to learn."
+        )
+    return snapshot
+
+
+def _usable_snapshot(live: Live) -> Snapshot | None:
+    """After a rename, and until the next fit, a name in the model may stand for another class."""
+    snapshot, classes = live.snapshot, live.file.log.classes()
+    if snapshot and all(classes.label(class_id) == name for class_id, name in snapshot.class_names.items()):
+        return snapshot
+    return None
+
+
+def _ranking(snapshot: Snapshot, ids: Array) -> Array:
+    """Give each item's two likeliest classes, and their probabilities."""
+
+    def top_two(probabilities: Floats) -> Array:
+        codes = np.argpartition(-probabilities, 1, axis=1)[:, :2]
+        return np.rec.fromarrays([*codes.T, *np.take_along_axis(probabilities, codes, 1).T], RANKING)
+
+    return snapshot.model.score_pool(snapshot.pool, ids, top_two)
+
+
+def _suggestions(live: Live, positions: Sequence[int]) -> dict[int, list[tuple[str, float]]]:
+    snapshot, current = _usable_snapshot(live), live.project.classes
+    if not snapshot or not snapshot.classes or not (known := list(filter(snapshot.pool.has, positions))):
+        return {}
+    return {
+        position: [
+            (snapshot.classes[code], round(float(row[code]), 3))
+            for code in largest(row, SUGGESTIONS)
+            if snapshot.classes[code] in current
+        ]
+        for position, row in zip(known, snapshot.outputs(np.array(known)), strict=True)
+    }

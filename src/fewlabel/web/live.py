@@ -1,0 +1,138 @@
+"""A project that keeps itself ready: it encodes and refits in the background, and never makes a person wait."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from fewlabel.arrays import Ints, scramble
+from fewlabel.auditing import audits
+from fewlabel.errors import FewlabelError
+from fewlabel.pool import Pool
+from fewlabel.progress import log
+from fewlabel.project import Project
+from fewlabel.training import Snapshot
+
+LEASE_SECONDS = 300
+PICKS_AHEAD = 24
+POLL_SECONDS = 1.0
+
+
+class Live:
+    """Requests read the latest `snapshot`, `pool` and picks, which the background threads replace."""
+
+    def __init__(self, folder: Path) -> None:
+        self.project = Project(folder, waits=False)
+        self.file, self.goal = self.project.file, self.project.goal
+        self.snapshot: Snapshot | None = None
+        self.pool: Pool | None = None
+        self.encoded = 0 if self.goal.has_model else len(self.file.items)
+        self.problems: dict[str, str] = {}
+        self._picks, self._revision = list[int](), 0
+        self._blank: set[int] = set()
+        self._audit_lock = threading.Lock()
+        self._wake, self._stop = threading.Event(), threading.Event()
+        jobs = (self._encode, self._refit) if self.goal.has_model else ()
+        self._threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+        self._wake.set()
+        for thread in self._threads:
+            thread.join()
+
+    def changed(self) -> None:
+        """Refit now, without waiting for the next look at the log."""
+        self._wake.set()
+
+    def hand_out(self, holder: str, count: int, keep: list[int], mode: str = "strategy") -> list[int]:
+        """Renew the items that `holder` keeps, take back its others, and give it `count` new ones."""
+        handouts = self.file.handouts
+        action = self._open_audit(holder) if mode == "audit" and count else None
+        picks = self._picks if self.goal.has_model else self.goal.next_items(self.project.trainer, count)
+        with self.file.log.changing():
+            handouts.release_from(holder)
+            handouts.renew(keep, holder, LEASE_SECONDS)
+            handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
+            fresh = self._fresh(holder, count, picks, action)
+            if count and not fresh and not keep:  # All that is left was skipped, so its time has come.
+                handouts.release(item for item, handout in handouts.out().items() if handout.how == "skip")
+                fresh = self._fresh(holder, count, picks, action)
+        return fresh
+
+    def _fresh(self, holder: str, count: int, picks: list[int], audit: int | None) -> list[int]:
+        if audit is not None:
+            return audits.hand_out(self.file, audit, count, holder, LEASE_SECONDS)
+        handouts = self.file.handouts
+        fresh = handouts.hand_out(picks, holder, self.goal.how, LEASE_SECONDS, count)
+        if len(fresh) < count and self.goal.takes_any_item(self.file):
+            self.changed()  # The model is not ready, or the person is faster than it.
+            with self.file.log.reading() as state:
+                shuffled = _shuffled(len(self.file.items)).tolist()
+                spare = (item for item in shuffled if not state.latest(item) and item not in self._blank)
+                enough = list(islice(spare, count + len(handouts.out())))
+            fresh += handouts.hand_out(enough, holder, "random", LEASE_SECONDS, count - len(fresh))
+        return fresh
+
+    def _open_audit(self, who: str) -> int:
+        if not self.project.encoding.cache.done.all():
+            raise FewlabelError("The items are still being read. An audit can start when that has finished.")
+        with self._audit_lock:
+            return audits.open_audit(self.project.trainer, who)
+
+    def _repeat(self, job: Callable[[], None]) -> None:
+        if hasattr(os, "nice"):
+            with suppress(OSError):
+                os.nice(10)  # On Linux this lowers only this thread, so requests and the browser come first.
+        while not self._stop.is_set():
+            try:
+                job()
+                self.problems.pop(job.__name__, None)
+            except Exception as error:  # Labelling goes on without a model, and the page says why.
+                if self.problems.get(job.__name__) != str(error):
+                    log.warning(f"{error}", exc_info=not isinstance(error, FewlabelError | OSError))
+                self.problems[job.__name__] = str(error)
+                self._stop.wait(5 * POLL_SECONDS)
+
+    def _encode(self) -> None:
+        self._count_encoded()
+        for _ in self.project.encoding.batches(shuffled=True):
+            self._count_encoded()
+            if self._stop.is_set():
+                return
+        self._count_encoded()
+        started = time.monotonic()
+        self.project.medium.notice_changes(self.file)
+        # Looking at every file of a large folder must take only a small part of the time.
+        self._stop.wait(max(POLL_SECONDS, 20 * (time.monotonic() - started)))
+
+    def _count_encoded(self) -> None:
+        cache = self.project.encoding.cache
+        self._blank = set(np.flatnonzero(cache.done & ~cache.readable).tolist())
+        self.encoded = int(cache.done.sum())
+
+    def _refit(self) -> None:
+        is_asked = self._wake.wait(POLL_SECONDS if self.pool else POLL_SECONDS / 10)
+        self._wake.clear()
+        if self._stop.is_set() or not self.project.encoding.cache.readable.any():
+            return
+        trainer = self.project.trainer
+        revision, pool = self.file.log.revision, trainer.pool(may_lag=True)
+        if is_asked or revision != self._revision or pool is not self.pool:
+            snapshot = trainer.update()
+            self._picks = self.goal.next_items(trainer, PICKS_AHEAD)
+            self.snapshot, self.pool, self._revision = snapshot, pool, revision
+
+
+def _shuffled(count: int, most: int = 200_000) -> Ints:
+    """The order in which items are encoded, so that the first labels can be learned from at once."""
+    return np.argsort(scramble(np.arange(0, count, count // most + 1))) * (count // most + 1)
