@@ -22,14 +22,14 @@ VARIANTS = {
     "Nothing": ({}, {}),
     "Coverage (margin sampling instead)": ({}, {"strategy": "margin"}),
     "The whole head (softmax instead)": ({}, {"head": "softmax"}),
-    "The mixture": ({"heads.mixture.SCALE": 0, "heads.mixture.EVENNESS": 0}, {}),
-    "Evening the class sizes": ({"heads.mixture.EVENNESS": 0}, {}),
+    "The mixture": ({"recipe.MIXTURE_SCALE": 0}, {}),
     "Fitted stack weights": ({"heads.stacking.NEWTON_STEPS": 0}, {}),
-    "Graph features": ({"pool.geometry.GRAPH_WEIGHT": 0}, {}),
+    "Graph features": ({"recipe.GRAPH_WEIGHT": 0}, {}),
     "Neighbour whitening": ({"pool.geometry._whitening": lambda rows: np.eye(rows.shape[1], dtype=np.float32)}, {}),
-    "The part for tables": ({"heads.columns.WIDEST": 0}, {}),
-    "Kernel features for narrow tables": ({"pool.basis.NARROW": 0}, {}),
+    "The part for tables": ({"recipe.WIDEST_TABLE": 0}, {}),
+    "Kernel features for narrow tables": ({"recipe.LANDMARKS": 0}, {}),
 }
+GEOMETRY = {"recipe.GRAPH_WEIGHT", "recipe.LANDMARKS", "pool.geometry._whitening"}
 
 
 def run(path, peer, seed):
@@ -40,7 +40,7 @@ def run(path, peer, seed):
             for name, value in changes.items():
                 patches.enter_context(patch(f"fewlabel.{name}", value))
             cache = Cache()
-            if not any(name.startswith("pool") for name in changes) and shared._slots:
+            if GEOMETRY.isdisjoint(changes) and shared._slots:
                 cache._slots["geometry"] = shared._slots["geometry"]
             learner, scores = Learner(Pool(pool.features, cache), seed=seed, **options), []
             # Once the peer's final accuracy is safely passed, the rest of the curve cannot change the saving.

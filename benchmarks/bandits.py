@@ -10,7 +10,7 @@ import numpy as np
 from common import print_header, print_row, timed
 
 from fewlabel import bandits
-from fewlabel.bandits.factory import make_policy
+from fewlabel.bandits.policy import make_policy
 
 EPSILON = 0.1
 

@@ -10,8 +10,7 @@ from unittest.mock import patch
 import numpy as np
 from common import geometric_mean, on_all_cores, print_header, print_row
 
-from fewlabel import Learner
-from fewlabel.heads import columns
+from fewlabel import Learner, recipe
 from fewlabel.pool import Pool
 from fewlabel.study.data import load_labelled
 from fewlabel.study.simulation import learning_curve, saving
@@ -23,7 +22,7 @@ def curves(data, seed):
     pool, test = data.split(seed)
     pool = pool[np.arange(len(pool.labels))[:MOST_ITEMS]]
     margin = learning_curve(Learner(pool.features, head="softmax", strategy="margin", seed=seed), pool, test, COUNTS)
-    with patch.object(columns, "WIDEST", 0):
+    with patch.object(recipe, "WIDEST_TABLE", 0):
         without = learning_curve(Learner(Pool(pool.features), seed=seed), pool, test, COUNTS)
     return learning_curve(Learner(pool.features, seed=seed), pool, test, COUNTS), without, margin
 

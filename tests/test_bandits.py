@@ -12,7 +12,7 @@ from scipy.special import rel_entr
 
 from fewlabel import FewlabelError, bandits
 from fewlabel.bandits.experiment import Experiment
-from fewlabel.bandits.factory import make_policy
+from fewlabel.bandits.policy import make_policy
 from fewlabel.bandits.regret import kl_bound
 
 MEANS = {"a": 0.2, "b": 0.8, "c": 0.4}

@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.datasets import load_digits, make_circles
 from sklearn.linear_model import LogisticRegression
 
-from fewlabel import Learner
+from fewlabel import Learner, recipe
 from fewlabel.heads import SoftmaxHead, mixture, stacking
 
 
@@ -47,14 +47,13 @@ def test_shifting_and_scaling_the_features_changes_nothing(head):
 
 
 def test_one_mixture_step_is_shrunk_linear_discriminant_analysis(monkeypatch):
-    monkeypatch.setattr(mixture, "STEPS", 1)
-    monkeypatch.setattr(mixture, "EVENNESS", 0)
+    monkeypatch.setattr(recipe, "MIXTURE_STEPS", 1)
     X, y = blobs(150, spread=1)
     fitted = mixture.fit_mixture(X, mixture.pool_precision(X), np.zeros((150, 3), np.float32), X, y, np.arange(150))
     means = np.array([X[y == c].mean(axis=0) for c in range(3)])
-    within = (X - means[y]).T @ (X - means[y]) / 150 + mixture.SHRINKAGE * (X**2).mean() * np.eye(8)
+    within = (X - means[y]).T @ (X - means[y]) / 150 + recipe.MIXTURE_SHRINKAGE * (X**2).mean() * np.eye(8)
     distances = np.einsum("ncd,de,nce->nc", X[:, None] - means, np.linalg.inv(within), X[:, None] - means)
-    assert np.allclose(fitted.predict(X), softmax(-mixture.SCALE / 2 * distances, axis=1), atol=1e-3)
+    assert np.allclose(fitted.predict(X), softmax(-recipe.MIXTURE_SCALE / 2 * distances, axis=1), atol=1e-3)
 
 
 def test_stack_weights_equal_a_general_optimisers():
@@ -66,7 +65,7 @@ def test_stack_weights_equal_a_general_optimisers():
 
     def loss(w):
         fit = log_softmax(np.tensordot(w, logits, 1), axis=0)[y, np.arange(200)] @ recency
-        return stacking.PRIOR_PRECISION / 2 * ((w - prior) ** 2).sum() - fit
+        return recipe.WEIGHT_PRECISION / 2 * ((w - prior) ** 2).sum() - fit
 
     expected = minimize(loss, prior.astype(float), bounds=[(0.01, None)] * 2).x
     assert np.allclose(stacking.stack_weights([logits], [y], prior), expected, atol=0.01)
@@ -130,6 +129,6 @@ def test_auto_finds_the_two_columns_that_matter_in_a_table(monkeypatch):
         return np.mean(learner.predict() == y), learner.model.parts.columns
 
     with_part, part = accuracy()
-    monkeypatch.setattr("fewlabel.heads.columns.WIDEST", 0)
+    monkeypatch.setattr("fewlabel.recipe.WIDEST_TABLE", 0)
     assert set(np.argsort(part.metric)[-2:]) == {3, 11}
     assert with_part > max(0.9, accuracy()[0] + 0.1)

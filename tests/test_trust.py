@@ -9,6 +9,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import cohen_kappa_score
 
 from fewlabel import Learner
+from fewlabel.tasks import task_named
 from fewlabel.trust import Sample, calibration, stopping
 from fewlabel.trust.audit import RISK, SHARES, Audit, risk_of
 from fewlabel.trust.betting import Draws
@@ -120,7 +121,7 @@ def test_reliability_equals_scikit_learns():
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abd")), max_size=40))
 def test_agreement_is_cohens_kappa(pairs):
     before, after = np.array([("a", "a"), ("b", "b"), *pairs]).T
-    assert stopping.kappa(before, after) == pytest.approx(cohen_kappa_score(before, after))
+    assert task_named("classification").agreement(before, after) == pytest.approx(cohen_kappa_score(before, after))
 
 
 def test_classes_seen_once_raise_the_chance_of_unseen_ones():

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from fewlabel.errors import FewlabelError
-from fewlabel.tables.source import as_cell, as_text, fold, storable
+from fewlabel.tables import as_cell, as_text, fold, storable
 from fewlabel.terminal import CONTROL
 
 LONGEST_NAME = 200

@@ -1,1 +1,57 @@
-"""x"""
+"""The default learner's tuned constants. docs/default-learner.md explains them, and how they were chosen."""
+
+# Raise this when a constant or a formula changes, so that cached results are computed again.
+VERSION = 3
+
+# Plain coordinates (pool/basis.py).
+NARROW = 64  # A table with fewer columns than this gains kernel features, and a length for each column.
+WIDE = 1024  # Wider features are cut to half as many principal components.
+SPHERE_HEIGHT = 0.3  # The constant coordinate that is added before an item is brought to unit length.
+LANDMARKS = 384
+LANDMARK_SHARPNESS = 1.5
+LINEAR_SHARE = 0.5  # The weight of the columns themselves beside the kernel features.
+
+# Joint coordinates (pool/geometry.py).
+WHITENING_NEIGHBOURS = 10
+WHITENING_FLOOR = 0.5  # As a share of the mean eigenvalue.
+GRAPH_NEIGHBOURS = 12
+LINK_DECAY = 2.5
+EIGENVECTORS = 256
+DIFFUSION = 0.988  # An eigenvector's weight is (1 − DIFFUSION × λ) ^ −SPECTRAL_POWER.
+SPECTRAL_POWER = 0.6
+GRAPH_WEIGHT = 1.1
+
+# The dense layers and their stack (heads/auto.py, heads/stacking.py).
+PLAIN_PENALTY, PLAIN_BIAS = 1 / 35, 0.4
+JOINT_PENALTY, JOINT_BIAS = 1 / 50, 0.07
+PRIOR_WEIGHTS = (0.09, 0.63, 0.33)  # For the plain layer, the joint layer and the mixture.
+TABLE_WEIGHTS = (0.05, 0.3, 0.1, 0.55)  # For the same three, and the part for tables.
+WEIGHT_PRECISION = 4.0  # How firmly the stack's weights are held to those.
+
+# The mixture (heads/mixture.py).
+MIXTURE_STEPS = 3
+MIXTURE_SHRINKAGE = 0.12
+LABEL_WEIGHT = 3.5  # A labelled item counts as this many unlabelled ones.
+MIXTURE_SCALE = 0.6  # Features are not Gaussian, so the exact likelihood is too sure.
+ANCHORING = 1.35  # The weight of the other parts' logits in each step.
+RARE_SHARE = 0.2  # A class with under this share of the mean number of labels is presumed to be rare.
+
+# The part for tables (heads/columns.py).
+WIDEST_TABLE = 512  # This counts the indicators of categories too.
+KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # The quantiles at which each column has a soft step.
+STEP_WIDTH = 0.4  # In standard deviations.
+COLUMNS_PENALTY = 1 / 10
+LEAST_RELEVANCE = 0.05
+COLUMNS_CENTRES = 400
+COLUMNS_SHARPNESS = 1.2
+
+# Selection (strategies/auto.py).
+COVERED_POWER = 2.3  # The power of the doubt about the items that a pick covers.
+OWN_POWER = 0.55  # The power of the doubt about the pick itself.
+CLUSTERS_PER_CLASS = 6  # It sets the width of the covering kernel.
+LASTING_COVER = 0.7  # An item that is still in doubt beside an earlier label deserves another.
+SCOUT_SHARE = 0.05  # The share of picks that come from outside the working set.
+EARLY_ITEMS = 30  # Among these, a cluster beyond a wide empty stretch comes first.
+WIDE_STRETCH = 2.5
+FIRST_ITEMS, FIRST_SPREAD = 12, 3  # The first picks also favour distance from the others, to this power.
+DOUBT_SHARPNESS = 0.86  # A factor on the logits from which the doubt is computed.

@@ -9,9 +9,8 @@ from fewlabel.answers.rows import Rows
 from fewlabel.errors import counted
 from fewlabel.names import name_of
 from fewlabel.progress import log
-from fewlabel.store.events import Event
+from fewlabel.store import Event, ProjectFile
 from fewlabel.store.log import Entry
-from fewlabel.store.project_file import ProjectFile
 from fewlabel.tables import Source
 from fewlabel.tables.label_studio import PICTURE, Annotation, Reference, Task, flat_tasks, is_flat_export
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from fewlabel.answers.labels import Labels
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.names import check_class_count, clean_name, first_spellings, name_key
+from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
-from fewlabel.store.events import Event
-from fewlabel.store.project_file import ProjectFile
 
 
 def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:

@@ -15,11 +15,10 @@ from fewlabel.answers.labels import Labels
 from fewlabel.answers.rows import Rows
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.errors import FewlabelError, counted
-from fewlabel.store.events import MODEL, PERSON
-from fewlabel.store.project_file import ProjectFile
+from fewlabel.store import MODEL, PERSON, ProjectFile
 from fewlabel.store.sheets import Export
+from fewlabel.tables import as_text, fold
 from fewlabel.tables.numbers import read_numbers
-from fewlabel.tables.source import as_text, fold
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 
 RECENT_EXPORTS = 5

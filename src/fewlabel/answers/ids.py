@@ -8,10 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 
 from fewlabel.errors import FewlabelError, listing
-from fewlabel.store.project_file import ProjectFile
+from fewlabel.store import ProjectFile
+from fewlabel.tables import Cell, as_cell, as_text, storable
 from fewlabel.tables.cells import KEPT_DIGITS, readings
 from fewlabel.tables.numbers import unit_of
-from fewlabel.tables.source import Cell, as_cell, as_text, storable
 from fewlabel.tables.writing import unguard
 
 MOST_CANDIDATES = 200

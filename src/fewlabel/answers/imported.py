@@ -8,12 +8,10 @@ from fewlabel.answers.recording import record, source_name
 from fewlabel.answers.telling import answers_ever
 from fewlabel.errors import counted
 from fewlabel.progress import log
-from fewlabel.store.events import MODEL, PERSON, Event
-from fewlabel.store.project_file import ProjectFile
-from fewlabel.tables import Source
+from fewlabel.store import MODEL, PERSON, Event, ProjectFile
+from fewlabel.tables import Source, fold
 from fewlabel.tables.added import source_column_of
 from fewlabel.tables.label_studio import CHOICES
-from fewlabel.tables.source import fold
 
 
 def import_labels(

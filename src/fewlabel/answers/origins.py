@@ -7,10 +7,10 @@ import numpy as np
 from fewlabel.answers.exports import Edits
 from fewlabel.answers.rows import Rows
 from fewlabel.errors import counted
-from fewlabel.store.project_file import ProjectFile
+from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import BATCH, EXPORT, LIST, Batch
+from fewlabel.tables import could_become
 from fewlabel.tables.added import DISAGREEMENT
-from fewlabel.tables.cells import could_become
 
 
 @dataclass

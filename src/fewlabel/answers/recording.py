@@ -8,9 +8,8 @@ from fewlabel.answers.labels import Labels
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import clean_name
 from fewlabel.progress import log
-from fewlabel.store.events import MODEL, PERSON, VOTES, Event
+from fewlabel.store import MODEL, PERSON, VOTES, Event, ProjectFile
 from fewlabel.store.handouts import Handout
-from fewlabel.store.project_file import ProjectFile
 from fewlabel.store.state import SECOND_LOOKS, State
 from fewlabel.store.votes import is_disputed
 

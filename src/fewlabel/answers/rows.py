@@ -7,12 +7,10 @@ from typing import NamedTuple
 from fewlabel.answers.ids import find_positions
 from fewlabel.errors import FewlabelError
 from fewlabel.media import medium_of
+from fewlabel.store import ProjectFile
 from fewlabel.store.items import PAGE, Item
-from fewlabel.store.project_file import ProjectFile
-from fewlabel.tables import Source, label_studio
+from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, EXPORTED, OURS, THEIRS, added_column, bare_name
-from fewlabel.tables.cells import could_become
-from fewlabel.tables.source import Cell, as_text, fold
 
 
 class Difference(NamedTuple):

@@ -12,14 +12,11 @@ from fewlabel.answers.rows import Difference, Rows
 from fewlabel.answers.versions import earlier_versions, new_items
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.progress import log
+from fewlabel.store import PERSON, Event, ProjectFile
 from fewlabel.store.digests import file_digest
-from fewlabel.store.events import PERSON, Event
-from fewlabel.store.project_file import ProjectFile
 from fewlabel.store.sheets import BATCH, EXPORT, LIST, Export, Sheet
-from fewlabel.tables import Source
+from fewlabel.tables import Source, as_text, could_become, fold
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, bare_name
-from fewlabel.tables.cells import could_become
-from fewlabel.tables.source import as_text, fold
 from fewlabel.tables.writing import unguard
 
 

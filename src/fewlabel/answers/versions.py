@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from fewlabel.names import name_key
-from fewlabel.store.project_file import ProjectFile
+from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Sheet
 
 

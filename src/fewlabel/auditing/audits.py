@@ -7,8 +7,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.progress import log
-from fewlabel.store import Event, ProjectFile
-from fewlabel.store.state import State
+from fewlabel.store import Event, ProjectFile, State
 from fewlabel.training import Trainer
 from fewlabel.training.predicting import predict_all
 from fewlabel.trust import Audit, Sample

@@ -9,9 +9,8 @@ from fewlabel.bandits import Policy, from_json
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.store.database import Database
-from fewlabel.tables import read
+from fewlabel.tables import fold, read
 from fewlabel.tables.numbers import read_numbers
-from fewlabel.tables.source import fold
 
 APPLICATION_ID = 0x46657742  # "FewB"
 FORMAT_VERSION = 1

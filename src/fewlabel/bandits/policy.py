@@ -19,6 +19,7 @@ Arm = str | int
 MOST_ARMS = 100_000
 ONE_ARM = (str, int, np.generic)
 DERIVED = ("slots", "cells")
+PLANNED = {"uniform": "horizon", "halving": "budget"}  # These must know the number of trials in advance.
 POLICIES: dict[str, type["Policy"]] = {}
 
 
@@ -206,6 +207,16 @@ class Policy(ABC):
         except (TypeError, ValueError):
             pass
         raise FewlabelError(f"A reward must be a number from {self.low:g} to {self.high:g}, not {reward!r}.")
+
+
+def make_policy(name: str, arms: Iterable[Arm] | int, trials: int | None = None, **options: Any) -> Policy:
+    if name not in POLICIES:
+        raise FewlabelError(f"Unknown policy {name!r}. Use one of {', '.join(POLICIES)}.")
+    if name in PLANNED:
+        if trials is None:
+            raise FewlabelError(f"The policy {name!r} plans its trials in advance. Pass --trials N.")
+        options[PLANNED[name]] = trials
+    return POLICIES[name](arms, **options)
 
 
 def from_json(text: str) -> Policy:

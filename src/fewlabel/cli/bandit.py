@@ -36,7 +36,7 @@ def create(
 ) -> None:
     """Start an experiment."""
     from fewlabel.bandits.experiment import Experiment
-    from fewlabel.bandits.factory import make_policy
+    from fewlabel.bandits.policy import make_policy
 
     Experiment.create(
         file, make_policy(policy, names(arms), trials, reward_range=(low, high), confidence=confidence, seed=seed)
@@ -106,9 +106,8 @@ def simulate(
 ) -> None:
     """Compare policies on arms with known means."""
     from fewlabel import bandits
-    from fewlabel.bandits.factory import make_policy
-    from fewlabel.study.figures import check_figure_path
-    from fewlabel.study.regret import draw_regret
+    from fewlabel.bandits.policy import make_policy
+    from fewlabel.study.figures import check_figure_path, draw_regret
     from fewlabel.tables import Source
     from fewlabel.tables.numbers import read_numbers
 

@@ -1,19 +1,19 @@
 """Options and output that the commands share."""
 
+import csv
 import json
 import os
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from fewlabel.tasks import TASKS
 from fewlabel.terminal import printable
-
-if TYPE_CHECKING:
-    from fewlabel.project import Project
 
 ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 SourcePath = Annotated[
@@ -63,15 +63,13 @@ Ray = Annotated[
 ]
 
 
-def serve(project: "Project", host: str, port: int | None, browser: bool) -> None:
-    import threading
+def serve(folder: Path, host: str, port: int | None, browser: bool) -> None:
     import webbrowser
-    from contextlib import suppress
 
     from fewlabel.web.server import Server
 
-    server = Server(project.folder, host, port).start()
-    say(f"Labelling {project.folder}. Every answer is saved as you go; press Ctrl-C to stop.")
+    server = Server(folder, host, port).start()
+    say(f"Labelling {folder}. Every answer is saved as you go; press Ctrl-C to stop.")
     show(server.url)
     sys.stdout.flush()
     if browser:
@@ -81,16 +79,8 @@ def serve(project: "Project", host: str, port: int | None, browser: bool) -> Non
     server.stop()
 
 
-def open_project(path: Path, who: str | None = None) -> "Project":
-    from fewlabel.project import Project
-
-    return Project(path, who)
-
-
 def names(listed: str | None) -> list[str]:
     """A,B as a list. A name that holds a comma goes in double quotes."""
-    import csv
-
     return [name.strip() for name in next(csv.reader([listed or ""], skipinitialspace=True)) if name.strip()]
 
 

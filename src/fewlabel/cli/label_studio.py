@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import open_project, say, show
+from fewlabel.cli.common import say, show
 
 commands = Typer(help="Label in Label Studio. `tell` and `init` read its JSON exports.", no_args_is_help=True)
 
@@ -21,7 +22,7 @@ def tasks(
     """Write the next items as tasks, and print their labelling configuration."""
     from fewlabel.integrations import label_studio
 
-    opened = open_project(project)
+    opened = fewlabel.Project(project)
     configuration = label_studio.configuration(opened)
     say(
         f"Wrote {label_studio.write_tasks(opened, count, output):,} tasks to {output}. They go with this configuration:"
@@ -42,7 +43,7 @@ def sync(
     """Keep a Label Studio project supplied, and pull in its answers."""
     from fewlabel.integrations.label_studio import Bridge
 
-    bridge = Bridge(open_project(project), url, key)
+    bridge = Bridge(fewlabel.Project(project), url, key)
     while True:
         came, went = bridge.exchange(count)
         if came or went or not every:

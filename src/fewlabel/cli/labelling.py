@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import names, open_project, say, serve
+from fewlabel.cli.common import names, say, serve
 from fewlabel.errors import counted
 
 if TYPE_CHECKING:
     from fewlabel.export.table import Table
-    from fewlabel.project import Project
 
 commands = Typer()
 Count = Annotated[int, Option("-n", "--count", help="How many items.")]
@@ -36,11 +36,9 @@ def label(
     device: common.Device = None,
 ) -> None:
     """Open the labelling page, making the project first if need be."""
-    from fewlabel.project import Project
-
     options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
     encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
-    serve(Project.for_source(source, project, **options, **encoding), host, port, browser)
+    serve(fewlabel.Project.for_source(source, project, **options, **encoding).folder, host, port, browser)
 
 
 @commands.command()
@@ -57,7 +55,7 @@ def ask(
     ray: common.Ray = None,
 ) -> None:
     """Write the next items to label, with an empty label column."""
-    _deliver(open_project(project, who).ask(count, output, again=again, below=below), project, output)
+    _deliver(fewlabel.Project(project, who).ask(count, output, again=again, below=below), project, output)
 
 
 @commands.command()
@@ -72,13 +70,13 @@ def audit(
     ray: common.Ray = None,
 ) -> None:
     """Write a random sample to label, to measure the accuracy."""
-    _deliver(open_project(project, who).audit(count, output, again=again, new=new), project, output)
+    _deliver(fewlabel.Project(project, who).audit(count, output, again=again, new=new), project, output)
 
 
 @commands.command()
 def mistakes(project: common.ProjectPath, count: Count = 20, output: common.Output = None) -> None:
     """Write the labels that the model doubts most, for a second look."""
-    table = open_project(project).likely_mistakes(count, output)
+    table = fewlabel.Project(project).likely_mistakes(count, output)
     _deliver(table, project, output)
     if not table:
         say("The model doubts none of the labels.")
@@ -87,7 +85,7 @@ def mistakes(project: common.ProjectPath, count: Count = 20, output: common.Outp
 @commands.command()
 def disagreements(project: common.ProjectPath, output: common.Output = None) -> None:
     """Write the items on which people disagree, to settle them."""
-    table = open_project(project).disagreements(output)
+    table = fewlabel.Project(project).disagreements(output)
     _deliver(table, project, output)
     if not table:
         say("Nobody disagrees.")
@@ -113,7 +111,7 @@ def tell(
     who: common.Who = None,
 ) -> None:
     """Store the answers in a file: all of them, or none."""
-    opened = open_project(project, who)
+    opened = fewlabel.Project(project, who)
     say(f"Stored {counted(opened.tell_file(file, source=source), 'new answer')}. {_standing(opened)}")
 
 
@@ -125,24 +123,24 @@ def rename(
     who: common.Who = None,
 ) -> None:
     """Rename a class, or merge it into an existing one."""
-    open_project(project, who).rename_class(old, new)
+    fewlabel.Project(project, who).rename_class(old, new)
     say(f"{old!r} is now {new!r}. To take that back: fewlabel undo {project}")
 
 
 @commands.command()
 def undo(project: common.ProjectPath, who: common.Who = None) -> None:
     """Take back your latest tell, rename or import of labels."""
-    opened = open_project(project, who)
+    opened = fewlabel.Project(project, who)
     say(f"{opened.undo()} {_standing(opened)} To restore it: fewlabel redo {project}")
 
 
 @commands.command()
 def redo(project: common.ProjectPath, who: common.Who = None) -> None:
     """Restore what you took back last."""
-    opened = open_project(project, who)
+    opened = fewlabel.Project(project, who)
     say(f"{opened.redo()} {_standing(opened)}")
 
 
-def _standing(project: "Project") -> str:
+def _standing(project: "fewlabel.Project") -> str:
     status = project.status()
     return f"People have labelled {status['labelled']:,} of {status['items']:,} items."

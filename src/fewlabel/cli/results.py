@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import open_project, say, show, show_json, show_table
+from fewlabel.cli.common import say, show, show_json, show_table
 from fewlabel.errors import FewlabelError
 
 commands = Typer()
@@ -18,7 +19,7 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     """Show how far the labelling has got."""
     from fewlabel.auditing import wording
 
-    opened = open_project(project)
+    opened = fewlabel.Project(project)
     report = opened.status()
     if as_json:
         show_json(report)
@@ -49,7 +50,7 @@ def calibration(
     as_json: common.AsJson = False,
 ) -> None:
     """Show whether the model's confidence matches its accuracy."""
-    report = open_project(project).calibration()
+    report = fewlabel.Project(project).calibration()
     if plot:
         from fewlabel.study.figures import draw_reliability
 
@@ -78,7 +79,7 @@ def export(
     ray: common.Ray = None,
 ) -> None:
     """Write every item with its label, by a person or by the model."""
-    table = open_project(project).export(output, accuracy=accuracy)
+    table = fewlabel.Project(project).export(output, accuracy=accuracy)
     if output is None:
         table.write()
     else:
@@ -94,7 +95,7 @@ def model(
     ] = False,
 ) -> None:
     """Save the trained model, to use without the project."""
-    agreement = open_project(project).save_model(output, dense=dense)
+    agreement = fewlabel.Project(project).save_model(output, dense=dense)
     if dense:
         say(f"The layer agrees with the full model on {agreement:.1%} of held-back items.")
         say(f"Wrote {output.with_suffix('.onnx')}.")
@@ -119,7 +120,7 @@ def predict(
         writer_for(output)  # a name that cannot be written is refused before the work
         if output.exists() and any(path.exists() and output.samefile(path) for path in (source, model)):
             raise FewlabelError(f"{output} is one of this command's inputs. Choose another name.")
-    table = (open_project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(source)
+    table = (fewlabel.Project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(source)
     table.write(output)
     if output:
         say(f"Wrote {output}.")

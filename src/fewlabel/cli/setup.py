@@ -1,12 +1,13 @@
 """Commands that make a project and feed it items."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import names, open_project, say
+from fewlabel.cli.common import names, say
 from fewlabel.errors import FewlabelError, counted
 
 commands = Typer()
@@ -32,24 +33,9 @@ def init(
     ray: common.Ray = None,
 ) -> None:
     """Make a project from a file or a folder of images."""
-    from fewlabel.project import Project
-
-    made = Project.create(
-        project,
-        source,
-        text=names(text),
-        columns=names(columns),
-        id=id,
-        label=label,
-        classes=names(classes),
-        encoder=encoder,
-        image_side=image_side,
-        task=task,
-        head=head,
-        strategy=strategy,
-        seed=seed,
-        who=who,
-    )
+    options: dict[str, Any] = {"text": names(text), "columns": names(columns), "id": id, "label": label}
+    options |= {"classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
+    made = fewlabel.Project.create(project, source, **options, head=head, strategy=strategy, seed=seed, who=who)
     say(f"{project} is ready, with {made.status()['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")
 
 
@@ -63,7 +49,7 @@ def add(
     ray: common.Ray = None,
 ) -> None:
     """Add more items to a project, or what a source has gained."""
-    added = open_project(project, who).add(source, label=label)
+    added = fewlabel.Project(project, who).add(source, label=label)
     say(f"Added {counted(added, 'item')}." if added else f"The project already has every item in {source}.")
 
 
@@ -105,5 +91,5 @@ def relocate(
     ] = False,
 ) -> None:
     """Say where a moved source or encoder is now."""
-    open_project(project).relocate(source, encoder=encoder, edited=edited)
+    fewlabel.Project(project).relocate(source, encoder=encoder, edited=edited)
     say("Done." if source or encoder else "Nothing to do: give a SOURCE or --encoder.")

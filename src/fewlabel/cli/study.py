@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import names, open_project, say, show, show_json, show_records, show_table
+from fewlabel.cli.common import names, say, show, show_json, show_records, show_table
 
 commands = Typer(help="Draw figures and tables about the methods.", no_args_is_help=True)
 Folder = Annotated[Path, Option("-o", "--output", help="The folder for the figures.")]
@@ -36,7 +37,7 @@ def simplex(
     from fewlabel.study import simplex
 
     if project:
-        opened = open_project(project)
+        opened = fewlabel.Project(project)
         counts = opened.status()["labels_by_class"]
         chosen = names(classes) or sorted(counts, key=counts.get, reverse=True)[:3]
         simplex.draw_project(_place(output, "simplex-project.png"), opened, chosen)

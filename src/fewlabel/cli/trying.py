@@ -71,5 +71,6 @@ def demo(
     if auto:
         answer_for_the_person(show)
     else:
-        common.serve(digits_project(Path("fewlabel-demo"))[0], "127.0.0.1", port, browser)
+        project, _ = digits_project(Path("fewlabel-demo"))
+        common.serve(project.folder, "127.0.0.1", port, browser)
     say("Now on your own data: fewlabel label SOURCE")

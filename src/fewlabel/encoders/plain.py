@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import on_all_cores
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
+from fewlabel.tables import Layout
 from fewlabel.tables.encoding import Columns, TableTransform
 from fewlabel.tables.features import NO_ROW, open_features
 from fewlabel.tables.images import open_image
-from fewlabel.tables.layout import Layout
 
 
 class TableEncoder(Encoder):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.compute.devices import device, to_device, to_host
+from fewlabel.compute import device, to_device, to_host
 from fewlabel.errors import FewlabelError
 
 WEIGHTS = "model.safetensors"

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, unit
-from fewlabel.compute.cores import core_count, on_all_cores
-from fewlabel.compute.sessions import session_of
+from fewlabel.compute import core_count, on_all_cores, session_of
 from fewlabel.encoders import pytorch
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import ModelFiles

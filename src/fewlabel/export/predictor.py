@@ -17,8 +17,7 @@ from fewlabel.files import Place, replacing
 from fewlabel.heads import SAVED_MODELS, Model
 from fewlabel.media import medium_for
 from fewlabel.media.view import View
-from fewlabel.pool import Pool
-from fewlabel.pool.pool import chunks
+from fewlabel.pool import Pool, chunks
 from fewlabel.progress import progress
 from fewlabel.records import flatten, rebuild
 from fewlabel.tables import Layout, read

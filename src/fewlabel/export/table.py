@@ -9,8 +9,8 @@ from typing import Any
 
 from fewlabel.files import Place
 from fewlabel.progress import log
+from fewlabel.tables import fold
 from fewlabel.tables.added import free_name
-from fewlabel.tables.source import fold
 from fewlabel.tables.writing import write
 
 

@@ -15,7 +15,7 @@ from fewlabel.heads.network import Network, NetworkHead
 from fewlabel.heads.separators import HalfspaceHead, Separator, ThresholdHead
 from fewlabel.heads.softmax import Dense, SoftmaxHead
 
-__all__ = ["HEADS", "SAVED_MODELS", "Examples", "Head", "Model", "SoftmaxHead", "make_head"]
+__all__ = ["HEADS", "SAVED_MODELS", "Dense", "Examples", "Head", "Model", "SoftmaxHead", "make_head"]
 
 # For each task, the heads by name. Each is made from a seed.
 HEADS: dict[str, dict[str, Callable[[int], Head]]] = {

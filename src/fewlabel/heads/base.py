@@ -10,9 +10,7 @@ import numpy as np
 
 from fewlabel import scores
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.compute.cluster import cluster_address
-from fewlabel.compute.cores import core_count
-from fewlabel.compute.devices import device, to_device, to_host
+from fewlabel.compute import cluster_address, core_count, device, to_device, to_host
 from fewlabel.pool import Pool
 from fewlabel.records import flatten, rebuild
 

@@ -7,22 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.arrays import Array, Floats, Ints, library, side_by_side, squared_distances, squared_lengths
 from fewlabel.heads.softmax import Dense, fit_dense
-from fewlabel.pool import Pool
-from fewlabel.pool.basis import NARROW
-from fewlabel.pool.scaling import Scaling
+from fewlabel.pool import Pool, Scaling
 from fewlabel.records import flatten, rebuild
 
-WIDEST = 512  # with the indicators of categories
 SAMPLE = 2000
-KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
-STEP_WIDTH = 0.4  # in standard deviations
-PENALTY = 1 / 10
 TOLERANCE = 1e-3
-LEAST_RELEVANCE = 0.05
-MOST_CENTRES = 400
-SHARPNESS = 1.2
 SMOOTHING = 1e-3  # a root near 0 would magnify rounding errors
 JITTER = 0.01
 
@@ -40,7 +32,7 @@ class Curves:
     def __call__(self, features: Floats) -> Floats:
         scaled = self.scaling(features)
         steps = library(scaled).tanh((scaled[:, self.columns] - self.knots) * self.slopes) - self.means
-        return side_by_side(scaled, steps / (len(KNOTS) * scaled.shape[1]) ** 0.5)
+        return side_by_side(scaled, steps / (len(recipe.KNOTS) * scaled.shape[1]) ** 0.5)
 
 
 @dataclass(frozen=True)
@@ -62,15 +54,15 @@ def curves_of(pool: Pool) -> Curves | None:
     def fit() -> dict[str, Array]:
         sample = pool.scaling(pool.rows(pool.sample(SAMPLE)))
         graded = np.flatnonzero((np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0) > 1)
-        if len(graded) >= NARROW:
+        if len(graded) >= recipe.NARROW:
             return {"graded": graded}
-        columns = np.tile(graded, len(KNOTS))
-        knots = np.quantile(sample, KNOTS, axis=0)[:, graded].ravel().astype(np.float32)
-        slopes = 1 / (STEP_WIDTH * sample.std(axis=0)[columns] + 1e-12)
+        columns = np.tile(graded, len(recipe.KNOTS))
+        knots = np.quantile(sample, recipe.KNOTS, axis=0)[:, graded].ravel().astype(np.float32)
+        slopes = 1 / (recipe.STEP_WIDTH * sample.std(axis=0)[columns] + 1e-12)
         means = np.tanh((sample[:, columns] - knots) * slopes).mean(axis=0)
         return flatten(Curves(pool.scaling, columns, knots, slopes, means))
 
-    arrays = pool.cache.get("curves", fit) if pool.width <= WIDEST else {}
+    arrays = pool.cache.get("curves", fit) if pool.width <= recipe.WIDEST_TABLE else {}
     return rebuild(Curves, arrays) if "knots" in arrays else None
 
 
@@ -80,19 +72,19 @@ def fit_columnwise(curves: Curves, features: Floats, targets: Ints) -> Columnwis
     owners = np.r_[np.arange(width), curves.columns]
 
     def relevance(stretch: Floats) -> Floats:
-        weights = fit_dense(inputs * stretch[owners], targets, PENALTY, tolerance=TOLERANCE).weights
+        weights = fit_dense(inputs * stretch[owners], targets, recipe.COLUMNS_PENALTY, tolerance=TOLERANCE).weights
         sizes = stretch * np.sqrt(np.bincount(owners, squared_lengths(weights))) + 1e-12
         return np.asarray(sizes / np.sqrt(np.mean(sizes**2)), np.float32)
 
     first = relevance(np.ones(width, np.float32))
-    stretch = np.sqrt((first / first.mean() + LEAST_RELEVANCE) / (1 + LEAST_RELEVANCE))
+    stretch = np.sqrt((first / first.mean() + recipe.LEAST_RELEVANCE) / (1 + recipe.LEAST_RELEVANCE))
     metric = relevance(stretch)
     places = inputs[:, :width] * metric
-    centres = places[np.random.default_rng(0).permutation(len(places))[:MOST_CENTRES]]
+    centres = places[np.random.default_rng(0).permutation(len(places))[: recipe.COLUMNS_CENTRES]]
     gram = _kernel(centres, centres).astype(np.float64) + JITTER * np.eye(len(centres))
     nystrom = np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
     joined = side_by_side(inputs * stretch[owners], _kernel(places, centres) @ nystrom)
-    layer = fit_dense(joined, targets, PENALTY, tolerance=TOLERANCE)
+    layer = fit_dense(joined, targets, recipe.COLUMNS_PENALTY, tolerance=TOLERANCE)
     on_curves, on_kernel = np.split(layer.weights, [len(owners)])
     weights = np.vstack([on_curves * stretch[owners, None], nystrom @ on_kernel])
     return Columnwise(curves, metric, centres, Dense(weights, layer.bias))
@@ -100,5 +92,7 @@ def fit_columnwise(curves: Curves, features: Floats, targets: Ints) -> Columnwis
 
 def _kernel(rows: Floats, centres: Floats) -> Floats:
     xp = library(rows)
-    likeness: Floats = xp.exp(-SHARPNESS * xp.sqrt(squared_distances(rows, centres) + SMOOTHING).clip(max=30))
+    likeness: Floats = xp.exp(
+        -recipe.COLUMNS_SHARPNESS * xp.sqrt(squared_distances(rows, centres) + SMOOTHING).clip(max=30)
+    )
     return likeness

@@ -8,8 +8,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats, one_hot
 from fewlabel.heads.base import Examples, Head, Model
-from fewlabel.pool import Pool
-from fewlabel.pool.scaling import Scaling
+from fewlabel.pool import Pool, Scaling
 from fewlabel.scores import lead
 
 OFFERS = {"predict_proba": "probabilities", "decision_function": "boundary_distance", "decision_path": "leaf_depth"}

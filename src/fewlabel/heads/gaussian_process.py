@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.arrays import Floats, squared_distances, squared_lengths
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
-from fewlabel.pool import Pool
-from fewlabel.pool.basis import NARROW
-from fewlabel.pool.scaling import Scaling
+from fewlabel.pool import Pool, Scaling
 
 TUNING_LABELS = 500
 MOST_CENTRES = 3000
@@ -102,7 +101,7 @@ def _settings(logs: Floats, width: int, scale: float = 1.0) -> tuple[Kernel, flo
 
 def _tune(rows: Floats, targets: Floats, start: Floats | None) -> Floats:
     """The most probable logarithms of the settings."""
-    columns = rows.shape[1] if rows.shape[1] < NARROW else 0
+    columns = rows.shape[1] if rows.shape[1] < recipe.NARROW else 0
     centre = np.r_[np.log(PRIORS[:, 0]), np.zeros(columns)]
     deviation = np.r_[PRIORS[:, 1], [COLUMN_DEVIATION] * columns]
     dots = rows @ rows.T + 1

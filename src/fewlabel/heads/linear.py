@@ -8,8 +8,7 @@ import numpy as np
 from fewlabel.arrays import Floats, squared_lengths
 from fewlabel.errors import FewlabelError
 from fewlabel.heads.base import Examples, Head, Model
-from fewlabel.pool import Pool
-from fewlabel.pool.scaling import Scaling
+from fewlabel.pool import Pool, Scaling
 
 Link = Literal["identity", "logit", "log"]
 BIAS_FEATURE = 10.0  # large, so that the bias is hardly penalised

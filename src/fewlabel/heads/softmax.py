@@ -10,8 +10,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.lbfgs import minimise
 from fewlabel.heads.regime import MOST_COEFFICIENTS, Regime, regime, separates
-from fewlabel.pool import Pool
-from fewlabel.pool.scaling import Scaling
+from fewlabel.pool import Pool, Scaling
 from fewlabel.scores import lead
 
 PENALTY = 1 / 30

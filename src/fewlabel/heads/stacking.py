@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, softmax
 
-PRIOR_PRECISION = 4.0
 SMALLEST_WEIGHT = 0.01
 NEWTON_STEPS = 6
 ABSENT = -1e4
@@ -34,9 +34,9 @@ def stack_weights(forecasts: Sequence[Floats], answers: Sequence[Ints], prior: F
     for _ in range(NEWTON_STEPS):
         shares = softmax(((weights @ flat).reshape(width, count) + absent).T).T
         expected = np.einsum("pcn,cn->pn", logits, shares)
-        gradient = (expected - observed) @ recency + PRIOR_PRECISION * (weights - prior)
+        gradient = (expected - observed) @ recency + recipe.WEIGHT_PRECISION * (weights - prior)
         hessian = (flat * (shares * recency).ravel()) @ flat.T - (expected * recency) @ expected.T
-        hessian += PRIOR_PRECISION * np.eye(len(prior), dtype=np.float32)
+        hessian += recipe.WEIGHT_PRECISION * np.eye(len(prior), dtype=np.float32)
         free = (weights > SMALLEST_WEIGHT) | (gradient < 0)
         step = np.zeros_like(weights)
         step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media.base import Medium
 from fewlabel.store import ProjectFile
-from fewlabel.tables.layout import ColumnChoice, Layout
+from fewlabel.tables import ColumnChoice, Layout
 
 __all__ = ["Medium", "choose_medium", "medium_for", "medium_of"]
 

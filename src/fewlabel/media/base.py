@@ -9,12 +9,10 @@ from typing import Any, ClassVar, Literal
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
 from fewlabel.media import matching
-from fewlabel.store import Item, Origin, ProjectFile
+from fewlabel.store import Arrival, Item, Origin, ProjectFile
 from fewlabel.store.digests import text_digest
-from fewlabel.store.items import Arrival
 from fewlabel.store.origins import paths_of
-from fewlabel.tables import Cell, Layout, Source, as_text
-from fewlabel.tables.layout import ColumnChoice
+from fewlabel.tables import Cell, ColumnChoice, Layout, Source, as_text
 
 LONGEST_SHOWN = 20_000
 

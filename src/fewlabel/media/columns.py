@@ -8,9 +8,8 @@ from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.plain import TableEncoder
 from fewlabel.errors import listing
 from fewlabel.media.base import Medium
-from fewlabel.tables import Source
+from fewlabel.tables import ColumnChoice, Source
 from fewlabel.tables.encoding import category
-from fewlabel.tables.layout import ColumnChoice
 from fewlabel.tables.numbers import read_numbers, tidy
 
 

@@ -11,9 +11,8 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media.base import Medium
 from fewlabel.media.matching import Known
 from fewlabel.progress import log
-from fewlabel.store import Item, Origin, ProjectFile
+from fewlabel.store import Arrival, Item, Origin, ProjectFile
 from fewlabel.store.digests import feature_digests
-from fewlabel.store.items import Arrival
 from fewlabel.store.origins import locate_features
 from fewlabel.tables import Source
 from fewlabel.tables.features import NO_ROW, FeatureFile, open_features

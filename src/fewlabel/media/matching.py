@@ -7,13 +7,10 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError, counted
 from fewlabel.media.other_columns import telling_columns
-from fewlabel.pool.pool import chunks
+from fewlabel.pool import chunks
 from fewlabel.progress import log
 from fewlabel.store.items import PAGE, Items, Origin
-from fewlabel.tables import Source, storable
-from fewlabel.tables.cells import could_become
-from fewlabel.tables.layout import Layout
-from fewlabel.tables.source import Cell, as_text
+from fewlabel.tables import Cell, Layout, Source, as_text, could_become, storable
 
 MOST_MISSES = 20
 Known = dict[int, int]  # From a row of the source to the position of its item.

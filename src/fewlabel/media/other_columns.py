@@ -3,12 +3,10 @@
 import re
 
 from fewlabel.store.items import Items
-from fewlabel.tables import Source
+from fewlabel.tables import Source, as_text, could_become, fold
 from fewlabel.tables.added import bare_name, exported_columns
-from fewlabel.tables.cells import could_become
 from fewlabel.tables.layout import ID_NAME, LABEL_NAME, Layout
 from fewlabel.tables.numbers import is_date
-from fewlabel.tables.source import as_text, fold
 
 COMPARED_ROWS = 200
 CODE = re.compile(r"[\w#/-]{1,64}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import on_all_cores
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.image import ImageEncoder
 from fewlabel.encoders.plain import PixelEncoder

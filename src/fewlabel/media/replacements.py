@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError, StorageError, counted
 from fewlabel.progress import log
+from fewlabel.store import Event, ProjectFile
 from fewlabel.store.digests import file_digest, file_stamp
-from fewlabel.store.events import Event
 from fewlabel.store.items import MISSING, MOVED, Picture
 from fewlabel.store.origins import locate
-from fewlabel.store.project_file import ProjectFile
 from fewlabel.tables.images import look_alike, thumbnail
 
 AUTHOR = "fewlabel"

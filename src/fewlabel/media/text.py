@@ -10,8 +10,7 @@ from fewlabel.encoders.text import TextEncoder
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media.base import LONGEST_SHOWN, Medium
 from fewlabel.store import Item, ProjectFile
-from fewlabel.tables import Cell, Source, fold
-from fewlabel.tables.layout import ColumnChoice
+from fewlabel.tables import Cell, ColumnChoice, Source, fold
 from fewlabel.terminal import TERMINAL_CODES
 
 TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}

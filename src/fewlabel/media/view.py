@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.compute.cluster import cluster_address, spread
+from fewlabel.compute import cluster_address, spread
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.media import Medium, medium_for
 from fewlabel.tables import Layout

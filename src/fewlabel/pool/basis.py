@@ -4,15 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.arrays import Floats, library, side_by_side, squared_distances, squared_lengths, unit
 from fewlabel.pool.scaling import Scaling
-
-NARROW = 64
-WIDE = 1024
-HEIGHT = 0.3
-LANDMARKS = 384
-SHARPNESS = 1.5
-LINEAR_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,13 +21,13 @@ class Basis:
     @classmethod
     def fit(cls, scaling: Scaling, sample: Floats) -> "Basis":
         basis, scaled = cls(scaling, np.zeros(1, np.float32)), scaling(sample)
-        if sample.shape[1] > WIDE:
+        if sample.shape[1] > recipe.WIDE:
             from sklearn.utils.extmath import randomized_svd
 
-            directions = randomized_svd(scaled, min(WIDE // 2, len(scaled)), random_state=0)[2]
+            directions = randomized_svd(scaled, min(recipe.WIDE // 2, len(scaled)), random_state=0)[2]
             basis, scaled = replace(basis, projection=directions.T), scaled @ directions.T
-        elif sample.shape[1] < NARROW:
-            landmarks = scaled[np.random.default_rng(0).permutation(len(scaled))[:LANDMARKS]]
+        elif sample.shape[1] < recipe.NARROW:
+            landmarks = scaled[np.random.default_rng(0).permutation(len(scaled))[: recipe.LANDMARKS]]
             values, vectors = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
             nystrom = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)
             similarities = _kernel(scaled, landmarks)
@@ -51,14 +45,14 @@ class Basis:
         if self.landmarks is None or self.kernel_map is None or self.kernel_centre is None:
             return direction, direction
         curved = (_kernel(rows, self.landmarks) - self.kernel_centre) @ self.kernel_map
-        return direction, unit(side_by_side(curved, LINEAR_SHARE * rows))
+        return direction, unit(side_by_side(curved, recipe.LINEAR_SHARE * rows))
 
 
 def _on_sphere(rows: Floats) -> Floats:
     """A constant coordinate keeps the distance from the mean, which unit length alone would lose."""
-    return unit(side_by_side(rows, library(rows).full_like(rows[:, :1], HEIGHT)))
+    return unit(side_by_side(rows, library(rows).full_like(rows[:, :1], recipe.SPHERE_HEIGHT)))
 
 
 def _kernel(rows: Floats, landmarks: Floats) -> Floats:
-    likeness: Floats = library(rows).exp(-SHARPNESS * squared_distances(rows, landmarks).clip(max=30))
+    likeness: Floats = library(rows).exp(-recipe.LANDMARK_SHARPNESS * squared_distances(rows, landmarks).clip(max=30))
     return likeness

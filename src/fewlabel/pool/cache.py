@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 
 Arrays = dict[str, Array]
-# Raise this when a cached result's recipe changes, so that older files are computed again.
-RECIPE_VERSION = 2
 
 
 def digest(*arrays: Array) -> str:
@@ -29,7 +28,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None, version: str = "") -> None:
         self._folder = folder
-        self._version = f"{RECIPE_VERSION} {version}"
+        self._version = f"{recipe.VERSION} {version}"
         self._slots: dict[str, tuple[str, Arrays]] = {}
 
     def get(self, name: str, compute: Callable[[], Arrays], key: str = "") -> Arrays:

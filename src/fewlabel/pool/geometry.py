@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, largest, library, side_by_side, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
@@ -18,15 +19,7 @@ WORKING_SET = 16_000
 UNUSUAL_SHARE = 1 / 16
 SCANNED = 12  # working sets' worth of items are searched for unusual ones
 SUSPECTS = 10  # for each unusual item that is kept
-WHITENING_NEIGHBOURS = 10
 WHITENING_SAMPLE = 4000
-WHITENING_FLOOR = 0.5
-GRAPH_NEIGHBOURS = 12
-LINK_DECAY = 2.5
-EIGENVECTORS = 256
-DIFFUSION = 0.988
-SPECTRAL_POWER = 0.6
-GRAPH_WEIGHT = 1.1
 COVER_NEIGHBOURS = 128
 BLEND_ROWS = 64  # their neighbours' places fit in a core's cache
 
@@ -96,8 +89,8 @@ def _survey(pool: Pool) -> Geometry:
     anchors = unit(direction @ whitening)
     linked, weights = _link(anchors, anchors)
     others = np.where(linked == np.arange(len(ids))[:, None], 0, weights)
-    values, vectors = graph.spectrum(graph.links(linked, others, len(ids)), min(EIGENVECTORS, len(ids) // 4 + 1))
-    places = unit(vectors * (1 - DIFFUSION * values) ** -SPECTRAL_POWER)
+    values, vectors = graph.spectrum(graph.links(linked, others, len(ids)), min(recipe.EIGENVECTORS, len(ids) // 4 + 1))
+    places = unit(vectors * (1 - recipe.DIFFUSION * values) ** -recipe.SPECTRAL_POWER)
     blended = _blend(linked, weights, places)
     joint = _join(anchors, blended - blended.mean(axis=0))
     neighbours, similarities = nearest(joint, joint, COVER_NEIGHBOURS)
@@ -127,20 +120,20 @@ def _working_set(pool: Pool) -> Ints:
 def _whitening(rows: Floats) -> Floats:
     """The map that shrinks the directions in which near neighbours differ, since those seldom decide a class."""
     some = rows[_spread(len(rows), WHITENING_SAMPLE)]
-    neighbours, _ = nearest(some, rows, WHITENING_NEIGHBOURS + 1)
+    neighbours, _ = nearest(some, rows, recipe.WHITENING_NEIGHBOURS + 1)
     scatter = np.zeros((rows.shape[1],) * 2, np.float32)
     for column in neighbours.T[1:]:
         steps = some - rows[column]
         scatter += steps.T @ steps
     values, vectors = np.linalg.eigh(scatter)
-    return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(WHITENING_FLOOR * values.mean(), 1e-12)))
+    return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(recipe.WHITENING_FLOOR * values.mean(), 1e-12)))
 
 
 def _link(whitened: Floats, anchors: Floats, cells: Cells | None = None) -> tuple[Ints, Floats]:
     search = cells.nearest if cells else nearest
-    neighbours, similarities = search(whitened, anchors, min(GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
+    neighbours, similarities = search(whitened, anchors, min(recipe.GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
     distances = (1 - similarities).clip(min=0)
-    return neighbours, library(distances).exp(-LINK_DECAY * distances / distances[:, -1:].clip(min=1e-6))
+    return neighbours, library(distances).exp(-recipe.LINK_DECAY * distances / distances[:, -1:].clip(min=1e-6))
 
 
 def _blend(neighbours: Ints, weights: Floats, places: Floats) -> Floats:
@@ -153,7 +146,7 @@ def _blend(neighbours: Ints, weights: Floats, places: Floats) -> Floats:
 
 
 def _join(whitened: Floats, place: Floats) -> Floats:
-    return unit(side_by_side(whitened, GRAPH_WEIGHT * place))
+    return unit(side_by_side(whitened, recipe.GRAPH_WEIGHT * place))
 
 
 def _spread(total: int, count: int) -> Ints:

@@ -1,4 +1,4 @@
-"""The views of items, looked up in the working set where possible and computed otherwise."""
+"""The coordinates of items, looked up in the working set where possible and computed otherwise."""
 
 import numpy as np
 
@@ -14,22 +14,24 @@ class Locator:
         self._remembered: dict[int, tuple[Floats, Floats]] = {}
 
     def of_items(self, ids: Ints) -> Coordinates:
-        views, outside = self._look_up(ids)
+        coordinates, outside = self._look_up(ids)
         if len(outside):
-            views.plain[outside], views.joint[outside] = self._geometry.embedding(self.pool.rows(ids[outside]))
-        return views
+            coordinates.plain[outside], coordinates.joint[outside] = self._geometry.embedding(
+                self.pool.rows(ids[outside])
+            )
+        return coordinates
 
     def of_examples(self, ids: Ints, features: Floats) -> Coordinates:
         """For rows that come back every round, and may not be in the pool at all. Each is embedded once."""
-        views, outside = self._look_up(ids)
+        coordinates, outside = self._look_up(ids)
         keys = row_hashes(features[outside])
         unseen = np.flatnonzero([key not in self._remembered for key in keys.tolist()])
         for chunk in chunks(unseen) if len(unseen) else ():
             embedded = zip(*self._geometry.embedding(features[outside[chunk]]), strict=True)
             self._remembered.update(zip(keys[chunk].tolist(), embedded, strict=True))
         for row, key in zip(outside, keys.tolist(), strict=True):
-            views.plain[row], views.joint[row] = self._remembered[key]
-        return views
+            coordinates.plain[row], coordinates.joint[row] = self._remembered[key]
+        return coordinates
 
     def _look_up(self, ids: Ints) -> tuple[Coordinates, Ints]:
         slots = self._geometry.slots(self.pool, ids)

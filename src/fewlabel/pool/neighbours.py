@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, library
-from fewlabel.compute.devices import device, to_device, to_host
+from fewlabel.compute import device, to_device, to_host
 
 BLOCK_CELLS = 4_000_000
 

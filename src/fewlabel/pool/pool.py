@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, library, scramble
-from fewlabel.compute.cluster import cluster_address, spread
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import cluster_address, on_all_cores, spread
 from fewlabel.compute.devices import has_room, to_device
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.cache import Cache

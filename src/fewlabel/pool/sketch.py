@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, squared_lengths
-from fewlabel.compute.cores import on_all_cores
-from fewlabel.compute.sessions import session_of
+from fewlabel.compute import on_all_cores, session_of
 from fewlabel.pool.pool import CHUNK_ROWS, SCALING_SAMPLE, Pool
 
 # Features get 7 bits, since AVX2 adds pairs of products in 16.

@@ -17,10 +17,9 @@ from fewlabel.media import Medium, medium_of
 from fewlabel.media.base import RowNumbers
 from fewlabel.names import clean_names
 from fewlabel.progress import log
-from fewlabel.store import ProjectFile
+from fewlabel.store import FILE_NAME, ProjectFile
 from fewlabel.store.items import stored_json
 from fewlabel.store.origins import origin_of
-from fewlabel.store.project_file import FILE_NAME
 from fewlabel.tables import Layout, Source
 from fewlabel.tables.added import bare_name
 from fewlabel.tasks import task_named

@@ -28,14 +28,12 @@ from fewlabel.names import name_of
 from fewlabel.progress import log
 from fewlabel.project import asking, intake
 from fewlabel.project.status import status_of
-from fewlabel.store import PERSON, Event, ProjectFile
+from fewlabel.store import FILE_NAME, PERSON, Event, ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
-from fewlabel.store.project_file import FILE_NAME
 from fewlabel.store.sheets import EXPORT, PREDICTIONS
 from fewlabel.summaries import summary_html
-from fewlabel.tables import READERS, read
+from fewlabel.tables import READERS, ColumnChoice, read
 from fewlabel.tables.added import unguarded
-from fewlabel.tables.layout import ColumnChoice
 from fewlabel.tables.writing import writer_for
 from fewlabel.training import Trainer
 from fewlabel.training.encoding import Encoding

@@ -1,7 +1,8 @@
 """A project on disk: the SQLite file that matters, and the cache of features beside it."""
 
 from fewlabel.store.events import MODEL, PERSON, VOTES, Event
-from fewlabel.store.items import Item, Origin
-from fewlabel.store.project_file import ProjectFile
+from fewlabel.store.items import Arrival, Item, Origin
+from fewlabel.store.project_file import FILE_NAME, ProjectFile
+from fewlabel.store.state import State
 
-__all__ = ["MODEL", "PERSON", "VOTES", "Event", "Item", "Origin", "ProjectFile"]
+__all__ = ["FILE_NAME", "MODEL", "PERSON", "VOTES", "Arrival", "Event", "Item", "Origin", "ProjectFile", "State"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import on_all_cores
 from fewlabel.pool.pool import chunks, row_hashes
 from fewlabel.tables.features import open_features
 

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, Mask, scramble
-from fewlabel.compute.cores import on_all_cores
-from fewlabel.pool import Cache, Pool
+from fewlabel.compute import on_all_cores
+from fewlabel.pool import Cache, Pool, chunks
 from fewlabel.pool.cache import digest
-from fewlabel.pool.pool import chunks
 
 
 class FeatureCache:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fewlabel.errors import listing
 from fewlabel.store.database import Database
-from fewlabel.tables.source import storable
+from fewlabel.tables import storable
 
 PAGE = 1000
 MISSING = ""  # The stamp of a picture whose file is not there.

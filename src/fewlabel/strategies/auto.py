@@ -2,22 +2,14 @@
 
 import numpy as np
 
-from fewlabel import scores
+from fewlabel import recipe, scores
 from fewlabel.arrays import Array, Floats, Ints, Mask, largest, squared_distances
 from fewlabel.pool.geometry import Geometry, geometry_of
 from fewlabel.pool.locator import Locator
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
 
-COVERED_POWER = 2.3
-OWN_POWER = 0.55
-CLUSTERS_PER_CLASS = 6
-SCOUT_SHARE = 0.05
 SCOUTED = 1000
-FIRST_ITEMS, FIRST_SPREAD = 12, 3
-EARLY_ITEMS = 30
-WIDE_STRETCH = 2.5
-LASTING_COVER = 0.7  # an item that is still in doubt beside an earlier label deserves another
 
 
 class Auto(Strategy):
@@ -30,37 +22,39 @@ class Auto(Strategy):
         geometry = geometry_of(round.pool)
         is_open = np.isin(geometry.ids, round.candidates, kind="table")
         outside = len(round.candidates) > is_open.sum()
-        scouts = count if not is_open.any() else int(round.rng.binomial(count, SCOUT_SHARE)) if outside else 0
+        scouts = count if not is_open.any() else int(round.rng.binomial(count, recipe.SCOUT_SHARE)) if outside else 0
         covering = self._cover(round, geometry, is_open, count - scouts) if count > scouts else geometry.ids[:0]
         return np.concatenate([covering, _scout(round, geometry, scouts)]) if scouts else covering
 
     def _cover(self, round: Round, geometry: Geometry, is_open: Mask, count: int) -> Ints:
         doubt = _doubt(round, geometry)
-        need, appeal = doubt**COVERED_POWER, np.where(is_open, doubt**OWN_POWER, 0)
+        need, appeal = doubt**recipe.COVERED_POWER, np.where(is_open, doubt**recipe.OWN_POWER, 0)
 
-        clusters = CLUSTERS_PER_CLASS * max(round.examples.class_count, 2)
+        clusters = recipe.CLUSTERS_PER_CLASS * max(round.examples.class_count, 2)
         bandwidth = max(float(geometry.reach[len(geometry.ids) // clusters]), 1e-3)
         kernel = np.exp(geometry.distances / -bandwidth)
         kernel, floor = kernel - kernel[:, -1:], kernel[:, -1]
         gaps = self._gaps_to_taken(round, geometry)
         cover = np.maximum(np.exp(gaps / -bandwidth) - floor, 0)
-        cover *= LASTING_COVER
+        cover *= recipe.LASTING_COVER
 
         def gains(rows: Ints | slice) -> Array:
             lift = np.maximum(kernel[rows] - cover[rows, None], 0) * need[rows, None]
             return np.bincount(geometry.neighbours[rows].ravel(), lift.ravel(), len(cover))
 
         gain, picks = gains(slice(None)), list[int]()
-        pool, early = round.pool, EARLY_ITEMS - len(round.taken)
+        pool, early = round.pool, recipe.EARLY_ITEMS - len(round.taken)
         one_class = round.examples.class_count == 1
         items = pool.scaling(pool.rows(geometry.ids if early > 0 else geometry.ids[:0]))
         for turn in range(min(count, int(is_open.sum()))):
             eligible, merit = is_open, (gain + 1e-9) * appeal
             if turn < early:
                 eligible = _cut_off(items, pool.scaling(pool.rows(np.r_[round.taken, geometry.ids[picks]])), is_open)
-            if one_class or len(round.taken) + turn < FIRST_ITEMS:  # a new class is wanted, so distance counts too
+            if (
+                one_class or len(round.taken) + turn < recipe.FIRST_ITEMS
+            ):  # a new class is wanted, so distance counts too
                 gaps = np.minimum(gaps, (2 - 2 * geometry.joint[picks[-1:]] @ geometry.joint.T).min(axis=0, initial=4))
-                merit *= np.maximum(gaps, 1e-3) ** FIRST_SPREAD
+                merit *= np.maximum(gaps, 1e-3) ** recipe.FIRST_SPREAD
             picks.append(best := int(np.where(eligible, merit, -np.inf).argmax()))
             is_open[best] = False
             rows, columns = np.divmod(np.flatnonzero(geometry.neighbours.ravel() == best), kernel.shape[1])
@@ -94,7 +88,7 @@ def _cut_off(items: Floats, taken: Floats, is_open: Mask) -> Mask:
         return is_open
     gaps = np.maximum(squared_distances(items, taken).min(axis=1), 1e-4)
     ordered = np.sort(gaps)
-    jumps = np.flatnonzero(ordered[1:] > WIDE_STRETCH**2 * ordered[:-1])
+    jumps = np.flatnonzero(ordered[1:] > recipe.WIDE_STRETCH**2 * ordered[:-1])
     beyond = is_open & (gaps > ordered[jumps[-1]]) if len(jumps) else is_open
     return beyond if beyond.any() else is_open
 

@@ -8,12 +8,10 @@ import numpy as np
 
 from fewlabel import scores
 from fewlabel.arrays import Floats, Ints, largest
-from fewlabel.compute.cluster import cluster_address
+from fewlabel.compute import cluster_address, device
 from fewlabel.compute.cores import one_blas_thread
-from fewlabel.compute.devices import device
-from fewlabel.heads import Model
+from fewlabel.heads import Dense, Model
 from fewlabel.heads.base import Score
-from fewlabel.heads.softmax import Dense
 from fewlabel.pool.sketch import Sketch
 from fewlabel.strategies.base import Informed, Round
 

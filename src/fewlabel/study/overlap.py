@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats, Ints, largest
 from fewlabel.heads.softmax import fit_dense, regime_of
-from fewlabel.pool.scaling import Scaling
+from fewlabel.pool import Scaling
 from fewlabel.study.data import LabelledData
 from fewlabel.study.figures import figure
 from fewlabel.study.simplex import RULES

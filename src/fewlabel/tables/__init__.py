@@ -12,11 +12,11 @@ from fewlabel.tables.delimited import read_delimited, read_lines
 from fewlabel.tables.encoding import is_frame
 from fewlabel.tables.features import as_features, read_features
 from fewlabel.tables.images import read_folder
-from fewlabel.tables.layout import Layout
+from fewlabel.tables.layout import ColumnChoice, Layout
 from fewlabel.tables.source import LONGEST_CELL, Cell, Source, as_cell, as_text, fold, storable
 from fewlabel.tables.typed import from_frame, from_records, read_json, read_parquet, read_workbook
 
-__all__ = ["Cell", "Layout", "Source", "as_cell", "as_text", "could_become", "fold", "read", "storable"]
+__all__ = ["Cell", "ColumnChoice", "Layout", "Source", "as_cell", "as_text", "could_become", "fold", "read", "storable"]
 
 READERS: dict[str, Callable[[Path, Sequence[str]], Source]] = {
     ".csv": read_delimited,

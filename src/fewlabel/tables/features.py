@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.source import Source
 

@@ -6,7 +6,7 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fewlabel.compute.cores import on_all_cores
+from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.source import Source
 

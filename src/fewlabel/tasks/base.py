@@ -105,7 +105,7 @@ class Task(ABC):
 
     @abstractmethod
     def agreement(self, before: Array, after: Array) -> float:
-        """Say how alike two models' labels are: 0 by chance, and 1 if they are equal."""
+        """Say how alike two models' labels for the same items are: 0 by chance, and 1 if they are equal."""
 
     @abstractmethod
     def score(self, predicted: Array, truth: Array) -> float:

@@ -12,7 +12,7 @@ from fewlabel.names import clean_names, name_key
 from fewlabel.tables import Source, could_become
 from fewlabel.tasks.base import Label, Report, Settings, Task
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
-from fewlabel.trust import Audit, Interval, Sample, stopping
+from fewlabel.trust import Audit, Interval, Sample
 from fewlabel.trust.calibration import calibration_error, fit_temperature, reliability, tempered
 
 ANSWERS_PER_CLASS = 20  # A class gets an interval of its own from this many audit answers on.
@@ -109,7 +109,11 @@ class Classification(Task):
         return temperature, report
 
     def agreement(self, before: Array, after: Array) -> float:
-        return stopping.kappa(before, after)
+        """This is Cohen's κ."""
+        _, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
+        first, second = (np.bincount(half, minlength=codes.max() + 1) / len(half) for half in np.split(codes, 2))
+        by_chance = float(first @ second)
+        return 1.0 if by_chance == 1 else (float(np.mean(before == after)) - by_chance) / (1 - by_chance)
 
     def score(self, predicted: Array, truth: Array) -> float:
         return float(np.mean(predicted == truth))

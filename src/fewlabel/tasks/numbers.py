@@ -18,7 +18,7 @@ from fewlabel.tables.features import LARGEST_FEATURE
 from fewlabel.tables.numbers import read_numbers, unit_of
 from fewlabel.tasks.base import Label, Report, Settings, Task
 from fewlabel.tasks.predictions import Predictions
-from fewlabel.trust import Audit, Interval, Sample, stopping
+from fewlabel.trust import Audit, Interval, Sample
 from fewlabel.trust.calibration import conformal_factor
 
 COVERAGE = 0.9
@@ -143,7 +143,9 @@ class Regression(Task):
         return (factor / NORMAL_FACTOR if factor else 1.0), {}
 
     def agreement(self, before: Array, after: Array) -> float:
-        return stopping.concordance(before, after)
+        """This is Lin's concordance, the counterpart of Cohen's κ for numbers."""
+        by_chance = before.var() + after.var() + (before.mean() - after.mean()) ** 2
+        return float(1 - np.mean((before - after) ** 2) / by_chance) if by_chance else 1.0
 
     def score(self, predicted: Array, truth: Array) -> float:
         return float(1 - np.mean((predicted - truth) ** 2) / truth.var())

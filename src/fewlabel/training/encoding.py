@@ -9,8 +9,7 @@ import numpy as np
 from fewlabel.arrays import Ints, scramble
 from fewlabel.errors import FewlabelError, counted
 from fewlabel.media.view import Job, View
-from fewlabel.pool import Pool
-from fewlabel.pool.pool import chunks
+from fewlabel.pool import Pool, chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.store.features import FeatureCache

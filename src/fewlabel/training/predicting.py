@@ -6,7 +6,7 @@ import numpy as np
 
 from fewlabel.errors import counted, listing
 from fewlabel.media import Medium, medium_of
-from fewlabel.pool.pool import chunks
+from fewlabel.pool import chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions

@@ -3,27 +3,9 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from fewlabel.arrays import Array
-
 SETTLED_AGREEMENT = 0.99
 SETTLED_ROUNDS = 3
 ROUND_LABELS = 10
-
-
-def concordance(before: Array, after: Array) -> float:
-    """Lin's concordance between two models' numbers for the same items. It is the counterpart of Cohen's κ."""
-    by_chance = before.var() + after.var() + (before.mean() - after.mean()) ** 2
-    return float(1 - np.mean((before - after) ** 2) / by_chance) if by_chance else 1.0
-
-
-def kappa(before: Array, after: Array) -> float:
-    """Cohen's κ between two models' classes for the same items."""
-    _, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
-    first, second = (np.bincount(half, minlength=codes.max() + 1) / len(half) for half in np.split(codes, 2))
-    by_chance = float(first @ second)
-    return 1.0 if by_chance == 1 else (float(np.mean(before == after)) - by_chance) / (1 - by_chance)
 
 
 def per_round(kappa: float, new_labels: int) -> float:
