@@ -74,7 +74,7 @@ def main():
     parser.add_argument("--images", type=Path, nargs="*", default=[], help="folders with one subfolder a class")
     parser.add_argument("--sides", type=int, nargs="*", default=[224, 154, 112], help="to try beside the default")
     args = parser.parse_args()
-    print_header("Items", "Encoder", "Items a second", "Speed-up", "Cosine with the peer", "Accuracy")
+    print_header("Items", "Encoder", "Items per second", "Speed-up", "Cosine with the peer", "Accuracy")
     for path in args.texts:
         rows = {row["text"]: row["label"] for row in csv.DictReader(path.read_text().splitlines(True))}
         compare(path, list(rows), list(rows.values()), text_encoders())
