@@ -39,12 +39,12 @@ def margin(probabilities: ArrayLike) -> Floats:
 
 
 def lead(values: Floats) -> Floats:
-    """How far each row's largest value is ahead of its second. With one column, the value itself."""
+    """How far each row's largest value is ahead of its second. With one column, it is the value itself."""
     xp = library(values)
     first: Floats = xp.amax(values, axis=-1)
     if values.shape[-1] == 1:
         return first
-    is_first = xp.empty_like(values)  # arithmetic on a mask of floats is several times faster than masking
+    is_first = xp.empty_like(values)  # Arithmetic on a mask of floats is several times faster than masking.
     is_first[...] = values == first[..., None]
     alone = is_first.sum(axis=-1) == 1
     is_first *= -xp.finfo(values.dtype).max / 2

@@ -6,7 +6,7 @@ from functools import partial
 
 from fewlabel.errors import FewlabelError
 from fewlabel.heads.auto import AutoHead, Stack
-from fewlabel.heads.base import Examples, Head, Model
+from fewlabel.heads.base import Examples, Head, Model, Score
 from fewlabel.heads.estimator import EstimatorHead
 from fewlabel.heads.gaussian_process import GaussianProcess, GaussianProcessHead
 from fewlabel.heads.linear import GeneralisedHead, Linear, LinearHead
@@ -15,9 +15,9 @@ from fewlabel.heads.network import Network, NetworkHead
 from fewlabel.heads.separators import HalfspaceHead, Separator, ThresholdHead
 from fewlabel.heads.softmax import Dense, SoftmaxHead
 
-__all__ = ["HEADS", "SAVED_MODELS", "Dense", "Examples", "Head", "Model", "SoftmaxHead", "make_head"]
+__all__ = ["HEADS", "SAVED_MODELS", "Dense", "Examples", "Head", "Model", "Score", "SoftmaxHead", "make_head"]
 
-# For each task, the heads by name. Each is made from a seed.
+# For each task, the functions that make a head from a seed, by the head's name.
 HEADS: dict[str, dict[str, Callable[[int], Head]]] = {
     "classification": {
         "auto": lambda _: AutoHead(),
@@ -41,7 +41,7 @@ HEADS: dict[str, dict[str, Callable[[int], Head]]] = {
         "forest": partial(EstimatorHead.named, "sklearn.ensemble.ExtraTreesRegressor", "regression"),
     },
 }
-# The models that are plain arrays, by the name that a saved file gives.
+# The models that consist of plain arrays, by the name under which they are saved.
 SAVED_MODELS: dict[str, type[Model]] = {
     kind.__name__: kind for kind in (Stack, Dense, Linear, GaussianProcess, Network, Mahalanobis, Separator)
 }
@@ -50,7 +50,7 @@ SAVED_MODELS: dict[str, type[Model]] = {
 def make_head(head: object, task: str, seed: int) -> Head:
     made: Head | None = None
     if isinstance(head, Head):
-        made = copy(head)  # learners must not share a warm start
+        made = copy(head)  # Learners must not share a warm start.
     elif isinstance(head, str) and head in HEADS[task]:
         made = HEADS[task][head](seed)
     elif hasattr(head, "fit") and not isinstance(head, type):

@@ -14,14 +14,13 @@ from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
 from fewlabel.heads.mixture import commonness, fit_mixture, pool_precision
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
-from fewlabel.pool import Pool, chunks
-from fewlabel.pool.cache import digest
+from fewlabel.pool import Pool, chunks, digest
 from fewlabel.pool.geometry import Coordinates, Embedding, geometry_of
 from fewlabel.pool.locator import Locator
 from fewlabel.records import flatten, rebuild
 
 TOLERANCE = 3e-4
-MOST_FORECASTS = 1000  # for one checkpoint
+MOST_FORECASTS = 1000  # Each checkpoint forecasts at most this many answers.
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,12 @@ class Parts:
     columns: Columnwise | None = None
 
     def logits(self, features: Floats, coordinates: Coordinates) -> Floats:
-        """Shaped (parts, classes, items)."""
-        each = [
-            self.plain.logits(coordinates.plain),
-            self.joint.logits(coordinates.joint),
-            self.mixture.logits(coordinates.plain),
-        ]
-        each += [self.columns.logits(features)] if self.columns else []
-        stacked: Floats = library(coordinates.plain).stack([part.T for part in each])
+        """Return every part's logits, in the shape (parts, classes, items)."""
+        plain, joint = coordinates
+        each = [self.plain.logits(plain), self.joint.logits(joint), self.mixture.logits(plain)]
+        if self.columns:
+            each.append(self.columns.logits(features))
+        stacked: Floats = library(plain).stack([part.T for part in each])
         return stacked
 
 
@@ -68,7 +65,7 @@ class Stack(Model):
         return scores.margin(softmax(recipe.DOUBT_SHARPNESS * self.beliefs))
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
-        """The working set's coordinates are known already."""
+        """Items in the working set are quicker to score, since their coordinates are already known."""
         locator, inside = Locator(pool), geometry_of(pool).slots(pool, ids) >= 0
         if not inside.any():
             return self.score_features(pool, ids, score)
@@ -120,9 +117,8 @@ class AutoHead(Head):
                 continue
             key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
             parts = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start), key))
-            forecasts.append(
-                parts.logits(examples.features[later], Coordinates(coordinates.plain[later], coordinates.joint[later]))
-            )
+            places = Coordinates(coordinates.plain[later], coordinates.joint[later])
+            forecasts.append(parts.logits(examples.features[later], places))
             answers.append(examples.targets[later])
         return stack_weights(forecasts, answers, prior)
 

@@ -15,8 +15,8 @@ from fewlabel.pool import Pool
 from fewlabel.records import flatten, rebuild
 
 Score = Callable[[Floats], Array]
-HEAVY_WORK = 500_000
-HEAVY_ROWS = 32_768  # in memory at once, on all cores together
+HEAVY_WORK = 500_000  # A model is heavy if it takes more multiplications than this per item.
+HEAVY_ROWS = 32_768  # A heavy model holds this many rows in memory at once, on all cores together.
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: Floats) -> Floats:
-        """A row for each item: class probabilities or, in regression, a value and its standard deviation."""
+        """Return one row per item: class probabilities or, in regression, a value and its standard deviation."""
 
     @property
     def work(self) -> int:
-        """Multiplications an item, if `predict` is plain maths that any thread can run on arrays or tensors, or 0."""
+        """The multiplications per item, or 0 unless `predict` is plain maths that is safe on threads and tensors."""
         return 0
 
     def doubt(self, pool: Pool, working_set: Ints) -> Floats:
@@ -74,15 +74,16 @@ class Model(ABC):
         return self.score_pool(pool, working_set, scores.margin)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
-        """`score` of the predictions for some items of the pool that the model was fitted on."""
+        """Apply `score` to the predictions for some items of the pool that the model was fitted on."""
         return self.score_features(pool, ids, score)
 
     def score_features(self, pool: Pool, ids: Ints, score: Score) -> Array:
-        """The same for any pool. Only a chunk of predictions is held at a time."""
-        if name := not cluster_address() and device(len(ids) * self.work):
+        """Do what `score_pool` does, for any pool. Only one chunk of predictions is held at a time."""
+        name = None if cluster_address() else device(len(ids) * self.work)
+        if name:
             twin = rebuild(type(self), {key: to_device(array, name) for key, array in flatten(self).items()})
-            if there := next((ours for known, ours in scores.UNCHECKED.items() if score is known), None):
-                return pool.map_on(name, lambda rows: to_host(there(twin.predict(rows))), ids)
+            if on_tensors := next((bare for known, bare in scores.UNCHECKED.items() if score is known), None):
+                return pool.map_on(name, lambda rows: to_host(on_tensors(twin.predict(rows))), ids)
             return pool.map_on(name, lambda rows: score(to_host(twin.predict(rows))), ids)
         # A heavy model reads much of itself for each chunk, so it gets few and large ones.
         size = max(min(HEAVY_ROWS, len(ids)) // core_count() + 1, 1024) if self.work > HEAVY_WORK else 0
@@ -109,7 +110,7 @@ class Head(ABC):
 
 @dataclass(frozen=True)
 class Constant(Model):
-    """What is left to predict when all labels are alike."""
+    """A model that predicts the same for every item. It is used when all labels are alike."""
 
     row: Floats
 

@@ -1,4 +1,4 @@
-"""Any scikit-learn estimator as a head, or any object with the same methods."""
+"""A head made from a scikit-learn estimator, or from any object with the same methods."""
 
 from dataclasses import dataclass
 from importlib import import_module
@@ -17,7 +17,7 @@ OFFERS = {"predict_proba": "probabilities", "decision_function": "boundary_dista
 @dataclass(frozen=True)
 class Fitted(Model):
     estimator: Any
-    class_count: int  # 0 in regression
+    class_count: int  # It is 0 in regression.
     scaling: Scaling | None
 
     def predict(self, features: Floats) -> Floats:
@@ -28,12 +28,12 @@ class Fitted(Model):
         return one_hot(np.asarray(self._call("predict", features), int), self.class_count)
 
     def boundary_distance(self, features: Floats) -> Floats:
-        """With more than two classes, the gap between the two best scores."""
+        """With more than two classes, this is the gap between the two best scores."""
         scores = np.asarray(self._call("decision_function", features))
         return np.abs(scores) if scores.ndim == 1 else lead(scores)
 
     def leaf_depth(self, features: Floats) -> Floats:
-        """For a forest, the sum over its trees."""
+        """For a forest, this is the sum over its trees."""
         paths = self._call("decision_path", features)
         return np.asarray((paths[0] if isinstance(paths, tuple) else paths).sum(axis=1), float).ravel()
 
@@ -42,7 +42,7 @@ class Fitted(Model):
 
 
 class EstimatorHead(Head):
-    """Fits a fresh copy of the estimator on the features as they are, unless `scaled`."""
+    """Each fit uses a fresh copy of the estimator. The features are left as they are unless `scaled` is true."""
 
     def __init__(self, estimator: Any, task: str, seed: int, scaled: bool = False) -> None:
         from sklearn.base import clone

@@ -12,8 +12,8 @@ from fewlabel.pool import Pool, Scaling
 
 TUNING_LABELS = 500
 MOST_CENTRES = 3000
-# Log-normal priors, as (median, deviation), on: the curved part's variance, the linear part's, the noise, the overall
-# inverse length. Each column of a narrow table may also depart from that length.
+# These are log-normal priors, as (median, deviation), on the curved part's variance, the linear part's variance, the
+# noise and the overall inverse length. Each column of a narrow table may also depart from that length.
 PRIORS = np.array([(1.0, 1.5), (0.3, 1.5), (0.1, 1.5), (0.6, 1.0)])
 COLUMN_DEVIATION = 0.8
 LEAST_NOISE = 1e-6
@@ -39,7 +39,7 @@ class GaussianProcess(Model):
     kernel: Kernel
     centres: Floats
     weights: Floats
-    root: Floats  # the posterior covariance is the prior's less (K root)(K root)ᵀ
+    root: Floats  # The posterior covariance is the prior covariance minus (K root)(K root)ᵀ.
     noise_variance: float
     offset: float
 
@@ -53,10 +53,9 @@ class GaussianProcess(Model):
 
     def covariance(self, features: Floats, others: Floats) -> Floats:
         left, right = self._scaled(features), self._scaled(others)
-        explained = self._explained(left)
-        return np.asarray(
-            self.kernel(left, right) - explained @ (explained if others is features else self._explained(right)).T
-        )
+        left_explained = self._explained(left)
+        right_explained = left_explained if others is features else self._explained(right)
+        return np.asarray(self.kernel(left, right) - left_explained @ right_explained.T)
 
     def noise(self, features: Floats) -> Floats:
         return np.full(len(features), self.noise_variance)
@@ -87,7 +86,7 @@ class GaussianProcessHead(Head):
         root = np.linalg.inv(np.linalg.cholesky(gram + noise * np.eye(len(gram)))).T
         if len(rows) == len(centres):
             weights = root @ (root.T @ targets)
-        else:  # past the limit, every label still counts, through its likeness to the centres
+        else:  # Past the limit, every label still counts, through its likeness to the centres.
             across = kernel(rows[order], centres)
             weights = np.linalg.lstsq(across.T @ across + noise * gram, across.T @ targets, rcond=1e-14)[0]
         return GaussianProcess(pool.scaling, kernel, centres, weights, root, noise, float(offset))
@@ -100,7 +99,7 @@ def _settings(logs: Floats, width: int, scale: float = 1.0) -> tuple[Kernel, flo
 
 
 def _tune(rows: Floats, targets: Floats, start: Floats | None) -> Floats:
-    """The most probable logarithms of the settings."""
+    """Find the most probable logarithms of the settings."""
     columns = rows.shape[1] if rows.shape[1] < recipe.NARROW else 0
     centre = np.r_[np.log(PRIORS[:, 0]), np.zeros(columns)]
     deviation = np.r_[PRIORS[:, 1], [COLUMN_DEVIATION] * columns]
@@ -111,18 +110,14 @@ def _tune(rows: Floats, targets: Floats, start: Floats | None) -> Floats:
         stretched = rows * kernel.inverse_lengths
         reach = np.sqrt(3 * squared_distances(stretched, stretched))
         decay = kernel.curved * np.exp(-reach)
-        gram = decay * (1 + reach) + kernel.linear * dots + noise * np.eye(len(rows))
+        curved = decay * (1 + reach)
+        gram = curved + kernel.linear * dots + noise * np.eye(len(rows))
         inverse = np.linalg.inv(gram)
         solved = inverse @ targets
-        pull = (inverse - np.outer(solved, solved)) / 2  # the gradient with respect to the Gram matrix
+        pull = (inverse - np.outer(solved, solved)) / 2  # This is the gradient with respect to the Gram matrix.
         bend = -3 * pull * decay
         by_column = 2 * (bend.sum(axis=1) @ stretched**2 - np.einsum("ij,ij->j", stretched, bend @ stretched))
-        overall = [
-            np.vdot(pull, decay * (1 + reach)),
-            kernel.linear * np.vdot(pull, dots),
-            noise * np.trace(pull),
-            by_column.sum(),
-        ]
+        overall = [np.vdot(pull, curved), kernel.linear * np.vdot(pull, dots), noise * np.trace(pull), by_column.sum()]
         surprise = (logs - centre) / deviation
         value = (targets @ solved + np.linalg.slogdet(gram)[1] + surprise @ surprise) / 2
         # The constant keeps the value positive, which the relative tolerance needs.

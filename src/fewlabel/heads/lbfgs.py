@@ -1,6 +1,6 @@
 """L-BFGS in NumPy, in the precision that it is given.
 
-SciPy's works in float64 on its own BLAS threads, which compete with NumPy's and make a round several times slower.
+SciPy's version works in float64 on its own BLAS threads, which fight NumPy's and make a round several times slower.
 """
 
 from collections import deque
@@ -32,7 +32,7 @@ def minimise(objective: Callable[[Floats], tuple[float, Floats]], start: Floats,
                 break
             # Step to the minimum of the parabola through what is known.
             size *= min(0.5, max(0.05, size * slope / (2 * (trial_value - value + size * slope))))
-            if size * slope < 1e-8 * max(value, 1):  # float32 can resolve no further gain
+            if size * slope < 1e-8 * max(value, 1):  # No further gain would show in float32.
                 return point
         step, change = trial - point, trial_gradient - gradient
         if (curvature := float(np.vdot(step, change))) > 0:

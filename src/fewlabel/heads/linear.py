@@ -11,7 +11,7 @@ from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.pool import Pool, Scaling
 
 Link = Literal["identity", "logit", "log"]
-BIAS_FEATURE = 10.0  # large, so that the bias is hardly penalised
+BIAS_FEATURE = 10.0  # It is large so that the bias is hardly penalised.
 PENALTIES = np.geomspace(1e-5, 1e3, 33)
 NEWTON_STEPS = 50
 
@@ -63,9 +63,9 @@ class LinearHead(Head):
         def noise(penalty: float) -> float:
             return max(float(targets @ targets - moments**2 @ (1 / (values + penalty))) / len(targets), 1e-30)
 
-        penalty = self.penalty or min(
-            PENALTIES, key=lambda p: len(targets) * np.log(noise(p)) + np.log1p(values / p).sum()
-        )
+        # A surprise is −2 × the log of the evidence, up to a constant.
+        surprises = [len(targets) * np.log(noise(penalty)) + np.log1p(values / penalty).sum() for penalty in PENALTIES]
+        penalty = self.penalty or PENALTIES[np.argmin(surprises)]
         weights, root = vectors @ (moments / (values + penalty)), vectors * np.sqrt(noise(penalty) / (values + penalty))
         return Linear(pool.scaling, "identity", weights, root, offset, noise(penalty))
 
@@ -93,7 +93,7 @@ class GeneralisedHead(Head):
             curvature = (design.T * slope) @ design + self.penalty * np.eye(len(weights))
             step = np.linalg.solve(curvature, design.T @ (targets - mean) - self.penalty * weights)
             change = float(np.abs(design @ step).max())
-            weights = weights + step / max(1.0, change / 2)  # a full step can overshoot far from the optimum
+            weights = weights + step / max(1.0, change / 2)  # Far from the optimum, a full step can overshoot.
             if change < 1e-7:
                 break
         return Linear(pool.scaling, self.link, weights, np.linalg.inv(np.linalg.cholesky(curvature)).T)
@@ -104,7 +104,7 @@ def _design(scaling: Scaling, features: Floats) -> Floats:
 
 
 def _inverse_link(link: str, predictor: Floats) -> tuple[Floats, Floats]:
-    """The mean, and its slope, which for these links is also the weight W."""
+    """Return the mean and its slope. For these links, the slope is also the weight W."""
     if link == "identity":
         return predictor, np.ones_like(predictor)
     odds = np.exp(np.clip(predictor, -30, 30))

@@ -19,7 +19,7 @@ FEWEST_REFITS, MOST_REFITS = 2, 4
 @dataclass(frozen=True)
 class Mahalanobis(Model):
     means: Floats
-    whiteners: Floats  # one matrix a class, with Qₖ⁻¹ = Wₖ Wₖᵀ
+    whiteners: Floats  # One matrix per class, with Qₖ⁻¹ = Wₖ Wₖᵀ.
 
     def predict(self, features: Floats) -> Floats:
         pairs = zip(self.means, self.whiteners, strict=True)
@@ -35,7 +35,10 @@ class MahalanobisHead(Head):
     def fit(self, pool: Pool, examples: Examples) -> Mahalanobis:
         labels = one_hot(examples.targets, examples.class_count)
         model = _estimate(examples.features, labels, lost_degrees=0 if self.transductive else 1)
-        if not self.transductive or not len(queries := pool.rows(np.setdiff1d(pool.sample(QUERIES), examples.ids))):
+        if not self.transductive:
+            return model
+        queries = pool.rows(np.setdiff1d(pool.sample(QUERIES), examples.ids))
+        if not len(queries):
             return model
         shares = model.predict(queries)
         for refit in range(1, MOST_REFITS + 1):

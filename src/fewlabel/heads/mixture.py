@@ -1,4 +1,4 @@
-"""A Gaussian mixture over the whole pool, with one component a class and one shared covariance."""
+"""A Gaussian mixture over the whole pool, with one component per class and one shared covariance."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from fewlabel.heads.softmax import Dense
 
 
 def commonness(targets: Ints) -> Floats:
-    """1 for each class, unless it has far fewer labels than the others. Only then is it presumed to be rare."""
+    """Return 1 for each class, or less for one with far fewer labels than the others, which is presumed to be rare."""
     counts = np.bincount(targets)
     return np.asarray(np.minimum(counts / (recipe.RARE_SHARE * counts.mean()), 1), np.float32)
 
@@ -25,13 +25,11 @@ def fit_mixture(
 ) -> Dense:
     """Run expectation–maximisation, anchored to the supervised logits `beliefs`, and return the mixture's logits.
 
-    `slots` says which of the `items` each `labelled` row is, or −1.
+    `slots` says which of the `items` each `labelled` row is, or has −1 for a row that is not among them.
     """
     labels = one_hot(targets, beliefs.shape[1])
-    extra_sums, extra_counts = (
-        (recipe.LABEL_WEIGHT - 1) * labels.T @ labelled,
-        (recipe.LABEL_WEIGHT - 1) * labels.sum(axis=0),
-    )
+    extra_sums = (recipe.LABEL_WEIGHT - 1) * labels.T @ labelled
+    extra_counts = (recipe.LABEL_WEIGHT - 1) * labels.sum(axis=0)
     anchor, prior = recipe.ANCHORING * beliefs, commonness(targets)
     logits = 2 * anchor
     for _ in range(recipe.MIXTURE_STEPS):
@@ -44,8 +42,7 @@ def fit_mixture(
         reach = precision @ between.T
         correction = np.linalg.solve(np.eye(len(means), dtype=np.float32) - between @ reach, (means @ reach).T)
         weights = precision @ means.T + reach @ correction
-        mixture = Dense(
-            recipe.MIXTURE_SCALE * weights, np.log(prior) - recipe.MIXTURE_SCALE / 2 * (means.T * weights).sum(axis=0)
-        )
+        bias = np.log(prior) - recipe.MIXTURE_SCALE / 2 * (means.T * weights).sum(axis=0)
+        mixture = Dense(recipe.MIXTURE_SCALE * weights, bias)
         logits = anchor + mixture.logits(items)
     return mixture

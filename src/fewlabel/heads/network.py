@@ -1,4 +1,4 @@
-"""A network with one hidden layer and dropout. Left on when predicting, dropout makes it a committee."""
+"""A network with one hidden layer and dropout. If dropout stays on when it predicts, it acts as a committee."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,14 +27,14 @@ class Network(Model):
         return self.output.predict(np.maximum(self.hidden.logits(features), 0))
 
     def passes(self, features: Floats, seed: int, count: int) -> Iterator[Floats]:
-        """Probabilities under `count` dropout masks. A seed gives the same masks for every item."""
+        """Yield the probabilities under `count` dropout masks. A seed gives the same masks for every item."""
         active = np.maximum(self.hidden.logits(features), 0)
         for mask in np.random.default_rng(seed).random((count, HIDDEN, 1)) < KEEP:
             yield Dense(self.output.weights * mask / KEEP, self.output.bias).predict(active)
 
 
 class NetworkHead(Head):
-    """Trained from scratch by Adam."""
+    """Each fit trains a new network from scratch, with Adam."""
 
     offers = ("probabilities", "passes")
 
@@ -45,17 +45,15 @@ class NetworkHead(Head):
         rng, inputs = np.random.default_rng(self.seed), pool.scaling(examples.features)
         wanted = one_hot(examples.targets, examples.class_count)
         shapes = [(pool.width, HIDDEN), (HIDDEN,), (HIDDEN, examples.class_count), (examples.class_count,)]
-        parameters = [
-            rng.standard_normal(shape, np.float32) * size for shape, size in zip(shapes, (0.3, 0, 0.1, 0), strict=True)
-        ]
+        spreads = zip(shapes, (0.3, 0, 0.1, 0), strict=True)
+        parameters = [rng.standard_normal(shape, np.float32) * spread for shape, spread in spreads]
         averages = [np.zeros((2, *shape), np.float32) for shape in shapes]
         for step in range(1, STEPS + 1):
             batch = rng.permutation(len(inputs))[:BATCH]
             kept = (rng.random((len(batch), HIDDEN), np.float32) < KEEP) / np.float32(KEEP)
             rate = RATE * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            for value, slope, (mean, square) in zip(
-                parameters, gradients(parameters, inputs[batch], wanted[batch], kept), averages, strict=True
-            ):
+            slopes = gradients(parameters, inputs[batch], wanted[batch], kept)
+            for value, slope, (mean, square) in zip(parameters, slopes, averages, strict=True):
                 slope += DECAY * value
                 mean += 0.1 * (slope - mean)
                 square += 0.01 * (slope * slope - square)
@@ -64,7 +62,7 @@ class NetworkHead(Head):
 
 
 def gradients(parameters: list[Floats], inputs: Floats, wanted: Floats, kept: Floats) -> list[Floats]:
-    """Of the mean cross-entropy."""
+    """Return the gradient of the mean cross-entropy with respect to each parameter."""
     first, first_bias, second, second_bias = parameters
     active = np.maximum(inputs @ first + first_bias, 0) * kept
     error = (softmax(active @ second + second_bias) - wanted) / len(inputs)

@@ -1,4 +1,4 @@
-"""Whether labelled data can be split by hyperplanes (Albert and Anderson, 1984)."""
+"""A test of whether labelled data can be split by hyperplanes (Albert and Anderson, 1984)."""
 
 from typing import Literal
 
@@ -27,7 +27,7 @@ def regime(features: Floats, targets: Ints, most: int = MOST_COEFFICIENTS) -> Re
     centred = features - features.mean(axis=0, dtype=float)
     inputs = np.hstack([centred / np.maximum(centred.std(axis=0), 1e-30), np.ones((len(features), 1))])
     if len(inputs) <= inputs.shape[1] and np.linalg.matrix_rank(inputs) == len(inputs):
-        return "separated"  # independent rows can be given any logits at all
+        return "separated"  # Independent rows can be given any logits at all.
     classes = int(targets.max()) + 1
     items, rivals = np.nonzero(np.arange(classes) != targets[:, None])
     if 2 * len(items) * inputs.shape[1] > most:
@@ -36,7 +36,7 @@ def regime(features: Floats, targets: Ints, most: int = MOST_COEFFICIENTS) -> Re
             "(2 × items × classes × features). Use fewer labels, classes or dimensions."
         )
     signs = sparse.csr_array(np.eye(classes)[targets[items]] - np.eye(classes)[rivals])
-    # Class 0's weights are 0.
+    # Only differences between classes matter, so the weights of class 0 are fixed at 0.
     margins = sparse.hstack([signs[:, [k]].multiply(inputs[items]) for k in range(1, classes)])
     # Each margin must reach its own t in [0, 1]. Weights can be scaled up, so at the optimum each t is 0 or 1.
     result = linprog(

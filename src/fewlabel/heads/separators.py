@@ -1,4 +1,4 @@
-"""The two learners of the theory: a threshold on a line, and a halfspace through the origin."""
+"""The two classic learners of active-learning theory: a threshold on a line, and a halfspace through the origin."""
 
 import math
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ import numpy as np
 from fewlabel.arrays import Floats, one_hot, squared_lengths
 from fewlabel.errors import FewlabelError
 from fewlabel.heads.base import Examples, Head, Model
-from fewlabel.pool import Pool
-from fewlabel.pool.cache import digest
+from fewlabel.pool import Pool, digest
 
 DESCENT_STEPS = 80
 ANNEALING = 6
@@ -48,7 +47,7 @@ class ThresholdHead(Head):
             )
         order = np.argsort(examples.features[:, 0])
         places, second = examples.features[order, 0].astype(float), examples.targets[order]
-        # For a threshold in each gap between answers: the mistakes, if the second class is the upper one.
+        # Count the mistakes of a threshold in each gap between answers, supposing that the second class lies above it.
         mistakes = (np.cumsum(second) + (1 - second).sum() - np.cumsum(1 - second))[:-1]
         sign = 1.0 if mistakes.min() <= len(second) - mistakes.max() else -1.0
         mistakes = mistakes if sign > 0 else len(second) - mistakes
@@ -65,8 +64,8 @@ class HalfspaceHead(Head):
     """
 
     narrowing: float = 0.65
-    labels_a_dimension: int = 4
-    growth: float = 1.0  # of the labels an epoch. Noisy answers need about 1 / narrowing²
+    labels_per_dimension: int = 4
+    growth: float = 1.0  # The labels per epoch grow by this factor. Noisy answers need about 1 / narrowing².
     offers = ("boundary_distance", "band")
 
     def fit(self, pool: Pool, examples: Examples) -> Separator:
@@ -75,19 +74,20 @@ class HalfspaceHead(Head):
         signed = examples.features.astype(float) * (2 * examples.targets - 1)[:, None]
         spread = math.sqrt(squared_lengths(pool.rows(pool.sample(1000))).mean() / pool.width)
         normal, angle = _unit(signed[: pool.width].sum(axis=0)), math.pi
-        start, size = 0, self.labels_a_dimension * pool.width + 4.0
+        start, size = 0, self.labels_per_dimension * pool.width + 4.0
         while (stop := start + round(size)) <= len(signed):
             fit = partial(_best_within, signed[start:stop], normal, angle, angle * spread)
             key = digest(signed[start:stop], normal, np.array(angle))
             normal = pool.cache.get(f"epoch-{start}", fit, key)["normal"]
             angle, start, size = angle * self.narrowing, stop, size * self.growth
-        for turn in range(0 if start else ANNEALING):  # within the first epoch: the fewest mistakes on what there is
-            normal = _best_within(signed, normal, angle / 2**turn, angle / 2**turn * spread)["normal"]
+        if start == 0:  # The first epoch is not complete, so seek the fewest mistakes on the labels so far.
+            for turn in range(ANNEALING):
+                normal = _best_within(signed, normal, angle / 2**turn, angle / 2**turn * spread)["normal"]
         return Separator(normal, 0.0, angle * spread / 2)
 
 
 def _best_within(signed: Floats, centre: Floats, angle: float, width: float) -> dict[str, Floats]:
-    """Projected descent on a logistic loss at the scale of the band, as a convex stand-in for the mistakes."""
+    """Run projected descent on a logistic loss at the scale of the band, as a convex stand-in for the mistakes."""
     normal = centre
     for step in range(DESCENT_STEPS):
         pull = (1 - np.tanh(signed @ normal * (10 / width))) @ signed

@@ -15,12 +15,12 @@ from fewlabel.scores import lead
 
 PENALTY = 1 / 30
 TOLERANCE = 1e-4
-QUICK_PROGRAMME = 100_000  # coefficients; a fit does not wait for a larger linear programme
+QUICK_PROGRAMME = 100_000  # A fit does not wait for a linear programme with more coefficients than this.
 
 
 @dataclass(frozen=True)
 class Dense(Model):
-    """p = softmax(features @ weights + bias)."""
+    """The model p = softmax(features @ weights + bias)."""
 
     weights: Floats
     bias: Floats
@@ -30,7 +30,7 @@ class Dense(Model):
         return self.weights.size
 
     def logits(self, features: Floats) -> Floats:
-        """Laid out class by class in memory: NumPy reduces short rows several times faster so."""
+        """The result lies class by class in memory, which lets NumPy reduce its short rows several times faster."""
         result: Floats = (self.weights.T @ features.T).T
         result += self.bias
         return result
@@ -52,7 +52,7 @@ class Dense(Model):
 
 @dataclass
 class SoftmaxHead(Head):
-    """Minimises Σ cross-entropy + `penalty` ‖W‖² / 2 on the scaled features; `penalty` is scikit-learn's 1 / C."""
+    """A fit minimises Σ cross-entropy + `penalty` ‖W‖² / 2 on scaled features. `penalty` is scikit-learn's 1 / C."""
 
     penalty: float = PENALTY
     tolerance: float = TOLERANCE
@@ -61,7 +61,7 @@ class SoftmaxHead(Head):
 
     def fit(self, pool: Pool, examples: Examples) -> Dense:
         features, targets = pool.scaling(examples.features), examples.targets
-        start = self._last if self.penalty else None  # without an optimum, the result would depend on the start
+        start = self._last if self.penalty else None  # Without an optimum, the result would depend on the start.
         self._last = fit_dense(features, targets, self.penalty, start=start, tolerance=self.tolerance)
         if not self.penalty and (problem := _lacking_optimum(features, targets, self._last)):
             warnings.warn(problem, stacklevel=2)
@@ -73,9 +73,9 @@ def _lacking_optimum(features: Floats, targets: Ints, fit: Dense) -> str | None:
         found = regime_of(features, targets, fit, QUICK_PROGRAMME)
     except FewlabelError:
         return "The fit does not separate the labels. `study regime` says if they overlap."
-    return (
-        None if found == "overlapping" else f"The labels are {found}, so without a penalty the weights have no optimum."
-    )
+    if found == "overlapping":
+        return None
+    return f"The labels are {found}, so without a penalty the weights have no optimum."
 
 
 def regime_of(features: Floats, targets: Ints, fit: Dense | None = None, most: int = MOST_COEFFICIENTS) -> Regime:
@@ -101,7 +101,7 @@ def fit_dense(
     being written off because it is rare among the labels.
     """
     inputs = np.hstack([features, np.full((len(features), 1), bias_feature)], dtype=np.float32)
-    # Arrays hold one row a class, so that sums over the classes run along contiguous memory.
+    # Arrays hold one row per class, so that sums over the classes run along contiguous memory.
     wanted = targets.T if targets.ndim == 2 else np.arange(targets.max() + 1)[:, None] == targets
     weight = np.ones(len(inputs), np.float32) if importance is None else importance.astype(np.float32)
     weighted = np.ascontiguousarray(wanted * weight, np.float32)

@@ -1,4 +1,4 @@
-"""How much to trust each part of a model, judged by how it predicted answers before it saw them."""
+"""The weight of each part of a model, judged by how well it predicted answers before it saw them."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ ABSENT = -1e4
 
 
 def stack_weights(forecasts: Sequence[Floats], answers: Sequence[Ints], prior: Floats) -> Floats:
-    """The most probable w for p = softmax(Σ wₖ logitsₖ), under a Gaussian prior. Later answers count more.
+    """Find the most probable w for p = softmax(Σ wₖ logitsₖ), under a Gaussian prior. Later answers count more.
 
     Each forecast has the shape (parts, classes known at the time, answers). Answers were chosen by their features
     alone, so their likelihood is not biased by the choice, as cross-validation on them would be.
@@ -26,7 +26,8 @@ def stack_weights(forecasts: Sequence[Floats], answers: Sequence[Ints], prior: F
     start = 0
     for forecast in forecasts:
         _, known, length = forecast.shape
-        logits[:, :known, start : start + length], absent[:known, start : start + length] = forecast, 0
+        logits[:, :known, start : start + length] = forecast
+        absent[:known, start : start + length] = 0
         start += length
     recency = np.linspace(0, 2, count + 2, dtype=np.float32)[1:-1]
     observed, flat = logits[:, targets, np.arange(count)], logits.reshape(len(prior), -1)

@@ -1,7 +1,7 @@
 """The features of the items, and everything that can be computed from them without labels."""
 
-from fewlabel.pool.cache import Cache
+from fewlabel.pool.cache import Cache, digest
 from fewlabel.pool.pool import Pool, chunks
 from fewlabel.pool.scaling import Scaling
 
-__all__ = ["Cache", "Pool", "Scaling", "chunks"]
+__all__ = ["Cache", "Pool", "Scaling", "chunks", "digest"]

@@ -24,7 +24,7 @@ def digest(*arrays: Array) -> str:
 
 
 class Cache:
-    """One slot a name. A slot is filled anew when its key changes, or its file is missing or damaged."""
+    """Each name has one slot. It is filled anew when its key changes, or when its file is missing or damaged."""
 
     def __init__(self, folder: Path | None = None, version: str = "") -> None:
         self._folder = folder

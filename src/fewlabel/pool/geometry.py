@@ -1,4 +1,4 @@
-"""What the unlabelled items say about the shape of the data. It is computed once a pool, on a working set."""
+"""What the unlabelled items say about the shape of the data. It is computed once per pool, on a working set."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,55 +17,54 @@ from fewlabel.records import flatten, rebuild
 
 WORKING_SET = 16_000
 UNUSUAL_SHARE = 1 / 16
-SCANNED = 12  # working sets' worth of items are searched for unusual ones
-SUSPECTS = 10  # for each unusual item that is kept
+SCANNED = 12  # The search for unusual items covers this many times the size of the working set.
+SUSPECTS = 10  # This many items get a close look for each unusual item that is kept.
 WHITENING_SAMPLE = 4000
 COVER_NEIGHBOURS = 128
-BLEND_ROWS = 64  # their neighbours' places fit in a core's cache
+BLEND_ROWS = 64  # The places of this many rows' neighbours fit in a core's cache.
 
 
 class Coordinates(NamedTuple):
-    plain: Floats  # the item by itself
-    joint: Floats  # the whitened item beside its place in the graph
+    plain: Floats  # The item by itself.
+    joint: Floats  # The whitened item beside its place in the graph.
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """Gives the views of any item. A new item takes its place in the graph from its nearest anchors."""
+    """The map from any item to its coordinates. A new item takes its place in the graph from its nearest anchors."""
 
     basis: Basis
     whitening: Floats
-    anchors: Floats  # the working set, whitened
-    places: Floats  # the working set's spectral coordinates
+    anchors: Floats  # The whitened working set.
+    places: Floats  # The working set's spectral coordinates.
     mean_place: Floats
     cells: Cells | None = None
 
     @property
     def work(self) -> int:
-        """About how many multiplications an item takes."""
+        """The rough number of multiplications per item."""
         searched = self.cells.shortlists.shape[1] if self.cells else len(self.anchors)
         return int(self.whitening.size + searched * self.anchors.shape[1])
 
     def __call__(self, features: Floats) -> Coordinates:
         direction, plain = self.basis(features)
         whitened = unit(direction @ self.whitening)
-        return Coordinates(
-            plain, _join(whitened, _blend(*_link(whitened, self.anchors, self.cells), self.places) - self.mean_place)
-        )
+        place = _blend(*_link(whitened, self.anchors, self.cells), self.places) - self.mean_place
+        return Coordinates(plain, _join(whitened, place))
 
 
 @dataclass(frozen=True)
 class Geometry:
-    ids: Ints  # the working set's positions in the pool, ascending
+    ids: Ints  # The working set's positions in the pool, ascending.
     embedding: Embedding
     plain: Floats
     joint: Floats
-    neighbours: Ints  # each item's nearest in the joint view, itself included
-    distances: Floats  # squared, to those neighbours
-    reach: Floats  # the typical squared distance to the k-th neighbour, for every k
+    neighbours: Ints  # Each item's nearest items in the joint coordinates, itself included.
+    distances: Floats  # The squared distances to those neighbours.
+    reach: Floats  # The typical squared distance to the k-th neighbour, for every k.
 
     def slots(self, pool: Pool, ids: Ints) -> Ints:
-        """Where items, or copies of them, are in the working set; −1 for those outside it."""
+        """Find items, or copies of them, in the working set. An item outside it gets −1."""
         wanted = np.where(ids < 0, -1, pool.original[ids])
         slots = np.minimum(np.searchsorted(self.ids, wanted), len(self.ids) - 1)
         return np.where(self.ids[slots] == wanted, slots, -1)
@@ -101,7 +100,7 @@ def _survey(pool: Pool) -> Geometry:
 
 
 def _working_set(pool: Pool) -> Ints:
-    """All items or, if they are too many, a random sample plus the items least like it, where rare classes are."""
+    """Take all items or, if they are too many, a random sample plus the items least like it, to catch rare classes."""
     if len(scanned := pool.sample(SCANNED * WORKING_SET)) <= WORKING_SET:
         return scanned
     unusual_count = int(UNUSUAL_SHARE * WORKING_SET)

@@ -16,19 +16,19 @@ class Locator:
     def of_items(self, ids: Ints) -> Coordinates:
         coordinates, outside = self._look_up(ids)
         if len(outside):
-            coordinates.plain[outside], coordinates.joint[outside] = self._geometry.embedding(
-                self.pool.rows(ids[outside])
-            )
+            embedded = self._geometry.embedding(self.pool.rows(ids[outside]))
+            coordinates.plain[outside], coordinates.joint[outside] = embedded
         return coordinates
 
     def of_examples(self, ids: Ints, features: Floats) -> Coordinates:
-        """For rows that come back every round, and may not be in the pool at all. Each is embedded once."""
+        """Examples come back every round, and may not be in the pool at all, so each is embedded only once."""
         coordinates, outside = self._look_up(ids)
         keys = row_hashes(features[outside])
         unseen = np.flatnonzero([key not in self._remembered for key in keys.tolist()])
-        for chunk in chunks(unseen) if len(unseen) else ():
-            embedded = zip(*self._geometry.embedding(features[outside[chunk]]), strict=True)
-            self._remembered.update(zip(keys[chunk].tolist(), embedded, strict=True))
+        if len(unseen):
+            for chunk in chunks(unseen):
+                embedded = zip(*self._geometry.embedding(features[outside[chunk]]), strict=True)
+                self._remembered.update(zip(keys[chunk].tolist(), embedded, strict=True))
         for row, key in zip(outside, keys.tolist(), strict=True):
             coordinates.plain[row], coordinates.joint[row] = self._remembered[key]
         return coordinates

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours by blocked matrix products. Memory is a block of rows, never items × items."""
+"""Exact nearest neighbours by blocked matrix products. Memory holds one block of rows, never items × items."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ BLOCK_CELLS = 4_000_000
 
 
 def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
-    """For each query, the `count` items with the largest dot product, and those products, best first."""
+    """For each query, find the `count` items with the largest dot product, and those products, best first."""
     count = min(count, len(items))
     if library(queries) is not np:
         return _nearest_tensors(queries, items, count)

@@ -17,15 +17,15 @@ from fewlabel.pool.scaling import Scaling
 
 CHUNK_ROWS = 4096
 SHARD_ROWS = 65_536
-DEVICE_CELLS = 2**25  # in a chunk on a device, where an item counts as at least 1,024
+DEVICE_CELLS = 2**25  # The size of a chunk on a device. Each item counts as at least 1,024 cells.
 SCALING_SAMPLE = 20_000
-FileLayout = tuple[str, Any, int, Any]  # path, type, offset and shape
+FileLayout = tuple[str, Any, int, Any]  # The path, type, offset and shape.
 
 
 def row_hashes(features: Array) -> Array:
     """A 64-bit hash of each row's float32 values."""
-    bits = (features.astype(np.float32) + np.float32(0)).view(np.uint32)  # adding 0 turns −0 into 0
-    bits ^= bits >> np.uint32(15)  # round numbers differ in their top bits only
+    bits = (features.astype(np.float32) + np.float32(0)).view(np.uint32)  # Adding 0 turns −0 into 0.
+    bits ^= bits >> np.uint32(15)  # Round numbers differ in their top bits only.
     return np.asarray(np.einsum("ij,j->i", bits, scramble(np.arange(features.shape[1])) | np.uint64(1)))
 
 
@@ -76,7 +76,7 @@ class Pool:
         return np.concatenate(on_all_cores(apply, parts) if threads else list(map(apply, parts)))
 
     def map_on(self, device: str, function: Callable[[Any], Array], ids: Ints) -> Array:
-        """Like `map`, but the function gets tensors. A pool that fits stays on the device for the next pass."""
+        """Do what `map` does, but give the function tensors. A pool that fits stays on the device for the next pass."""
         size = max(DEVICE_CELLS // max(self.width, 1024), 1)
         if device not in self._on_device and 2 * len(ids) > len(self) and has_room(device, 4 * self.features.size):
             starts = range(0, len(self), size)
@@ -87,14 +87,14 @@ class Pool:
         return np.concatenate([function(copy[to_device(chunk, device)]) for chunk in chunks(ids, size)])
 
     def _span(self, ids: Ints) -> slice | None:
-        """The rows around these, if they are nearly all wanted: reading in place beats gathering."""
+        """Return the slice that holds these rows if they nearly fill it, since reading in place beats gathering."""
         if not len(ids):
             return None
         span = slice(int(ids.min()), int(ids.max()) + 1)
         return span if span.stop - span.start < 1.1 * len(ids) and self.present[span].all() else None
 
     def sample(self, size: int) -> Ints:
-        """Up to `size` distinct items, always the same ones, in order of position."""
+        """Choose up to `size` distinct items, always the same ones, in order of position."""
         if size not in self._samples:
             ids = np.flatnonzero(self.distinct)
             self._samples[size] = ids if len(ids) <= size else np.sort(ids[np.argpartition(scramble(ids), size)[:size]])
@@ -102,11 +102,12 @@ class Pool:
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling(**self.cache.get("scaling", lambda: vars(Scaling.fit(self.rows(self.sample(SCALING_SAMPLE))))))
+        arrays = self.cache.get("scaling", lambda: vars(Scaling.fit(self.rows(self.sample(SCALING_SAMPLE)))))
+        return Scaling(**arrays)
 
     @cached_property
     def original(self) -> Ints:
-        """For each item, the position of its first copy: its own, if it is the first."""
+        """For each item, the position of its first copy, which may be the item itself."""
 
         def find() -> dict[str, Array]:
             ids = np.flatnonzero(self.present).astype(np.int32)
@@ -119,12 +120,12 @@ class Pool:
 
     @cached_property
     def distinct(self) -> Mask:
-        """True for one item of each set of copies."""
+        """A mask that marks one item of each set of copies."""
         return np.asarray(self.present & (self.original == np.arange(len(self), dtype=np.int32)))
 
 
 def chunks(ids: Ints, size: int = CHUNK_ROWS) -> list[Ints]:
-    """At least one, so that a function's result has its shape even with no ids."""
+    """Split ids into chunks. There is always at least one, so that a result has its shape even with no ids."""
     return [ids[start : start + size] for start in range(0, max(len(ids), 1), size)]
 
 
@@ -142,6 +143,5 @@ def _map_shard(function: Callable[[Floats], Array], layout: FileLayout, size: in
     path, dtype, offset, shape = layout
     first = int(ids.min())
     rows = np.memmap(path, dtype, "r", offset, shape)[first : ids.max() + 1]
-    return Pool(rows, present=np.isin(np.arange(len(rows)), ids - first, kind="table")).map(
-        function, ids - first, size=size
-    )
+    present = np.isin(np.arange(len(rows)), ids - first, kind="table")
+    return Pool(rows, present=present).map(function, ids - first, size=size)

@@ -22,7 +22,7 @@ class Scaling:
         centred = sample - mean
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(sample))
         varies = spread > 1e-7 * np.abs(mean)
-        factor = varies / np.where(varies, spread, 1) if _has_mixed_units(sample, spread) else 1.0 * varies
+        factor = varies / np.where(varies, spread, 1) if _has_mixed_units(sample, spread) else varies.astype(float)
         factor /= np.linalg.norm(spread * factor) or 1
         return cls(mean, factor.astype(np.float32))
 

@@ -1,4 +1,4 @@
-"""A copy of a pool in one byte a feature, on which a dense layer runs twice as fast, with a known error."""
+"""A copy of a pool in one byte per feature, on which a dense layer runs twice as fast, with a known error."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,10 +10,10 @@ from fewlabel.arrays import Array, Floats, squared_lengths
 from fewlabel.compute import on_all_cores, session_of
 from fewlabel.pool.pool import CHUNK_ROWS, SCALING_SAMPLE, Pool
 
-# Features get 7 bits, since AVX2 adds pairs of products in 16.
+# Features get 7 bits, since AVX2 adds pairs of products in 16 bits.
 FEATURE_STEPS, WEIGHT_STEPS, ZERO = 63, 126, 64
-HEADROOM = 1.1  # over the sample's range
-DEVIATIONS = 4  # for each logit; the gap between two then has room for about 5.7
+HEADROOM = 1.1  # The codes cover this many times the sample's range.
+DEVIATIONS = 4  # This bounds each logit's error. The gap between two logits then has room for about 5.7.
 LAYER = """
 <ir_version: 8, opset_import: ["": 13, "com.microsoft": 1]>
 layer (uint8[n, d] codes, uint8 zero, int8[d, k] weights, float scale, float[k] bias) => (float[k, n] by_class) {
@@ -41,10 +41,10 @@ class Sketch:
         self._squared_lengths = np.concatenate(self._in_blocks(self._encode))
 
     def map(self, weights: Floats, bias: Floats, function: Callable[[Floats, Floats], Array]) -> Array:
-        """`function` of each item's rough probabilities, and of a bound on the error in any of its logits."""
+        """Apply `function` to each item's rough probabilities and a bound on the error in any of its logits."""
         steps = weights * self._step[:, None]
         scale = np.float32(max(np.abs(steps).max(), 1e-30) / WEIGHT_STEPS)
-        rounded = np.rint(steps / scale + self._weight_shift[:, None])  # this shift moves all logits alike
+        rounded = np.rint(steps / scale + self._weight_shift[:, None])  # This shift moves all logits alike.
         bias = (bias + self._centre @ weights - scale * (self._shift @ rounded)).astype(np.float32)
         layer = {"zero": np.array(ZERO, np.uint8), "weights": rounded.astype(np.int8), "scale": np.array(scale)}
         variance = (squared_lengths(steps.T).max() + scale**2 * self._squared_lengths) / 12
@@ -59,9 +59,9 @@ class Sketch:
         return on_all_cores(function, [slice(i, i + CHUNK_ROWS) for i in range(0, len(self.pool), CHUNK_ROWS)])
 
     def _encode(self, rows: slice) -> Floats:
-        """Fill in these rows' codes, and return their squared lengths: NaN for a row that is out of range."""
+        """Fill in these rows' codes, and return their squared lengths, with NaN for a row that is out of range."""
         steps = np.subtract(self.pool.features[rows], self._centre, dtype=np.float32)
-        with np.errstate(all="ignore"):  # such a row's codes are never trusted
+        with np.errstate(all="ignore"):  # The codes of such a row are never trusted.
             steps /= self._step
             fits = np.maximum(steps.max(axis=1), -steps.min(axis=1)) < FEATURE_STEPS - 0.5
             lengths = np.where(fits, squared_lengths(steps) + steps.shape[1] / 12, np.nan)

@@ -41,7 +41,7 @@ STRATEGIES: dict[str, Callable[[], Strategy]] = {
 
 def make_strategy(strategy: object) -> Strategy:
     if isinstance(strategy, Strategy):
-        return deepcopy(strategy)  # learners must not share work between rounds
+        return deepcopy(strategy)  # Learners must not share the work that a strategy keeps between rounds.
     if isinstance(strategy, str) and strategy in STRATEGIES:
         return STRATEGIES[strategy]()
     if callable(strategy) and not isinstance(strategy, type):

@@ -21,8 +21,9 @@ class Auto(Strategy):
     def pick(self, round: Round, count: int) -> Ints:
         geometry = geometry_of(round.pool)
         is_open = np.isin(geometry.ids, round.candidates, kind="table")
-        outside = len(round.candidates) > is_open.sum()
-        scouts = count if not is_open.any() else int(round.rng.binomial(count, recipe.SCOUT_SHARE)) if outside else 0
+        scouts = 0 if is_open.any() else count
+        if 0 < is_open.sum() < len(round.candidates):
+            scouts = int(round.rng.binomial(count, recipe.SCOUT_SHARE))
         covering = self._cover(round, geometry, is_open, count - scouts) if count > scouts else geometry.ids[:0]
         return np.concatenate([covering, _scout(round, geometry, scouts)]) if scouts else covering
 
@@ -50,12 +51,11 @@ class Auto(Strategy):
             eligible, merit = is_open, (gain + 1e-9) * appeal
             if turn < early:
                 eligible = _cut_off(items, pool.scaling(pool.rows(np.r_[round.taken, geometry.ids[picks]])), is_open)
-            if (
-                one_class or len(round.taken) + turn < recipe.FIRST_ITEMS
-            ):  # a new class is wanted, so distance counts too
+            if one_class or len(round.taken) + turn < recipe.FIRST_ITEMS:  # Distance helps to find a new class.
                 gaps = np.minimum(gaps, (2 - 2 * geometry.joint[picks[-1:]] @ geometry.joint.T).min(axis=0, initial=4))
                 merit *= np.maximum(gaps, 1e-3) ** recipe.FIRST_SPREAD
-            picks.append(best := int(np.where(eligible, merit, -np.inf).argmax()))
+            best = int(np.where(eligible, merit, -np.inf).argmax())
+            picks.append(best)
             is_open[best] = False
             rows, columns = np.divmod(np.flatnonzero(geometry.neighbours.ravel() == best), kernel.shape[1])
             gain -= gains(rows)
@@ -71,8 +71,8 @@ class Auto(Strategy):
 
 
 def _scout(round: Round, geometry: Geometry, count: int) -> Ints:
-    """The most doubtful of a fresh sample from outside the working set, so that every item can be reached."""
-    sample = round.shortlist(SCOUTED + count + len(geometry.ids))  # enough, even if the whole working set is among them
+    """Pick the most doubtful of a fresh sample from outside the working set, so that every item can be reached."""
+    sample = round.shortlist(SCOUTED + count + len(geometry.ids))  # The whole working set may be among them.
     sample = round.rng.permutation(np.setdiff1d(sample, geometry.ids))[: SCOUTED + count]
     if not len(sample) or "probabilities" not in round.head.offers or not (model := round.model()):
         return sample[:count]
@@ -80,7 +80,7 @@ def _scout(round: Round, geometry: Geometry, count: int) -> Ints:
 
 
 def _cut_off(items: Floats, taken: Floats, is_open: Mask) -> Mask:
-    """The open items beyond a wide empty stretch around all that is taken or, if there is none, all open items.
+    """Mark the open items that a wide empty stretch parts from all taken items, or all open items if there are none.
 
     The kernel sees only near neighbours, so by itself it may pick twice from a large cluster before a distant one.
     """

@@ -10,7 +10,7 @@ MOST_CANDIDATES = 50_000
 
 
 class Badge(Informed):
-    """A gradient is (p − onehot) ⊗ x. Dot products of those factor in two, so they are never formed."""
+    """A gradient is (p − onehot) ⊗ x. The dot product of two splits into two factors, so none is ever formed."""
 
     needs = "probabilities"
 

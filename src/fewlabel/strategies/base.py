@@ -17,11 +17,11 @@ class Round:
     """All that a strategy may look at."""
 
     pool: Pool
-    candidates: Ints  # the positions to pick from, ascending; no two are copies
-    taken: Ints  # labelled, handed out or set aside
+    candidates: Ints  # The positions to pick from, ascending. No two are copies.
+    taken: Ints  # The items that are labelled, handed out or set aside.
     examples: Examples
     head: Head
-    model: Callable[[], Model | None]  # fitted on first use; None until there is something to tell apart
+    model: Callable[[], Model | None]  # It fits on first use, and gives None until there are two different labels.
     rng: np.random.Generator
 
     def at_random(self, count: int) -> Ints:
@@ -40,12 +40,12 @@ class Round:
 class Strategy(ABC):
     """Each learner has its own instance, which may keep work from one round for the next."""
 
-    needs: str | None = None  # what the head must offer
-    partner = "softmax"  # a head that does
+    needs: str | None = None  # What the head must offer.
+    partner = "softmax"  # The name of a head that offers it.
 
     @abstractmethod
     def pick(self, round: Round, count: int) -> Ints:
-        """Up to `count` different candidates, best first, and at least one. There are at least `count` candidates."""
+        """Pick from one to `count` different candidates, best first. The round has at least `count` candidates."""
 
 
 class Informed(Strategy):

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, largest
+from fewlabel.arrays import Ints, largest
 from fewlabel.strategies.base import Informed, Round
 
 
 class Distance(Informed):
     """Ask nearest to the decision boundary."""
 
-    needs, partner = "boundary_distance", "softmax"
+    needs = "boundary_distance"
 
     def pick_with(self, model: Any, round: Round, count: int) -> Ints:
         return round.candidates[largest(-round.pool.map(model.boundary_distance, round.candidates), count)]
@@ -33,12 +33,12 @@ class Band(Informed):
     needs, partner = "band", "halfspace"
 
     def pick_with(self, model: Any, round: Round, count: int) -> Ints:
-        outside: Floats = np.maximum(round.pool.map(model.boundary_distance, round.candidates) - model.band, 0)
+        outside = np.maximum(round.pool.map(model.boundary_distance, round.candidates) - model.band, 0)
         return round.best(-outside, count)
 
 
 class DeepestLeaf(Informed):
-    """A tree is deep where the classes were hard to split."""
+    """Ask in the deepest leaves, since a tree is deep where the classes were hard to split."""
 
     needs, partner = "leaf_depth", "tree"
 

@@ -16,7 +16,7 @@ PASSES = 16
 
 def vote_entropy(predictions: Iterable[Floats]) -> Floats:
     votes = np.array([probabilities.argmax(axis=1) for probabilities in predictions])
-    allies = (votes[:, None] == votes).mean(axis=1)  # for each vote, the share of votes like it
+    allies = (votes[:, None] == votes).mean(axis=1)  # For each vote, the share of votes that agree with it.
     return np.asarray(0 - np.log2(allies).mean(axis=0))
 
 
@@ -36,7 +36,7 @@ def any_disagreement(predictions: Iterable[Floats]) -> Floats:
 
 @dataclass
 class Committee(Informed):
-    """The members are the head fitted to bootstrap samples."""
+    """Each member is the head fitted to a bootstrap sample of the examples."""
 
     measure: Callable[[Iterable[Floats]], Floats] = vote_entropy
     size: int = 5
@@ -60,6 +60,5 @@ class Dropout(Informed):
 
     def pick_with(self, model: Any, round: Round, count: int) -> Ints:
         seed = int(round.rng.integers(2**32))
-        return round.best(
-            round.pool.map(lambda rows: mean_divergence(model.passes(rows, seed, PASSES)), round.candidates), count
-        )
+        disagreement = round.pool.map(lambda rows: mean_divergence(model.passes(rows, seed, PASSES)), round.candidates)
+        return round.best(disagreement, count)

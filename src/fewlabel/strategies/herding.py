@@ -33,7 +33,7 @@ class Herding(Strategy):
         cover = np.exp(-self._gaps.update(pool, len(items), round.taken, gaps_to))
         # Gains only fall as the cover grows, so last round's gains are this round's bounds.
         bounds = self._bounds + np.maximum(self._cover - cover, 0).sum()
-        # Distances are ‖a‖² + ‖b‖² − 2 a·b; the items' own lengths are folded in once.
+        # A squared distance is ‖a‖² + ‖b‖² − 2 a·b, so the items' lengths need computing only once.
         lengths = squared_lengths(items)
 
         def kernel(some: Ints) -> Floats:

@@ -10,17 +10,16 @@ from fewlabel import scores
 from fewlabel.arrays import Floats, Ints, largest
 from fewlabel.compute import cluster_address, device
 from fewlabel.compute.cores import one_blas_thread
-from fewlabel.heads import Dense, Model
-from fewlabel.heads.base import Score
+from fewlabel.heads import Dense, Model, Score
 from fewlabel.pool.sketch import Sketch
 from fewlabel.strategies.base import Informed, Round
 
-SKETCHED_CELLS = range(10_000_000, 2**30)  # a smaller pool gains nothing, and a larger one's sketch is too big
+SKETCHED_CELLS = range(10_000_000, 2**30)  # A smaller pool gains nothing, and a larger one's sketch is too big.
 FIRST_LOOK = 500
-QUICK_FIT = 2000  # labels
+QUICK_FIT = 2000  # A fit to fewer labels than this is quick enough on one thread.
 
 # The most that a score can be if each of the logits behind p may be off by `error`. No probability is then off by
-# more than the factor exp(2 × error), and Shannon's entropy is at most Rényi's of order ½, which is quicker.
+# more than the factor exp(2 × error), and Shannon entropy is at most the Rényi entropy of order ½, which is quicker.
 CEILINGS: dict[Score, Callable[[Floats, Floats], Floats]] = {
     scores.margin: lambda p, error: 1 - scores.lead(p) + 2 * error * p.max(axis=1),
     scores.least_confidence: lambda p, error: 1 - p.max(axis=1) * (1 - 2 * error),

@@ -46,11 +46,12 @@ class VarianceReduction(Informed):
         rows = round.pool.rows(np.r_[ids, waiting])
         covariance, noise, picks = model.covariance(rows, rows), model.noise(rows), list[int]()
         for turn in range(len(waiting) + min(count, len(ids))):
-            if turn < len(waiting):  # those items are out, and will be answered
+            if turn < len(waiting):  # These items have been handed out, and will be answered.
                 pick = len(ids) + turn
             else:
                 gains = squared_lengths(covariance) / (covariance.diagonal() + noise)
                 gains[picks] = -1
-                picks.append(pick := int(gains[: len(ids)].argmax()))
+                pick = int(gains[: len(ids)].argmax())
+                picks.append(pick)
             covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise[pick]))
         return ids[picks]

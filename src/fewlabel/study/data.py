@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -19,8 +20,8 @@ from fewlabel.tasks.base import Task
 class LabelledData:
     features: Floats
     labels: Array
-    test: Array | None = None  # a mask, where the data comes with its own test rows
-    names: Array | None = None  # the classes' names, where the labels are their numbers
+    test: Array | None = None  # A mask of the test rows, if the data comes with its own.
+    names: Array | None = None  # The names of the classes, if the labels are class numbers.
     task: Task = field(default=task_named("classification"))
 
     def class_names(self) -> list[str]:
@@ -28,7 +29,7 @@ class LabelledData:
         return list(map(str, present if self.names is None else self.names[present]))
 
     def split(self, seed: int) -> tuple["LabelledData", "LabelledData"]:
-        """A shuffled pool, and test rows: the data's own, or a random quarter of at most 5,000."""
+        """Return a shuffled pool and the test rows, which are the data's own or a random quarter of at most 5,000."""
         rng, count = np.random.default_rng(seed), len(self.labels)
         is_test = rng.permutation(count) < min(max(count // 4, 1), 5000) if self.test is None else self.test
         pool, test = rng.permutation(np.flatnonzero(~is_test)), np.flatnonzero(is_test)
@@ -39,15 +40,15 @@ class LabelledData:
 
 
 def load_labelled(source: Path, label: str | None = None, task: str = "classification", **options: Any) -> LabelledData:
-    """From a table and its label column, a folder with one subfolder a class, or a .npz file with arrays X and y."""
+    """Read a table and its label column, a folder with one subfolder per class, or a .npz file with arrays X and y."""
     if source.suffix.lower() == ".npz":
         return _from_arrays(source, label or "y", task_named(task))
     if source.suffix.lower() == ".npy":
         raise FewlabelError("A .npy file holds no labels. Save both with numpy.savez(path, X=features, y=labels).")
-    if not (label := label or ("folder" if source.is_dir() else None)):
+    if not label and not source.is_dir():
         raise FewlabelError("Pass --label with the column that holds the true labels.")
     with TemporaryDirectory() as folder:
-        project = Project.create(Path(folder, "study"), source, label=label, task=task, **options)
+        project = Project.create(Path(folder, "study"), source, label=label or "folder", task=task, **options)
         pool, answers = project.trainer.pool(), project.file.log.state().answers
         known = np.array(list(filter(pool.has, answers)), int)
         project.close()
@@ -56,8 +57,6 @@ def load_labelled(source: Path, label: str | None = None, task: str = "classific
 
 
 def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
-    from zipfile import BadZipFile
-
     try:
         with np.load(source) as arrays:
             features, labels, test, names = arrays["X"], arrays[label], arrays.get("test"), arrays.get("classes")

@@ -1,4 +1,4 @@
-"""scikit-learn's handwritten digits as a folder of pictures, to try the whole job with no download."""
+"""The handwritten digits from scikit-learn as a folder of pictures, to try the whole job with no download."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +16,7 @@ AUDIT_ANSWERS = 150
 
 
 def digits_project(folder: Path) -> tuple[Project, dict[str, str]]:
-    """The project in `folder`, made if need be, and the true label of each id."""
+    """Return the project in `folder`, which is made if need be, and the true label of each id."""
     from PIL import Image
     from sklearn.datasets import load_digits
 

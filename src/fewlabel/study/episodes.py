@@ -1,7 +1,7 @@
 """The few-shot experiment of Koçanaoğulları and others (2021), on episodes drawn as in Meta-Dataset."""
 
 import warnings
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.progress import progress
 from fewlabel.study.data import LabelledData
+from fewlabel.study.simulation import Methods
 
 POINTS = (15, 10, 5, 1)
 MEASURES = {f"share_within_{points}": f"Share of labels, within {points}" for points in POINTS}
@@ -29,7 +30,7 @@ def methods(penalised: bool) -> dict[str, dict[str, Any]]:
 
 
 def draw_episode(members: list[Ints], rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """The support and query items, given the items of each class that may be drawn."""
+    """Draw the support and query items, given the items of each class that may be drawn."""
     ways = rng.integers(5, min(50, len(members)) + 1)
     drawn = [rng.permutation(members[c]) for c in rng.choice(len(members), ways, replace=False)]
     sizes = np.array([len(items) for items in drawn])
@@ -53,15 +54,12 @@ def class_groups(labels: Array, names: list[str] | None) -> list[list[Ints]]:
 
 
 def run_episodes(
-    data: LabelledData,
-    contenders: Mapping[str, Mapping[str, Any]],
-    episodes: int,
-    grouped: bool = False,
-    cut_short: Container[str] = (),
+    data: LabelledData, contenders: Methods, episodes: int, grouped: bool = False, cut_short: Container[str] = ()
 ) -> Floats:
-    """Shaped (episodes, methods, 5): the share of labels to come within each of `POINTS`, and the highest accuracy.
+    """Measure the share of labels needed to come within each of `POINTS` of the root accuracy, and the best accuracy.
 
-    The methods in `cut_short` stop once they are within the last of those, so they have no highest accuracy.
+    The root accuracy is that with all labels. The result has the shape (episodes, methods, 5). The methods in
+    `cut_short` stop once they are within the last of `POINTS`, so they have no best accuracy.
     """
     groups = class_groups(data.labels, data.class_names() if grouped else None)
     results = np.full((episodes, len(contenders), len(POINTS) + 1), np.nan)
@@ -71,13 +69,13 @@ def run_episodes(
             support, query = draw_episode(groups[rng.integers(len(groups))], rng)
             pool, labels = Pool(data.features[support]), data.labels[support]
             test = data[query]
-            root = _curve(Learner(pool, **next(iter(contenders.values()))), labels, test, first_share=1)[1][0]
-            targets = root - np.array(POINTS) / 100
+            _, root = _curve(Learner(pool, **next(iter(contenders.values()))), labels, test, first_share=1)
+            targets = root[0] - np.array(POINTS) / 100
             for row, (name, options) in zip(rows, contenders.items(), strict=True):
                 enough = targets[-1] - 1e-9 if name in cut_short else np.inf
-                curve = _curve(Learner(pool, seed=seed, **options), labels, test, enough=enough)
-                row[:-1] = [_first_within(*curve, target) for target in targets]
-                row[-1] = np.nan if name in cut_short else curve[1].max()
+                shares, accuracies = _curve(Learner(pool, seed=seed, **options), labels, test, enough=enough)
+                row[:-1] = [shares[accuracies >= target - 1e-9].min(initial=1.0) for target in targets]
+                row[-1] = np.nan if name in cut_short else accuracies.max()
             advance(1)
     return results
 
@@ -94,22 +92,18 @@ def _curve(
     return np.array(shares), np.array(accuracies)
 
 
-def _first_within(shares: Floats, accuracies: Floats, target: float) -> float:
-    return float(shares[accuracies >= target - 1e-9].min(initial=1.0))
-
-
 def summary(results: Floats, names: list[str]) -> dict[str, dict[str, Any]]:
-    """For each method, each measure's mean and deviation, and its gap to the first method with a paired 95% margin."""
+    """Give each method's mean and deviation on each measure, and its gap to the first with a paired 95% margin."""
     gaps = results[:, :, len(POINTS) - 1] - results[:, :1, len(POINTS) - 1]
-    return {
-        name: {
+    found = {}
+    for method, (name, gap) in enumerate(zip(names, gaps.T, strict=True)):
+        found[name] = {
             measure: {"mean": float(column.mean()), "deviation": float(column.std())}
             for measure, column in zip(MEASURES, results[:, method].T, strict=True)
             if not np.isnan(column).any()
         }
-        | {"gap": {"mean": float(gap.mean()), "margin": float(1.96 * gap.std() / np.sqrt(len(gap)))}}
-        for method, (name, gap) in enumerate(zip(names, gaps.T, strict=True))
-    }
+        found[name]["gap"] = {"mean": float(gap.mean()), "margin": float(1.96 * gap.std() / np.sqrt(len(gap)))}
+    return found
 
 
 def table(results: Floats, names: list[str]) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""One look for every plot, and the plots of results that come from other packages."""
+"""The style that all plots share, and the plots of results that come from other packages."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,9 +17,8 @@ SUFFIXES = (".png", ".svg", ".pdf")
 
 def check_figure_path(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES or not path.parent.is_dir():
-        raise FewlabelError(
-            f"Cannot draw to {path}. Give a name that ends in {', '.join(SUFFIXES)}, in a folder that exists."
-        )
+        endings = ", ".join(SUFFIXES)
+        raise FewlabelError(f"Cannot draw to {path}. Give a name that ends in {endings}, in a folder that exists.")
 
 
 @contextmanager
@@ -36,13 +35,14 @@ def figure(path: Path, columns: int = 1, rows: int = 1, size: tuple[float, float
         "axes.grid": True,
         "grid.alpha": 0.25,
         "legend.frameon": False,
-        "text.parse_math": False,  # class and file names are plain text
+        "text.parse_math": False,  # Class and file names are plain text.
     }
     with rc_context(style):
         canvas = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-        yield (panels := list(canvas.subplots(rows, columns, squeeze=False).ravel()))
+        panels = list(canvas.subplots(rows, columns, squeeze=False).ravel())
+        yield panels
         for axis in (axis for axes in panels for axis in (axes.xaxis, axes.yaxis) if axis.get_scale() == "log"):
-            axis.set_major_formatter("{x:g}")  # the default writes powers as formulas
+            axis.set_major_formatter("{x:g}")  # The default writes powers as formulas.
             axis.set_minor_formatter("")
         with replacing(path) as draft:
             canvas.savefig(draft, dpi=120)
@@ -56,9 +56,8 @@ def draw_reliability(path: Path, report: dict[str, Any]) -> None:
             confidence, accuracy, share = zip(*(one.values() for one in report[part]["bins"]), strict=True)
             areas = [15 + 400 * value for value in share]
             axes.scatter(confidence, accuracy, areas, alpha=0.7, label=f"{name}: error {report[part]['error']:.3f}")
-        axes.set(
-            xlabel="Confidence", ylabel="Accuracy", title=f"{report['answers']:,} audit answers; area is share of items"
-        )
+        axes.set_title(f"{report['answers']:,} audit answers; area is share of items")
+        axes.set(xlabel="Confidence", ylabel="Accuracy")
         axes.legend(loc="lower right", markerscale=0.6)
 
 
@@ -69,10 +68,8 @@ def draw_regret(path: Path, results: Mapping[str, Simulation], arm_count: int) -
             cumulative.plot(times, result.cumulative_regret.mean(axis=1), label=name)
             simple.plot(times, result.simple_regret.mean(axis=1))
         spread = arm_count * np.log(times + 1)
-        for rate, dashes, name in (
-            (np.sqrt(spread * times), ":", "√(K T ln T)"),
-            (times ** (2 / 3) * spread ** (1 / 3), "--", "T^⅔ (K ln T)^⅓"),
-        ):
+        rates = {"√(K T ln T)": np.sqrt(spread * times), "T^⅔ (K ln T)^⅓": times ** (2 / 3) * spread ** (1 / 3)}
+        for (name, rate), dashes in zip(rates.items(), (":", "--"), strict=True):
             cumulative.plot(times, rate, dashes, color="black", linewidth=1, label=name)
             simple.plot(times, rate / times, dashes, color="black", linewidth=1)
         cumulative.set(xscale="log", xlabel="Trials, T", title="Cumulative regret, and worst-case rates")

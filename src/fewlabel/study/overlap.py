@@ -16,7 +16,7 @@ BATCH = 10
 
 
 def prepared(data: LabelledData, dimensions: int | None) -> tuple[Floats, Ints]:
-    """Scaled features, cut to their main directions if asked, and class numbers."""
+    """Return the scaled features, cut to their main directions if asked, and the class numbers."""
     features = Scaling.fit(data.features)(data.features)
     if dimensions:
         features = features @ np.linalg.eigh(features.T @ features)[1][:, -dimensions:]
@@ -24,16 +24,15 @@ def prepared(data: LabelledData, dimensions: int | None) -> tuple[Floats, Ints]:
 
 
 def growth(features: Floats, labels: Ints, counts: list[int], runs: int) -> Floats:
-    """For each count of random labels: the chance of overlap, and the share of picks in which two rules differ."""
+    """For each count of random labels, find the chance of overlap and the share of picks in which two rules differ."""
     rng, results = np.random.default_rng(0), np.zeros((len(counts), runs, 2))
     for run in range(runs):
-        order = rng.permutation(len(labels))  # nested samples, as when labelling goes on
+        order = rng.permutation(len(labels))  # The samples are nested, as they are when labelling goes on.
         for step, count in enumerate(counts):
             known, codes = features[order[:count]], np.unique(labels[order[:count]], return_inverse=True)[1]
             if codes.max():
-                probabilities = fit_dense(known, codes, penalty=0, tolerance=1e-7).predict(
-                    features[order[count:][:2000]]
-                )
+                layer = fit_dense(known, codes, penalty=0, tolerance=1e-7)
+                probabilities = layer.predict(features[order[count:][:2000]])
                 picks = [set(largest(score(probabilities), BATCH).tolist()) for score in RULES.values()]
                 differing = np.mean([len(one - other) / len(one) for one, other in combinations(picks, 2)])
                 results[step, run] = regime_of(known, codes) == "overlapping", differing

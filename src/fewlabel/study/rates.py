@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, unit
-from fewlabel.heads import SoftmaxHead
+from fewlabel.heads import Head, SoftmaxHead
 from fewlabel.heads.separators import HalfspaceHead, Separator, ThresholdHead
 from fewlabel.learner import Learner
 from fewlabel.study.figures import figure
@@ -29,7 +29,9 @@ class Setting:
 
     def theory(self, active: bool) -> float | None:
         """The exponent of n. Active learning without noise is exponential, and has none."""
-        return (-1.0 if active else -2 / 3) if self.noisy else None if active else -1.0
+        if self.noisy:
+            return -1.0 if active else -2 / 3
+        return None if active else -1.0
 
 
 SETTINGS = (
@@ -50,17 +52,13 @@ def excess_risks(setting: Setting, active: bool, seed: int) -> Floats:
     offsets = items[:, 0] - level
     labels = (offsets > 0) ^ (setting.noisy & (rng.random(POOL) < (1 - STEEPNESS * np.abs(offsets)) / 2))
     if width == 1:
-        learner = Learner(
-            items, head=ThresholdHead(0.35 * setting.noisy), strategy="bisection" if active else "random", seed=seed
-        )
+        head: Head = ThresholdHead(0.35 if setting.noisy else 0.0)
+    elif active:
+        head = HalfspaceHead(narrowing=0.6, growth=2) if setting.noisy else HalfspaceHead()
     else:
-        head = HalfspaceHead(narrowing=0.6, labels_a_dimension=4, growth=2) if setting.noisy else HalfspaceHead()
-        learner = Learner(
-            items,
-            head=head if active else HalfspaceHead(0.65, POOL),
-            strategy="band" if active else "random",
-            seed=seed,
-        )
+        head = HalfspaceHead(labels_per_dimension=POOL)  # The first epoch never ends, so every label counts.
+    strategy = "bisection" if width == 1 else "band"
+    learner = Learner(items, head=head, strategy=strategy if active else "random", seed=seed)
     risks = []
     for count in setting.counts:
         while (missing := count - len(learner.labels)) > 0:
@@ -75,7 +73,8 @@ def _excess(model: Separator, sign: int, level: float, noisy: bool, items: Float
     cosine = float(np.clip(sign * model.normal[0], -1, 1))
     if len(model.normal) == 1:
         gap = abs(model.level * model.normal[0] - level)
-        return 0.5 if cosine < 0 else STEEPNESS * gap**2 / 4 if noisy else gap / 2
+        risk = STEEPNESS * gap**2 / 4 if noisy else gap / 2
+        return 0.5 if cosine < 0 else risk
     return float(STEEPNESS * np.abs(items[:, 0]).mean() * (1 - cosine) / 2 if noisy else np.arccos(cosine) / np.pi)
 
 
@@ -85,18 +84,15 @@ def measure_rates(path: Path, runs: int) -> list[dict[str, Any]]:
     with figure(path, 2, 2, (5.2, 3.6)) as panels:
         for axes, setting in zip(panels, SETTINGS, strict=True):
             counts = np.array(setting.counts)
-            for active, name in enumerate(("Passive", "Active")):
-                risks = np.median([excess_risks(setting, bool(active), seed) for seed in range(runs)], axis=0)
-                power = setting.theory(bool(active))
+            for active, name in ((False, "Passive"), (True, "Active")):
+                risks = np.median([excess_risks(setting, active, seed) for seed in range(runs)], axis=0)
+                power = setting.theory(active)
                 scale = counts if power is None else np.log(counts)
                 slope, intercept = np.polyfit(scale, np.log(risks), 1)
-                expected = power or (-np.log(2) if setting.width == 1 else slope)  # exp(−cn/d) fixes no constant
+                expected = power or (-np.log(2) if setting.width == 1 else slope)  # exp(−cn/d) leaves c open.
                 (line,) = axes.loglog(counts, risks, "o", label=name)
-                axes.loglog(
-                    counts,
-                    np.exp(intercept + slope * scale.mean() + expected * (scale - scale.mean())),
-                    color=line.get_color(),
-                )
+                shape = np.exp(intercept + slope * scale.mean() + expected * (scale - scale.mean()))
+                axes.loglog(counts, shape, color=line.get_color())
                 theory = f"n^{power:.2f}" if power else "exp(-0.69 n)" if setting.width == 1 else "exp(-c n / d)"
                 measured = f"n^{slope:.2f}" if power else f"exp({slope:.3f} n)"
                 title = f"{setting.title}, {name.lower()}"
@@ -108,7 +104,7 @@ def measure_rates(path: Path, runs: int) -> list[dict[str, Any]]:
 
 
 def error_split(path: Path, runs: int) -> list[dict[str, Any]]:
-    """A straight line learning a curved boundary. Labels shrink only the estimation error."""
+    """Draw the errors of a straight line that learns a curved boundary. Labels shrink only the estimation error."""
     rng, counts = np.random.default_rng(0), [8, 16, 32, 64, 128, 256, 512]
     items = rng.uniform(-1, 1, (20_000, 2))
     labels = items[:, 1] > items[:, 0] ** 2 - 1 / 3 + items[:, 0] / 2
@@ -118,13 +114,12 @@ def error_split(path: Path, runs: int) -> list[dict[str, Any]]:
         learner.tell(ids, labels[ids])
         return float(np.mean(learner.predict() != labels))
 
-    approximation = error(np.arange(len(items)))  # the labels have no noise, so the best possible error is 0
+    approximation = error(np.arange(len(items)))  # The labels have no noise, so the best possible error is 0.
     totals = [np.mean([error(rng.choice(len(items), count, replace=False)) for _ in range(runs)]) for count in counts]
     estimation = np.maximum(np.array(totals) - approximation, 0)
     with figure(path) as (axes,):
-        axes.stackplot(
-            counts, np.full(len(counts), approximation), estimation, labels=["Approximation", "Estimation"], alpha=0.7
-        )
+        floor = np.full(len(counts), approximation)
+        axes.stackplot(counts, floor, estimation, labels=["Approximation", "Estimation"], alpha=0.7)
         axes.set(xscale="log", xlabel="Labels", ylabel="Excess risk", xticks=counts, xticklabels=counts)
         axes.minorticks_off()
         axes.legend()

@@ -15,6 +15,7 @@ from fewlabel.project import Project
 from fewlabel.study.figures import COLOURS, figure
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+CENTRE = CORNERS.mean(axis=0)
 RULES = {"Entropy": scores.entropy, "Confidence": scores.least_confidence, "Margin": scores.margin}
 MARKERS = {"Entropy": "s", "Confidence": "^", "Margin": "o"}
 RISKY_LEAD = 0.1
@@ -43,9 +44,9 @@ def grid(steps: int = 150) -> Floats:
 
 
 def gaussian_classes(count: int, distance: float, rng: np.random.Generator, width: int = 2) -> tuple[Floats, Ints]:
-    """Three unit Gaussians whose means are `distance` apart."""
+    """Sample three unit Gaussians whose means are `distance` apart."""
     labels, points = np.arange(count) % 3, rng.normal(size=(count, width))
-    points[:, :2] += distance * (CORNERS - CORNERS.mean(axis=0))[labels]
+    points[:, :2] += distance * (CORNERS - CENTRE)[labels]
     return points.astype(np.float32), labels
 
 
@@ -64,12 +65,7 @@ def draw_regions(path: Path) -> None:
     logits, points = fit_dense(features, labels, penalty=300).logits(features), grid()
     with figure(path, size=(5, 4.8)) as (axes,):
         for k, colour in enumerate(COLOURS[:2] + COLOURS[3:4]):
-            region = [
-                CORNERS[k],
-                (CORNERS[k] + CORNERS[k - 1]) / 2,
-                CORNERS.mean(axis=0),
-                (CORNERS[k] + CORNERS[k - 2]) / 2,
-            ]
+            region = [CORNERS[k], (CORNERS[k] + CORNERS[k - 1]) / 2, CENTRE, (CORNERS[k] + CORNERS[k - 2]) / 2]
             axes.fill(*np.transpose(region), color=colour, alpha=0.13, linewidth=0)
             own = logits[labels == k]
             density = logistic_normal_density(np.vstack([points, np.full(3, 1 / 3)]), own.mean(axis=0), np.cov(own.T))
@@ -78,12 +74,12 @@ def draw_regions(path: Path) -> None:
 
 
 def draw_regimes(path: Path) -> None:
-    """Unpenalised fits to three labelled sets. Each title is what the linear programme finds."""
+    """Draw unpenalised fits to three labelled sets. Each title is what the linear programme finds."""
     rng = np.random.default_rng(0)
     pool, _ = gaussian_classes(1500, 2.5, rng)
     apart, labels = gaussian_classes(60, 8, rng)
     mixed, _ = gaussian_classes(60, 1.8, rng)
-    partly = np.where((labels == 2)[:, None], apart, mixed)  # two classes overlap, and the third is clear of both
+    partly = np.where((labels == 2)[:, None], apart, mixed)  # Two classes overlap, and the third is clear of both.
     with figure(path, 3, size=SIZE) as panels:
         for axes, features in zip(panels, (apart, partly, mixed), strict=True):
             _scatter(axes, fit_dense(features, labels, penalty=0, tolerance=1e-7).predict(1.5 * pool))
@@ -92,7 +88,7 @@ def draw_regimes(path: Path) -> None:
 
 
 def draw_project(path: Path, project: Project, names: Sequence[str]) -> None:
-    """The unlabelled items that the project's model puts in one of three classes."""
+    """Draw the unlabelled items that the project's model puts in one of three classes."""
     snapshot = project.trainer.snapshot()
     if len(set(names)) != 3 or not set(names) <= set(snapshot.classes):
         raise FewlabelError("Pass --classes with three of the project's classes that have labels, as A,B,C.")
@@ -117,7 +113,7 @@ def _scatter(axes: Any, probabilities: Floats) -> None:
 def _frame(axes: Any, title: str, names: Sequence[str] = "ABC") -> None:
     axes.plot(*CORNERS[[0, 1, 2, 0]].T, color="black", linewidth=0.8, zorder=0)
     for k, (name, offset) in enumerate(zip(names, (-0.06, -0.06, 0.03), strict=True)):
-        axes.plot(*np.c_[CORNERS.mean(axis=0), (CORNERS[k - 1] + CORNERS[k - 2]) / 2], color="black", linewidth=0.5)
+        axes.plot(*np.c_[CENTRE, (CORNERS[k - 1] + CORNERS[k - 2]) / 2], color="black", linewidth=0.5)
         axes.text(CORNERS[k, 0], CORNERS[k, 1] + offset, name[:28], ha=("left", "right", "center")[k])
     axes.set(title=title, aspect="equal", xlim=(-0.05, 1.05), ylim=(-0.1, 0.97))
     axes.axis("off")

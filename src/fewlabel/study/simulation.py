@@ -15,14 +15,15 @@ from fewlabel.study.data import LabelledData
 from fewlabel.study.figures import figure
 from fewlabel.tasks import task_named
 
+Methods = Mapping[str, Mapping[str, Any]]  # The options for `Learner`, by the name of each method.
 BUDGET_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
-UNREACHED = 1.25  # a method that never gets there is charged this many budgets
+UNREACHED = 1.25  # A method that never reaches a target is charged this many budgets.
 
 
 @dataclass(frozen=True)
 class Curves:
     counts: Ints
-    runs: dict[str, Floats]  # for each method, one row of test scores a seed
+    runs: dict[str, Floats]  # For each method, one row of test scores per seed.
     measure: str
 
     def mean(self, method: str) -> Floats:
@@ -42,7 +43,7 @@ class Curves:
 
 
 def parse_methods(names: list[str] | None, default_head: str, task: str) -> dict[str, dict[str, Any]]:
-    """Options for `Learner` from names like "margin" or "softmax:margin". A bad pair is refused at once."""
+    """Make options for `Learner` from names like "margin" or "softmax:margin". A bad pair is refused at once."""
     methods = {}
     for name in task_named(task).simulated if names is None else names or [""]:
         head, _, strategy = name.rpartition(":")
@@ -59,19 +60,14 @@ def schedule(pool: LabelledData, budget: int | None = None, batch: int | None = 
 
 
 def simulate(
-    data: LabelledData,
-    methods: Mapping[str, Mapping[str, Any]],
-    seeds: int = 3,
-    budget: int | None = None,
-    batch: int | None = None,
+    data: LabelledData, methods: Methods, seeds: int = 3, budget: int | None = None, batch: int | None = None
 ) -> Curves:
-    """`methods` maps a name to options for `Learner`."""
     counts = schedule(data.split(0)[0], budget, batch)
     runs: dict[str, Floats] = {name: np.empty((seeds, len(counts))) for name in methods}
     with progress("Simulating", seeds * len(methods)) as advance:
         for seed in range(seeds):
             pool, test = data.split(seed)
-            shared = Pool(pool.features)  # so that it is prepared once
+            shared = Pool(pool.features)  # The methods share a pool so that it is prepared only once.
             for name, options in methods.items():
                 runs[name][seed] = learning_curve(Learner(shared, seed=seed, **options), pool, test, counts)
                 advance(1)
@@ -88,7 +84,7 @@ def learning_curve(learner: Learner, pool: LabelledData, test: LabelledData, cou
 
 
 def saving(counts: Ints, ours: Floats, reference: Floats) -> float:
-    """How many times fewer labels reach the scores that `reference` has at 1/8, 1/4, 1/2 and all of the budget."""
+    """Say how many times fewer labels `ours` needs to match `reference` at 1/8, 1/4, 1/2 and all of the budget."""
     targets = np.interp(counts[-1] * np.array(BUDGET_SHARES), counts, _smooth(reference))
     ratios = [labels_needed(counts, reference, target) / labels_needed(counts, ours, target) for target in targets]
     return float(np.exp(np.mean(np.log(ratios))))

@@ -43,7 +43,7 @@ class Audit:
 
     @classmethod
     def draw(cls, items: Ints, predicted: Array, confidence: Floats, rng: np.random.Generator) -> "Audit":
-        """Doubtful items are drawn more often, since that is where the errors are, and so the variance."""
+        """Doubtful items are drawn more often, since they hold most of the errors, and so most of the variance."""
         ranks = np.argsort(-confidence, kind="stable")
         doubt = np.clip(1 - confidence[ranks], 0, 1)
         weights = np.clip(np.sqrt(doubt / DOUBT_FLOOR), 1, HEAVIEST).astype(np.float32)

@@ -17,7 +17,7 @@ import numpy as np
 from fewlabel.arrays import Floats
 
 # Shares of the wealth to stake. One gambler plays each, and their wealth is averaged.
-BOLD_STAKES = (0.25, 0.5, 0.75, 0.97)  # for showing that errors are rare
+BOLD_STAKES = (0.25, 0.5, 0.75, 0.97)  # These suit showing that errors are rare.
 ALL_STAKES = (0.04, 0.1, 0.25, 0.5, 0.9)
 
 
@@ -29,10 +29,10 @@ class Draws:
     against whichever bound is sought.
     """
 
-    set_weights: Floats  # of every item in the set
-    weights: Floats  # of the drawn items, in order
-    losses: Floats  # NaN where the item was skipped
-    step: float = 1.0  # the set's total loss is sought among the multiples of this
+    set_weights: Floats  # The weight of every item in the set.
+    weights: Floats  # The weights of the drawn items, in order.
+    losses: Floats  # The losses of the drawn items, with NaN for a skipped one.
+    step: float = 1.0  # The set's total loss is sought among the multiples of this.
 
     def rules_out_at_least(self, total: float, risk: float, stakes: tuple[float, ...] = ALL_STAKES) -> bool:
         """Whether the set's total loss is shown to be below `total`."""
@@ -52,21 +52,19 @@ class Draws:
         return self._first_total(stands)
 
     def interval(self, risk: float) -> "Interval | None":
-        """For the mean loss. In the estimate, each answer stands for the inverse of its chance of being drawn."""
+        """Bound the mean loss. In the estimate, each answer stands for the inverse of its chance of being drawn."""
         if not (answered := ~np.isnan(self.losses)).any():
             return None
         stands_for = 1 / -np.expm1(-self.weights * len(self.weights) / self._weight_left.mean())
         estimate = float(np.average(self.losses[answered], weights=stands_for[answered]))
-        low, high = sorted(
-            total / len(self.set_weights) for total in (self.least_loss(risk / 2), self.most_loss(risk / 2))
-        )
+        totals = self.least_loss(risk / 2), self.most_loss(risk / 2)
+        low, high = sorted(total / len(self.set_weights) for total in totals)
         return Interval(min(max(estimate, low), high), low, high, int(answered.sum()))
 
     def _first_total(self, test: Callable[[float], bool]) -> float:
         least, most = self._range
-        return least + self.step * bisect_left(
-            range(math.ceil((most - least) / self.step)), True, key=lambda n: test(least + n * self.step)
-        )
+        steps = range(math.ceil((most - least) / self.step))
+        return least + self.step * bisect_left(steps, True, key=lambda n: test(least + n * self.step))
 
     @cached_property
     def _range(self) -> tuple[float, float]:
@@ -78,7 +76,7 @@ class Draws:
         return self._game(np.nan_to_num(self.losses, nan=1))
 
     def _game(self, losses: Floats) -> tuple[Floats, Floats, Floats]:
-        """Outcomes in [0, 1] whose mean is (the set's total loss − `before`) × `scale`."""
+        """Return (outcomes, scale, before). An outcome is in [0, 1], with the mean (total loss − before) × scale."""
         lightest = float(self.set_weights.min())
         return losses * lightest / self.weights, lightest / self._weight_left, np.cumsum(losses) - losses
 

@@ -1,4 +1,4 @@
-"""Making a confidence mean what it says."""
+"""Calibration, which makes a model's confidence match its accuracy."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from fewlabel.arrays import Floats, Ints, Mask, softmax
 
 BINS = 10
 TEMPERATURES = np.geomspace(1 / 8, 8, 121)
-PRIOR_PRECISION = 10  # on the log of the temperature, so that a handful of answers cannot move it far
+PRIOR_PRECISION = 10  # A prior on the log of the temperature keeps a handful of answers from moving it far.
 
 
 class Bin(NamedTuple):
@@ -24,7 +24,7 @@ def tempered(probabilities: Floats, temperature: float) -> Floats:
 
 
 def fit_temperature(probabilities: Floats, targets: Ints, weights: Floats) -> float:
-    """The temperature under which "the top class is right" is best predicted. A target of −1 is no known class."""
+    """Find the temperature that best predicts whether the top class is right. A target of −1 is an unknown class."""
     right, weights = probabilities.argmax(axis=1) == targets, weights / weights.mean()
 
     def loss(temperature: float) -> float:
@@ -38,12 +38,9 @@ def fit_temperature(probabilities: Floats, targets: Ints, weights: Floats) -> fl
 def reliability(confidence: Floats, right: Mask, weights: Floats) -> list[Bin]:
     """The accuracy within each tenth of the confidence scale that holds any items."""
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
-    total, sure, correct = (np.bincount(bins, weights * values, BINS) for values in (1, confidence, right))
-    return [
-        Bin(float(s / t), float(c / t), float(t / total.sum()))
-        for t, s, c in zip(total, sure, correct, strict=True)
-        if t
-    ]
+    totals, sure, correct = (np.bincount(bins, weights * values, BINS) for values in (1, confidence, right))
+    sums = zip(totals.tolist(), sure.tolist(), correct.tolist(), strict=True)
+    return [Bin(stated / total, hits / total, total / float(totals.sum())) for total, stated, hits in sums if total]
 
 
 def calibration_error(bins: list[Bin]) -> float:
@@ -52,6 +49,6 @@ def calibration_error(bins: list[Bin]) -> float:
 
 
 def conformal_factor(errors: Floats, deviations: Floats, coverage: float) -> float | None:
-    """The k for which prediction ± k × deviation covers a new item with this chance. None if there are too few."""
+    """Find k so that prediction ± k × deviation covers a new item with this chance, or None if errors are too few."""
     rank = int(np.ceil(coverage * (len(errors) + 1)))
     return float(np.sort(np.abs(errors) / deviations)[rank - 1]) if rank <= len(errors) else None

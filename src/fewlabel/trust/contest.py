@@ -1,4 +1,4 @@
-"""Which of several columns of predicted labels is the most accurate, from as few answers as possible.
+"""A contest that finds the most accurate of several columns of predicted labels, from as few answers as possible.
 
 Two candidates differ in accuracy only where they disagree, so only those items are asked. They come in one fixed random
 order, which for each pair is then a random sample of its disagreements.
@@ -16,12 +16,12 @@ UNANSWERED, NO_LABEL = -1, -2
 
 
 class Verdict(NamedTuple):
-    remaining: list[int]  # those not shown to be worse than another, most promising first
-    done: bool  # whether the first is the best, or within the tolerance of it
+    remaining: list[int]  # The candidates that are not shown to be worse than another, most promising first.
+    done: bool  # Whether the first is the best, or within the tolerance of it.
 
 
 def judge(predictions: Ints, answers: Ints, risk: float, tolerance: float) -> Verdict:
-    """`predictions` has a row a candidate; its columns, like `answers`, are in the order of asking.
+    """`predictions` has one row per candidate. Its columns, like `answers`, are in the order of asking.
 
     Any wrong verdict overrates some candidate against the truly best one, so the risk is split among the others only.
     """
@@ -32,11 +32,10 @@ def judge(predictions: Ints, answers: Ints, risk: float, tolerance: float) -> Ve
     for a, b in permutations(range(count), 2):
         differ = predictions[a] != predictions[b]
         drawn, total = differ[:asked], int(differ.sum())
-        if total <= tolerance * size:
-            matches[a, b] = True
+        matches[a, b] = total <= tolerance * size
         if total:
-            # a's loss on an item: 0 if only a is right, 1 if only b is, ½ if neither. a's lead is total − 2 × the sum.
-            losses = np.where(answers[:asked] == UNANSWERED, np.nan, (1 + right[b] - 1.0 * right[a]) / 2)[drawn]
+            # The loss is 0 if only a is right, 1 if only b is, and ½ if neither is. So a leads by total − 2 × the sum.
+            losses = np.where(answers[:asked] == UNANSWERED, np.nan, (1 + right[b] - right[a]) / 2)[drawn]
             draws = Draws(np.ones(total), np.ones(len(losses)), losses)
             beats[a, b] = draws.rules_out_at_least(total / 2, each_risk)
             matches[a, b] |= draws.rules_out_at_least((total + tolerance * size) / 2 + 1e-9, each_risk)

@@ -15,15 +15,15 @@ FOLDS = 10
 class Doubt(NamedTuple):
     item: int
     given: int
-    probability: float  # The model's, for the class that was given.
+    probability: float  # The model's probability for the class that was given.
     suggested: int  # The class that the model prefers.
 
 
 def held_out(head: Head, pool: Pool, examples: Examples, rows: Ints, folds: int = FOLDS) -> Floats:
-    """Predictions for some rows of the examples, each from a fit that leaves it, and its copies, out."""
+    """Predict some rows of the examples, each with a fit that leaves out the row and its copies."""
     predictions = np.zeros((len(rows), len(examples.constant_output())))
     groups = np.where(examples.ids < 0, -1, pool.original[examples.ids])
-    by_class = np.argsort(examples.targets[rows], kind="stable")  # dealt out in turn, so each class is spread evenly
+    by_class = np.argsort(examples.targets[rows], kind="stable")  # Dealing in this order spreads each class evenly.
     dealt = {group: turn % folds for turn, group in enumerate(dict.fromkeys(groups[rows[by_class]].tolist()))}
     fold_of = np.array([dealt.get(group, -1) for group in groups.tolist()])
     for fold in set(dealt.values()):
@@ -41,11 +41,10 @@ def likely_mistakes(head: Head, pool: Pool, examples: Examples, among: Container
     counts = np.bincount(examples.targets[answered], minlength=examples.class_count)
     rows = np.flatnonzero(answered & (counts[examples.targets] > 1))
     probabilities = held_out(head, pool, examples, rows)
-    given = probabilities[np.arange(len(rows)), examples.targets[rows]]
+    items, targets = examples.ids[rows], examples.targets[rows]
+    given = probabilities[np.arange(len(rows)), targets]
     return [
-        Doubt(
-            int(examples.ids[rows[i]]), int(examples.targets[rows[i]]), float(given[i]), int(probabilities[i].argmax())
-        )
+        Doubt(int(items[i]), int(targets[i]), float(given[i]), int(probabilities[i].argmax()))
         for i in np.argsort(given, kind="stable")
-        if given[i] < probabilities[i].max() and (among is None or examples.ids[rows[i]] in among)
+        if given[i] < probabilities[i].max() and (among is None or items[i] in among)
     ]

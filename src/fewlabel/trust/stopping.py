@@ -9,7 +9,7 @@ ROUND_LABELS = 10
 
 
 def per_round(kappa: float, new_labels: int) -> float:
-    """The κ that ten new labels would have given. Predictions drift about as the root of the number of labels."""
+    """The κ that ten new labels would have given. Drift grows roughly as the square root of the label count."""
     return 1 - (1 - kappa) * math.sqrt(ROUND_LABELS / new_labels)
 
 
