@@ -1,4 +1,4 @@
-"""Bandits: spend trials to find, or to profit from, the best of a few options.
+"""Bandit policies, which spend trials to find, or to profit from, the best of a few options.
 
 >>> policy = UCB(["a", "b"], seed=0)
 >>> for _ in range(20):

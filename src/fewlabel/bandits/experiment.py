@@ -12,7 +12,7 @@ from fewlabel.store.database import Database
 from fewlabel.tables import fold, read
 from fewlabel.tables.numbers import read_numbers
 
-APPLICATION_ID = 0x46657742  # "FewB"
+APPLICATION_ID = 0x46657742  # These bytes spell "FewB".
 FORMAT_VERSION = 1
 SCHEMA = "CREATE TABLE policy (state TEXT NOT NULL); CREATE TABLE rewards (at REAL, arm TEXT, reward REAL)"
 
@@ -20,9 +20,8 @@ SCHEMA = "CREATE TABLE policy (state TEXT NOT NULL); CREATE TABLE rewards (at RE
 class Experiment:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
-            raise FewlabelError(
-                f"There is no experiment at {path}. Make one with: fewlabel bandit create {path} --arms A,B"
-            )
+            command = f"fewlabel bandit create {path} --arms A,B"
+            raise FewlabelError(f"There is no experiment at {path}. Make one with: {command}")
         self._database = Database(path, APPLICATION_ID, FORMAT_VERSION)
 
     @classmethod
@@ -41,7 +40,8 @@ class Experiment:
     @contextmanager
     def changing(self) -> Iterator[Policy]:
         with self._database.transaction():
-            yield (policy := self.policy)
+            policy = self.policy
+            yield policy
             self._database.rows("UPDATE policy SET state = ?", policy.to_json())
 
     def tell(self, arms: Sequence[str], rewards: Sequence[float]) -> None:

@@ -12,7 +12,7 @@ from fewlabel.errors import FewlabelError
 
 
 class Eliminating(Policy):
-    """Pulls the live arms in turn."""
+    """A policy that pulls the arms that are still live in turn."""
 
     fresh: ClassVar = Policy.fresh | {"live": 1.0}
     live: Array
@@ -29,7 +29,7 @@ class Eliminating(Policy):
 
 
 class SuccessiveElimination(Eliminating):
-    """Fixed confidence: drop an arm whose upper bound is below another's lower bound."""
+    """For a fixed confidence, drop any arm whose upper bound is below another's lower bound."""
 
     name = "elimination"
 
@@ -40,7 +40,7 @@ class SuccessiveElimination(Eliminating):
 
 
 class SequentialHalving(Eliminating):
-    """Fixed budget: split it over log₂ K rounds, and drop the worse half after each. `done` means it is spent."""
+    """Split a fixed budget over log₂ K rounds, and drop the worse half after each. `done` means that it is spent."""
 
     name = "halving"
 
@@ -56,7 +56,7 @@ class SequentialHalving(Eliminating):
         while (alive := int(self.live.sum(axis=-1).max())) > 1 and (self.count[self.live > 0] >= self.quota).all():
             # Ties are broken at random, or the first arms would be favoured.
             merit = self.mean + 2 * self.live + 1e-12 * self.rng.random(self.mean.shape)
-            self.live[...] = 1.0 * ((-merit).argsort(axis=-1).argsort(axis=-1) < math.ceil(alive / 2))
+            self.live[...] = (-merit).argsort(axis=-1).argsort(axis=-1) < math.ceil(alive / 2)
             self._plan_round()
 
     def _plan_round(self) -> None:

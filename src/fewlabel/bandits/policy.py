@@ -1,7 +1,7 @@
 """What all policies share: named arms, checked rewards, bounds, and state as JSON.
 
-A rule is written once, on arrays whose last axis is the arms. Live, those arrays hold one run; the simulator widens
-them to many. Rewards are kept on a scale from 0 to 1.
+A rule is written once, on arrays whose last axis is the arms. In real use those arrays hold one run, and the
+simulator widens them to many. Rewards are kept on a scale from 0 to 1.
 """
 
 import json
@@ -25,8 +25,8 @@ POLICIES: dict[str, type["Policy"]] = {}
 
 class ArmSummary(NamedTuple):
     arm: Arm
-    pulls: int  # with a reward
-    pending: int  # asked for, with no reward yet
+    pulls: int  # The pulls that have a reward.
+    pending: int  # The pulls that were asked for and have no reward yet.
     mean: float | None
     low: float
     high: float
@@ -36,7 +36,7 @@ class Policy(ABC):
     """`confidence` is the chance that all arms' bounds hold at all times, and so that a `done` policy is right."""
 
     name: ClassVar[str]
-    # Each array with an entry an arm, and a new arm's value in it. An arm with no reward is presumed the best.
+    # The arrays that have one entry per arm, each with a new arm's value. An arm with no reward is presumed the best.
     fresh: ClassVar[dict[str, float]] = {"asked": 0.0, "count": 0.0, "mean": 1.0}
     asked: Array
     count: Array
@@ -63,18 +63,15 @@ class Policy(ABC):
         self.slots: dict[Arm, int] = {}
         for field in self.fresh:
             setattr(self, field, np.empty(0))
-        self.add(
-            *(range(min(arms, MOST_ARMS + 1)) if isinstance(arms, int) else [arms] if isinstance(arms, str) else arms)
-        )
+        if isinstance(arms, int):
+            arms = range(min(arms, MOST_ARMS + 1))
+        self.add(*([arms] if isinstance(arms, str) else arms))
 
     def add(self, *arms: Arm) -> None:
         """Add arms, at any time."""
         names = [*self.slots, *(arm.item() if isinstance(arm, np.generic) else arm for arm in arms)]
-        if (
-            not 0 < len(names) <= MOST_ARMS
-            or not all(isinstance(n, str | int) for n in names)
-            or len(set(names)) < len(names)
-        ):
+        are_valid = all(isinstance(name, str | int) for name in names) and len(set(names)) == len(names)
+        if not are_valid or not 0 < len(names) <= MOST_ARMS:
             raise FewlabelError(
                 f"Arms need different names, as strings or integers, and number from 1 to {MOST_ARMS:,}."
             )
@@ -84,17 +81,16 @@ class Policy(ABC):
         self.bind()
 
     def bind(self) -> None:
-        """Point `cells` at the arrays, flat. For one run they are memoryviews, which are far quicker to index."""
+        """Point `cells` at flat views of the arrays. For one run they are memoryviews, which index far faster."""
         flat = {field: getattr(self, field).reshape(-1) for field in self.fresh}
-        self.cells = SimpleNamespace(
-            **{field: cells.data if self.mean.ndim == 1 else cells for field, cells in flat.items()}
-        )
+        views = {field: cells.data if self.mean.ndim == 1 else cells for field, cells in flat.items()}
+        self.cells = SimpleNamespace(**views)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_json, (self.to_json(),)
 
     def ask(self, count: int | None = None, *, exclude: Iterable[Arm] = ()) -> Any:
-        """The arm to try next, or a list of `count`. Rewards may come later. `exclude` holds for this call only."""
+        """Return the next arm to try, or a list of `count`. Rewards may come later. `exclude` is for this call only."""
         if not isinstance(exclude, tuple):
             exclude = [exclude] if isinstance(exclude, str) else list(exclude)
         if count is not None:
@@ -111,7 +107,7 @@ class Policy(ABC):
         return self.arms[slot]
 
     def tell(self, arm: Any, reward: Any) -> None:
-        """Record a reward, or lists of arms and rewards: all of them or, on an error, none."""
+        """Record a reward, or lists of arms and rewards. If any of them is invalid, none is recorded."""
         if isinstance(arm, ONE_ARM):
             self._take(self._slot(arm), self._scaled(reward))
             return
@@ -119,7 +115,7 @@ class Policy(ABC):
             raise FewlabelError("Tell one arm and its reward, or a list of arms and a list of rewards.")
         slots, rewards = list(map(self._slot, arm)), list(map(self._scaled, reward))
         if len(slots) != len(rewards):
-            raise FewlabelError(f"Got {len(slots)} arms but {len(rewards)} rewards. Give one reward an arm.")
+            raise FewlabelError(f"Got {len(slots)} arms but {len(rewards)} rewards. Give one reward per arm.")
         for slot, scaled in zip(slots, rewards, strict=True):
             self._take(slot, scaled)
 
@@ -135,33 +131,26 @@ class Policy(ABC):
 
     def summary(self) -> list[ArmSummary]:
         low, high = (self.low + (self.high - self.low) * np.clip(bound, 0, 1) for bound in self.shown_bounds())
-        means = self.low + (self.high - self.low) * self.mean
-        return [
-            ArmSummary(
-                arm, int(n), int(self.asked[i] - n), float(means[i]) if n else None, float(low[i]), float(high[i])
-            )
-            for i, (arm, n) in enumerate(zip(self.arms, self.count, strict=True))
-        ]
+        pulls, pending = self.count.astype(int).tolist(), (self.asked - self.count).astype(int).tolist()
+        unscaled = self.low + (self.high - self.low) * self.mean
+        means = [float(mean) if count else None for mean, count in zip(unscaled, pulls, strict=True)]
+        return list(map(ArmSummary, self.arms, pulls, pending, means, low.tolist(), high.tolist()))
 
     def to_json(self) -> str:
-        """All state, the random generator's included, so that `from_json` resumes exactly."""
-        state = {
-            key: value.tolist() if key in self.fresh else value
-            for key, value in vars(self).items()
-            if key not in DERIVED
-        }
+        """Return all state, the random generator's included, so that `from_json` resumes exactly."""
+        state = {key: value for key, value in vars(self).items() if key not in DERIVED}
+        state |= {field: state[field].tolist() for field in self.fresh}
         return json.dumps({"format": 1, "policy": self.name, "state": state | {"rng": self.rng.bit_generator.state}})
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__}: {len(self.arms):,} arms, {int(self.count.sum()):,} rewards, best {self.best!r}>"
-        )
+        rewards = int(self.count.sum())
+        return f"<{type(self).__name__}: {len(self.arms):,} arms, {rewards:,} rewards, best {self.best!r}>"
 
-    # The rule. `at` indexes `cells`: one arm in each run.
+    # The methods below make up a policy's rule. `at` is an index into `cells` that picks one arm in each run.
 
     @abstractmethod
     def priorities(self) -> Floats:
-        """The arm with the highest is pulled; of equals, the first."""
+        """Return each arm's priority. The first arm with the highest priority is pulled."""
 
     def pulled(self, at: Any) -> None:
         self.cells.asked[at] += 1
@@ -172,11 +161,11 @@ class Policy(ABC):
         cells.mean[at] += (reward - cells.mean[at]) / count
 
     def leader(self) -> Array:
-        """The highest mean, pulled towards ½ as by a reward of each extreme, so that one lucky try cannot lead."""
+        """Return the arm with the best mean after adding the rewards 0 and 1, so that one lucky try cannot lead."""
         return np.asarray(np.where(self.count > 0, (self.mean * self.count + 1) / (self.count + 2), -1).argmax(axis=-1))
 
     def bounds(self) -> tuple[Floats, Floats]:
-        """Hoeffding's, with the risk shared among all arms and all counts."""
+        """Return Hoeffding's bounds, with the risk shared among all arms and all counts."""
         count = np.maximum(self.count, 1e-12)
         radius = np.sqrt(np.log(4 * len(self.arms) * np.maximum(count, 1) ** 2 / self.risk) / (2 * count))
         return self.mean - radius, self.mean + radius
@@ -189,7 +178,7 @@ class Policy(ABC):
         return np.asarray((high >= np.take_along_axis(low, self.leader()[..., None], -1)).sum(axis=-1) == 1)
 
     def _take(self, slot: int, reward: float) -> None:
-        if self.cells.asked[slot] == self.cells.count[slot]:  # a trial that nobody asked for counts all the same
+        if self.cells.asked[slot] == self.cells.count[slot]:  # A trial that nobody asked for counts all the same.
             self.pulled(slot)
             self.time += 1
         self.rewarded(slot, reward)

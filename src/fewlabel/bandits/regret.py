@@ -31,10 +31,10 @@ class UniformExploration(Policy):
 
 
 class EpsilonGreedy(Policy):
-    """A random arm with the chance `epsilon`, by default (K ln t / t)^⅓, and otherwise the best so far."""
+    """Pull a random arm with the chance `epsilon`, by default (K ln t / t)^⅓, and otherwise the best so far."""
 
     name = "epsilon-greedy"
-    fresh: ClassVar = Policy.fresh | {"mean": 0.0}  # only chance makes it try an arm
+    fresh: ClassVar = Policy.fresh | {"mean": 0.0}  # An untried arm is not presumed the best, so only chance picks it.
 
     def __init__(self, arms: Iterable[Arm] | int, epsilon: float | None = None, **options: Any) -> None:
         super().__init__(arms, **options)
@@ -55,11 +55,11 @@ class EpsilonGreedy(Policy):
 
 
 class UCB(Policy):
-    """Untried arms first, then the largest mean + √(ln(1 + t ln² t) / 2n). Pulls that await a reward count in n."""
+    """Pull untried arms, then the one with the largest mean + √(ln(1 + t ln² t) / 2n). Pending pulls count in n."""
 
     name = "ucb"
     fresh: ClassVar = Policy.fresh | {"narrowness": UNTRIED}
-    narrowness: Floats  # 1 / √(2n), kept up to date so that a decision is one product and one sum
+    narrowness: Floats  # This is 1 / √(2n), kept up to date so that a decision is one product and one sum.
 
     def pulled(self, at: Any) -> None:
         self.cells.asked[at] = asked = self.cells.asked[at] + 1
@@ -75,18 +75,18 @@ class UCB(Policy):
         return math.log(1 + t * math.log(t) ** 2)
 
     def shown_bounds(self) -> tuple[Floats, Floats]:
-        """The rule's own, which widen while an arm is idle."""
+        """Return the bounds that the rule itself uses, which widen while an arm is idle."""
         radius = np.sqrt(self.exploration() / np.maximum(2 * self.count, 1e-12))
         return self.mean - radius, self.mean + radius
 
 
 class KLUCB(UCB):
-    """The largest q with n KL(mean, q) ≤ ln(1 + t ln² t), for the Bernoulli divergence."""
+    """Bound each arm by the largest q with n KL(mean, q) ≤ ln(1 + t ln² t), where KL is the Bernoulli divergence."""
 
     name = "kl-ucb"
 
     def priorities(self) -> Floats:
-        # The last term puts untried arms first, and of arms whose bound is 1, the least tried.
+        # The last term puts untried arms first, and prefers the least tried of the arms whose bound is 1.
         return np.asarray(kl_bound(self.mean, self.exploration() / np.maximum(self.asked, 1)) + 1e-6 * self.narrowness)
 
     def shown_bounds(self) -> tuple[Floats, Floats]:
@@ -95,7 +95,8 @@ class KLUCB(UCB):
 
 
 def kl_bound(mean: Floats, level: Floats) -> Floats:
-    """Newton's method in u = −ln(1 − q), where the divergence is convex and nearly straight, from above."""
+    """Return the largest q with KL(mean, q) ≤ level."""
+    # Newton's method comes down on it from above, in u = −ln(1 − q), where KL is convex and nearly straight.
     p = np.clip(mean, 1e-12, 1 - 1e-12)
     target = level - p * np.log(p) - (1 - p) * np.log1p(-p)
     u = np.minimum(target / (1 - p), -np.log(np.maximum(1 - p - np.sqrt(level / 2), 1e-300)))

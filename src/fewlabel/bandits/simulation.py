@@ -25,14 +25,15 @@ class Simulation(NamedTuple):
 def simulate(
     policy: Policy, means: ArrayLike, steps: int, runs: int = 1000, seed: int = 0, looks: int = 30
 ) -> Simulation:
-    """Run copies of `policy` on Bernoulli arms. `means` has an entry an arm, or a row of them for each run."""
+    """Run copies of `policy` on Bernoulli arms. `means` has one entry per arm, or a row of them per run."""
     means = np.asarray(means, float)
     if means.shape[-1:] != (len(policy.arms),) or not ((means >= 0) & (means <= 1)).all():
         raise FewlabelError(f"Give a mean from 0 to 1 for each of the {len(policy.arms)} arms.")
     if steps < 1 or not 0 < runs * len(policy.arms) <= MOST_CELLS:
         raise FewlabelError(f"Steps and runs must be at least 1, and runs × arms at most {MOST_CELLS:,}.")
-    means, rows, policy = np.broadcast_to(means, (runs, len(policy.arms))), np.arange(runs), deepcopy(policy)
-    gaps, luck = means.max(axis=1, keepdims=True) - means, np.random.default_rng([seed, 1])
+    means = np.broadcast_to(means, (runs, len(policy.arms)))
+    gaps = means.max(axis=1, keepdims=True) - means
+    policy, rng, rows = deepcopy(policy), np.random.default_rng([seed, 1]), np.arange(runs)
     before = policy.asked.copy()
     for field in policy.fresh:
         setattr(policy, field, np.tile(getattr(policy, field), (runs, 1)))
@@ -44,7 +45,6 @@ def simulate(
             at = firsts + policy.priorities().argmax(axis=1)
             policy.pulled(at)
             policy.time += 1
-            policy.rewarded(at, 1.0 * (luck.random(runs) < chances[at]))
+            policy.rewarded(at, (rng.random(runs) < chances[at]).astype(float))
         looked.append((((policy.asked - before) * gaps).sum(axis=1), gaps[rows, policy.leader()], policy.settled()))
-    cumulative, simple, done = (np.array(series) for series in zip(*looked, strict=True))
-    return Simulation(times, cumulative, simple, done)
+    return Simulation(times, *map(np.array, zip(*looked, strict=True)))

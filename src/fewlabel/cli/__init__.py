@@ -13,7 +13,7 @@ from fewlabel.errors import FewlabelError
 app = typer.Typer(
     help="Label a few items, and let a model label the rest.",
     no_args_is_help=True,
-    rich_markup_mode=None,  # plain help starts three times as fast, and usage errors stay short
+    rich_markup_mode=None,  # Plain help starts three times as fast, and usage errors stay short.
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
@@ -41,5 +41,6 @@ def main() -> None:
         say(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
-        say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        place = f": {error.filename}" if error.filename else ""
+        say(f"Error: {error.strerror or error}{place}.")
         sys.exit(2)

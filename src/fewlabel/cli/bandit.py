@@ -1,4 +1,4 @@
-"""`fewlabel bandit`: a durable experiment from the shell, and simulations."""
+"""The `fewlabel bandit` commands, which run an experiment that is kept in a file, or simulate policies."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,9 +38,8 @@ def create(
     from fewlabel.bandits.experiment import Experiment
     from fewlabel.bandits.policy import make_policy
 
-    Experiment.create(
-        file, make_policy(policy, names(arms), trials, reward_range=(low, high), confidence=confidence, seed=seed)
-    )
+    made = make_policy(policy, names(arms), trials, reward_range=(low, high), confidence=confidence, seed=seed)
+    Experiment.create(file, made)
     say(f"Created {file}. Next: fewlabel bandit ask {file}")
 
 
@@ -63,7 +62,7 @@ def ask(
     show("\n".join(arms))
 
 
-@commands.command(context_settings={"ignore_unknown_options": True})  # so that a reward may be negative
+@commands.command(context_settings={"ignore_unknown_options": True})  # This lets a reward be negative.
 def tell(
     file: File,
     arm: Annotated[str, Argument(metavar="ARM|TABLE", help="An arm, or a table with the columns arm and reward.")],
@@ -88,17 +87,15 @@ def status(file: File, as_json: common.AsJson = False) -> None:
         return
     rows = [[*arm[:3], *("" if value is None else f"{value:.4g}" for value in arm[3:])] for arm in policy.summary()]
     show_table(["Arm", "Pulls", "Pending", "Mean", "Low", "High"], rows)
-    if policy.best is not None:
-        show(
-            f"The best arm is {policy.best}. You can stop." if policy.done else f"The best arm so far is {policy.best}."
-        )
+    if (best := policy.best) is not None:
+        show(f"The best arm is {best}. You can stop." if policy.done else f"The best arm so far is {best}.")
 
 
 @commands.command()
 def simulate(
     means: Annotated[str, Option(metavar="0.5,0.6", help="Each arm's chance of a reward.")],
     policies: Annotated[str, Option(metavar="A,B", help="The policies to run.")] = POLICY_NAMES,
-    trials: Annotated[int, Option(help="Trials a run.")] = 5000,
+    trials: Annotated[int, Option(help="Trials per run.")] = 5000,
     runs: Annotated[int, Option(help="Runs of each policy.")] = 200,
     seed: common.Seed = 0,
     plot: Annotated[Path, Option("-o", "--plot", help="Where to draw the regret.")] = Path("regret.png"),
@@ -116,17 +113,9 @@ def simulate(
     made = {name: make_policy(name, len(chances), trials, seed=seed) for name in names(policies) or [""]}
     results = {name: bandits.simulate(policy, chances, trials, runs, seed) for name, policy in made.items()}
     draw_regret(plot, results, len(chances))
-    records = [
-        {
-            "policy": name,
-            "cumulative_regret": float(cumulative[-1].mean()),
-            "simple_regret": float(simple[-1].mean()),
-            "found_the_best": float((simple[-1] == 0).mean()),
-        }
-        for name, (_, cumulative, simple, _) in results.items()
-    ]
-    if as_json:
-        show_json(records)
-    else:
-        show_records(records, policy="", cumulative_regret=".1f", simple_regret=".4f", found_the_best=".0%")
+    records = []
+    for name, (_, cumulative, simple, _) in results.items():
+        regrets = {"cumulative_regret": float(cumulative[-1].mean()), "simple_regret": float(simple[-1].mean())}
+        records.append({"policy": name, **regrets, "found_the_best": float((simple[-1] == 0).mean())})
+    show_records(records, as_json, policy="", cumulative_regret=".1f", simple_regret=".4f", found_the_best=".0%")
     say(f"Drew the regret in {plot}.")

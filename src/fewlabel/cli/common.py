@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+import webbrowser
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,16 +16,17 @@ from typer import Argument, Option
 from fewlabel.tasks import TASKS
 from fewlabel.terminal import printable
 
+SOURCE_HELP = "A table, a text file, a folder of images or a .npy file."
+OUTPUT_HELP = "A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file. [default: CSV on standard output]"
+SIDE_HELP = "Pixels that the image model sees; 154 is twice as fast. [default: 210 for DINOv2 on a CPU, or 224]"
+DEVICE_HELP = "auto, cpu, or a PyTorch device such as cuda:1. [default: auto]"
+RAY_HELP = "Spread the work over a Ray cluster, or `local`."
+
 ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
-SourcePath = Annotated[
-    Path, Argument(metavar="SOURCE", help="A table, a text file, a folder of images or a .npy file.")
-]
-Output = Annotated[
-    Path | None,
-    Option(
-        "-o", "--output", help="A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file. [default: CSV on standard output]"
-    ),
-]
+NewProject = Annotated[Path | None, Option(help="The project to make. [default: SOURCE's name + .fewlabel]")]
+SourcePath = Annotated[Path, Argument(metavar="SOURCE", help=SOURCE_HELP)]
+Output = Annotated[Path | None, Option("-o", "--output", help=OUTPUT_HELP)]
+Count = Annotated[int, Option("-n", "--count", help="How many items.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Who = Annotated[str | None, Option(envvar="FEWLABEL_WHO", help="Your name in the log. [default: your login name]")]
 Text = Annotated[str | None, Option(metavar="COL", help="The column of text. Several, as A,B, are joined.")]
@@ -34,38 +36,22 @@ LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A col
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
 Task = Annotated[Literal[*TASKS], Option(help="Whether labels are classes or numbers.")]  # type: ignore[valid-type]
-ImageSide = Annotated[
-    int | None,
-    Option(
-        min=28,
-        max=1024,
-        help="Pixels that the image model sees; 154 is twice as fast. [default: 210 for DINOv2 on a CPU, or 224]",
-    ),
-]
+ImageSide = Annotated[int | None, Option(min=28, max=1024, help=SIDE_HELP)]
 Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the first free one from 8731]")]
 Browser = Annotated[bool, Option(help="Open the page in a browser.")]
 
 
 def _setting(variable: str) -> Callable[[str | None], None]:
+    """Return a callback that passes an option's value to the library in this environment variable."""
     return lambda value: os.environ.update({variable: value} if value else {})
 
 
-Device = Annotated[
-    str | None,
-    Option(callback=_setting("FEWLABEL_DEVICE"), help="auto, cpu, or a PyTorch device such as cuda:1. [default: auto]"),
-]
-Ray = Annotated[
-    str | None,
-    Option(
-        callback=_setting("FEWLABEL_RAY"), metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."
-    ),
-]
+Device = Annotated[str | None, Option(callback=_setting("FEWLABEL_DEVICE"), help=DEVICE_HELP)]
+Ray = Annotated[str | None, Option(callback=_setting("FEWLABEL_RAY"), metavar="ADDRESS", help=RAY_HELP)]
 
 
 def serve(folder: Path, host: str, port: int | None, browser: bool) -> None:
-    import webbrowser
-
     from fewlabel.web.server import Server
 
     server = Server(folder, host, port).start()
@@ -80,7 +66,7 @@ def serve(folder: Path, host: str, port: int | None, browser: bool) -> None:
 
 
 def names(listed: str | None) -> list[str]:
-    """A,B as a list. A name that holds a comma goes in double quotes."""
+    """Split A,B into a list. A name that holds a comma goes in double quotes."""
     return [name.strip() for name in next(csv.reader([listed or ""], skipinitialspace=True)) if name.strip()]
 
 
@@ -96,14 +82,17 @@ def show_json(value: Any) -> None:
     show(json.dumps(value, indent=2))
 
 
-def show_records(records: Sequence[Mapping[str, Any]], **formats: str) -> None:
-    """A table of the fields that `formats` names, each under its name in words."""
-    header = [name.replace("_", " ").capitalize() for name in formats]
-    show_table(header, [[format(record[name], spec) for name, spec in formats.items()] for record in records])
+def show_records(records: Sequence[Mapping[str, Any]], as_json: bool = False, **formats: str) -> None:
+    """Print the records as JSON, or as a table of the fields that `formats` names."""
+    if as_json:
+        show_json(records)
+    else:
+        header = [name.replace("_", " ").capitalize() for name in formats]
+        show_table(header, [[format(record[name], spec) for name, spec in formats.items()] for record in records])
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """The first column is aligned left, and the others right."""
+    """Print a table with its first column aligned left, and the others aligned right."""
     cells = [[str(cell) for cell in row] for row in (header, *rows)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     for name, *values in cells:

@@ -7,21 +7,22 @@ from typer import Argument, Option, Typer
 
 import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import names, say, serve
+from fewlabel.cli.common import Count, names, say, serve
 from fewlabel.errors import counted
 
 if TYPE_CHECKING:
     from fewlabel.export.table import Table
 
 commands = Typer()
-Count = Annotated[int, Option("-n", "--count", help="How many items.")]
+Below = Annotated[float | None, Option(metavar="0.95", help="Ask for what `export --accuracy` leaves empty.")]
+Answerer = Annotated[str, Option(metavar="NAME", help="The script or language model that answered, if no person did.")]
 Again = Annotated[bool, Option("--again", help="First take back the items that you were given and have not answered.")]
 
 
 @commands.command()
 def label(
     source: Annotated[Path, Argument(metavar="SOURCE|PROJECT", help="A project, or a source to make one from.")],
-    project: Annotated[Path | None, Option(help="The project to make. [default: SOURCE's name + .fewlabel]")] = None,
+    project: common.NewProject = None,
     text: common.Text = None,
     columns: common.Columns = None,
     id: common.Id = None,
@@ -47,9 +48,7 @@ def ask(
     count: Count = 10,
     output: common.Output = None,
     again: Again = False,
-    below: Annotated[
-        float | None, Option(metavar="0.95", help="Ask for what `export --accuracy` leaves empty.")
-    ] = None,
+    below: Below = None,
     who: common.Who = None,
     device: common.Device = None,
     ray: common.Ray = None,
@@ -77,37 +76,30 @@ def audit(
 def mistakes(project: common.ProjectPath, count: Count = 20, output: common.Output = None) -> None:
     """Write the labels that the model doubts most, for a second look."""
     table = fewlabel.Project(project).likely_mistakes(count, output)
-    _deliver(table, project, output)
-    if not table:
-        say("The model doubts none of the labels.")
+    _deliver(table, project, output, if_empty="The model doubts none of the labels.")
 
 
 @commands.command()
 def disagreements(project: common.ProjectPath, output: common.Output = None) -> None:
     """Write the items on which people disagree, to settle them."""
-    table = fewlabel.Project(project).disagreements(output)
-    _deliver(table, project, output)
-    if not table:
-        say("Nobody disagrees.")
+    _deliver(fewlabel.Project(project).disagreements(output), project, output, if_empty="Nobody disagrees.")
 
 
-def _deliver(table: "Table", project: Path, output: Path | None) -> None:
+def _deliver(table: "Table", project: Path, output: Path | None, if_empty: str = "") -> None:
     if output is None:
         table.write()
     elif table:
-        say(
-            f"Wrote {counted(len(table), 'item')} to {output}. "
-            f"Fill in its label column, then: fewlabel tell {project} {output}"
-        )
+        command = f"fewlabel tell {project} {output}"
+        say(f"Wrote {counted(len(table), 'item')} to {output}. Fill in its label column, then: {command}")
+    if if_empty and not table:
+        say(if_empty)
 
 
 @commands.command()
 def tell(
     project: common.ProjectPath,
     file: Annotated[Path, Argument(metavar="FILE", help="A table with the columns id and label.")],
-    source: Annotated[
-        str, Option(metavar="NAME", help="The script or language model that answered, if no person did.")
-    ] = "person",
+    source: Answerer = "person",
     who: common.Who = None,
 ) -> None:
     """Store the answers in a file: all of them, or none."""

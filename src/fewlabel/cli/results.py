@@ -12,6 +12,8 @@ from fewlabel.errors import FewlabelError
 
 commands = Typer()
 COUNTS = ("labelled_by_outside_sources", "unusable", "handed_out", "disagreements", "labels_of_replaced_pictures")
+Accuracy = Annotated[float | None, Option(metavar="0.95", help="Label only what provably meets this accuracy.")]
+Dense = Annotated[bool, Option("--dense", help="Save one dense layer that imitates the model, also as ONNX.")]
 
 
 @commands.command()
@@ -58,10 +60,8 @@ def calibration(
     if as_json:
         show_json(report)
         return
-    bins = report["calibrated"]["bins"]
-    show_table(
-        ["Confidence", "Accuracy", "Share of items"], [[f"{value:.0%}" for value in one.values()] for one in bins]
-    )
+    rows = [[f"{value:.0%}" for value in row.values()] for row in report["calibrated"]["bins"]]
+    show_table(["Confidence", "Accuracy", "Share of items"], rows)
     show(
         f"On {report['answers']:,} audit answers, the calibration error is {report['raw']['error']:.3f} as fitted, and "
         f"{report['calibrated']['error']:.3f} at the temperature {report['temperature']:.2f}, which exports use."
@@ -72,9 +72,7 @@ def calibration(
 def export(
     project: common.ProjectPath,
     output: common.Output = None,
-    accuracy: Annotated[
-        float | None, Option(metavar="0.95", help="Label only what provably meets this accuracy.")
-    ] = None,
+    accuracy: Accuracy = None,
     device: common.Device = None,
     ray: common.Ray = None,
 ) -> None:
@@ -90,9 +88,7 @@ def export(
 def model(
     project: common.ProjectPath,
     output: Annotated[Path, Option("-o", "--output", help="The file to write, such as model.safetensors.")],
-    dense: Annotated[
-        bool, Option("--dense", help="Save one dense layer that imitates the model, also as ONNX.")
-    ] = False,
+    dense: Dense = False,
 ) -> None:
     """Save the trained model, to use without the project."""
     agreement = fewlabel.Project(project).save_model(output, dense=dense)
@@ -117,7 +113,7 @@ def predict(
     from fewlabel.tables.writing import writer_for
 
     if output:
-        writer_for(output)  # a name that cannot be written is refused before the work
+        writer_for(output)  # This refuses a name that cannot be written before the work starts.
         if output.exists() and any(path.exists() and output.samefile(path) for path in (source, model)):
             raise FewlabelError(f"{output} is one of this command's inputs. Choose another name.")
     table = (fewlabel.Project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(source)

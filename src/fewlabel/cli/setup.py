@@ -11,6 +11,7 @@ from fewlabel.cli.common import names, say
 from fewlabel.errors import FewlabelError, counted
 
 commands = Typer()
+Edited = Annotated[bool, Option("--edited", help="Pictures that were resized or saved again keep their labels.")]
 
 
 @commands.command()
@@ -59,7 +60,7 @@ def compare(
         Path, Argument(metavar="SOURCE|PROJECT", help="A table of items and predictions, or a comparison.")
     ],
     candidates: Annotated[str | None, Option(metavar="A,B", help="The columns of predicted labels.")] = None,
-    project: Annotated[Path | None, Option(help="The project to make. [default: SOURCE's name + .fewlabel]")] = None,
+    project: common.NewProject = None,
     text: common.Text = None,
     id: common.Id = None,
     confidence: Annotated[float, Option(help="How sure the verdict must be.")] = 0.95,
@@ -76,7 +77,10 @@ def compare(
         )
     if not (report := Project(folder).status().get("comparison")):
         raise FewlabelError(f"{folder} is not a comparison. Start one with: fewlabel compare SOURCE --candidates A,B")
-    common.show_json(report) if as_json else common.show(report["sentence"])
+    if as_json:
+        common.show_json(report)
+    else:
+        common.show(report["sentence"])
     if not report["done"]:
         say(f"Answer with `fewlabel label {folder}`, or with `fewlabel ask` and `fewlabel tell`.")
 
@@ -86,9 +90,7 @@ def relocate(
     project: common.ProjectPath,
     source: Annotated[Path | None, Argument(metavar="[SOURCE]", help="Where the images or features are now.")] = None,
     encoder: common.EncoderName = None,
-    edited: Annotated[
-        bool, Option("--edited", help="Pictures that were resized or saved again keep their labels.")
-    ] = False,
+    edited: Edited = False,
 ) -> None:
     """Say where a moved source or encoder is now."""
     fewlabel.Project(project).relocate(source, encoder=encoder, edited=edited)

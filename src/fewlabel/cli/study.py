@@ -1,4 +1,4 @@
-"""`fewlabel study`: figures and tables about active learning itself."""
+"""The `fewlabel study` commands, which make figures and tables about active learning itself."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +12,11 @@ from fewlabel.cli.common import names, say, show, show_json, show_records, show_
 commands = Typer(help="Draw figures and tables about the methods.", no_args_is_help=True)
 Folder = Annotated[Path, Option("-o", "--output", help="The folder for the figures.")]
 Runs = Annotated[int, Option(min=1, help="How many runs to average.")]
-Labelled = Annotated[
-    Path, Argument(metavar="SOURCE", help="A labelled table, a folder of class folders, or a .npz with X and y.")
-]
+LABELLED_HELP = "A labelled table, a folder of class folders, or a .npz with X and y."
+Labelled = Annotated[Path, Argument(metavar="SOURCE", help=LABELLED_HELP)]
+OptionalSource = Annotated[Path | None, Argument(metavar="[SOURCE]", help="Labelled data. [default: three Gaussians]")]
+Drawn = Annotated[Path | None, Argument(metavar="[PROJECT]", help="Draw three of this project's classes instead.")]
+Grouped = Annotated[bool, Option("--grouped", help="Draw each episode from one GROUP, of classes named GROUP_NAME.")]
 Dimensions = Annotated[int | None, Option(min=1, help="Keep only this many principal components.")]
 FIGURES = Path("figures")
 
@@ -27,9 +29,7 @@ def _place(folder: Path, name: str) -> Path:
 
 @commands.command()
 def simplex(
-    project: Annotated[
-        Path | None, Argument(metavar="[PROJECT]", help="Draw three of this project's classes instead.")
-    ] = None,
+    project: Drawn = None,
     classes: Annotated[str | None, Option(metavar="A,B,C", help="[default: the three with the most labels]")] = None,
     output: Folder = FIGURES,
 ) -> None:
@@ -57,14 +57,15 @@ def regime(
     from fewlabel.study.data import load_labelled
 
     found = regime_of(*overlap.prepared(load_labelled(source, label), dimensions))
-    show_json({"regime": found}) if as_json else show(found)
+    if as_json:
+        show_json({"regime": found})
+    else:
+        show(found)
 
 
 @commands.command()
 def overlap(
-    source: Annotated[
-        Path | None, Argument(metavar="[SOURCE]", help="Labelled data. [default: three Gaussians]")
-    ] = None,
+    source: OptionalSource = None,
     label: common.LabelColumn = None,
     dimensions: Dimensions = None,
     runs: Runs = 30,
@@ -78,11 +79,10 @@ def overlap(
     from fewlabel.study.data import LabelledData, load_labelled
     from fewlabel.study.simplex import gaussian_classes
 
-    data = (
-        load_labelled(source, label)
-        if source
-        else LabelledData(*gaussian_classes(3000, 3, np.random.default_rng(0), 4))
-    )
+    if source:
+        data = load_labelled(source, label)
+    else:
+        data = LabelledData(*gaussian_classes(3000, 3, np.random.default_rng(0), 4))
     counts = [count for count in (6, 12, 25, 50, 100, 200, 400) if count < len(data.labels)]
     results = overlap.growth(*overlap.prepared(data, dimensions), counts, runs)
     overlap.draw_growth(_place(output, "overlap.png"), counts, results)
@@ -90,7 +90,7 @@ def overlap(
         {"labels": count, "overlapping": overlapping, "picks_that_differ": differing}
         for count, (overlapping, differing) in zip(counts, results.tolist(), strict=True)
     ]
-    show_json(records) if as_json else show_records(records, labels="", overlapping=".0%", picks_that_differ=".0%")
+    show_records(records, as_json, labels="", overlapping=".0%", picks_that_differ=".0%")
 
 
 @commands.command()
@@ -99,9 +99,7 @@ def fewshot(
     label: common.LabelColumn = None,
     episodes: Annotated[int, Option(min=2, help="How many episodes.")] = 200,
     penalty: Annotated[bool, Option(help="Fit the dense layer with its L2 penalty, and run `auto` too.")] = True,
-    grouped: Annotated[
-        bool, Option("--grouped", help="Draw each episode from one GROUP, of classes named GROUP_NAME.")
-    ] = False,
+    grouped: Grouped = False,
     as_json: common.AsJson = False,
 ) -> None:
     """The share of an episode's labels that each rule needs."""

@@ -9,6 +9,8 @@ from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
 
 commands = Typer()
+STRATEGIES_HELP = "Each is STRATEGY or HEAD:STRATEGY. Savings are against the last."
+Batch = Annotated[int | None, Option(min=1, help="Labels per round. [default: a third of the classes, at least 10]")]
 
 
 @commands.command()
@@ -20,15 +22,11 @@ def simulate(
     id: common.Id = None,
     encoder: common.EncoderName = None,
     task: common.Task = "classification",
-    strategies: Annotated[
-        str | None, Option(metavar="A,B", help="Each is STRATEGY or HEAD:STRATEGY. Savings are against the last.")
-    ] = None,
+    strategies: Annotated[str | None, Option(metavar="A,B", help=STRATEGIES_HELP)] = None,
     head: Annotated[str, Option(help="The head for the strategies that name none.")] = "auto",
     seeds: Annotated[int, Option(min=1, help="How many runs of each.")] = 3,
-    budget: Annotated[int | None, Option(min=1, help="Labels a run. [default: 16 a class, at least 600]")] = None,
-    batch: Annotated[
-        int | None, Option(min=1, help="Labels a round. [default: a third of the classes, at least 10]")
-    ] = None,
+    budget: Annotated[int | None, Option(min=1, help="Labels per run. [default: 16 per class, at least 600]")] = None,
+    batch: Batch = None,
     plot: Annotated[Path, Option("-o", "--plot", help="Where to draw the curves.")] = Path("curves.png"),
     as_json: common.AsJson = False,
 ) -> None:
@@ -49,13 +47,9 @@ def simulate(
     else:
         steps = sorted({max(round(len(curves.counts) * share) - 1, 0) for share in (1 / 16, *simulation.BUDGET_SHARES)})
         show(f"{curves.measure} by number of labels, as the mean of {seeds} runs:")
-        show_table(
-            ["Method", *map(str, curves.counts[steps]), f"Saving over {reference}"],
-            [
-                [name, *(f"{score:.1%}" for score in curves.mean(name)[steps]), f"{savings[name]:.2f}x"]
-                for name in methods
-            ],
-        )
+        scores = {name: [f"{score:.1%}" for score in curves.mean(name)[steps]] for name in methods}
+        rows = [[name, *scores[name], f"{savings[name]:.2f}x"] for name in methods]
+        show_table(["Method", *map(str, curves.counts[steps]), f"Saving over {reference}"], rows)
     say(f"Drew the learning curves in {plot}.")
 
 

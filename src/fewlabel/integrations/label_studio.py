@@ -23,7 +23,7 @@ PICTURE_SIDE = 640
 
 
 def configuration(project: Project) -> str:
-    """The labelling configuration that goes with our tasks."""
+    """Return the labelling configuration that goes with our tasks."""
     shown, choices = label_studio.SHOWN, label_studio.CHOICES
     form = project.medium.shown_as
     item = f'<{form.capitalize()} name="{shown}" value="${form}"/>'
@@ -38,7 +38,7 @@ def configuration(project: Project) -> str:
 
 
 def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
-    """Pictures travel inside their tasks, so Label Studio needs no access to the folder."""
+    """Turn questions into tasks. Pictures travel inside them, so Label Studio needs no access to the folder."""
     medium, tasks = project.medium, []
     items = project.file.items.at(project.positions(question["id"] for question in questions))
     for item, question in zip(items, questions, strict=True):
@@ -56,8 +56,15 @@ def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
 def write_tasks(project: Project, count: int, path: Path) -> int:
     """Write the next items as a file to import, and return their number."""
     with project.outputs.writing(path), replacing(path) as draft:
-        draft.write_text(json.dumps(tasks := as_tasks(project, project.ask(count)), indent=1))
+        tasks = as_tasks(project, project.ask(count))
+        draft.write_text(json.dumps(tasks, indent=1))
     return len(tasks)
+
+
+def _record(task: Any) -> dict[str, Any]:
+    """Return a task from the SDK as a JSON export would hold it, but without its picture."""
+    data = {name: value for name, value in task.data.items() if name != "image"}
+    return {"id": task.id, "data": data, "updated_at": task.updated_at, label_studio.ANNOTATIONS: task.annotations}
 
 
 class Bridge:
@@ -67,9 +74,8 @@ class Bridge:
         try:
             from label_studio_sdk import LabelStudio
         except ImportError as error:
-            raise FewlabelError(
-                "This needs the extra `label-studio`: in fewlabel's folder, run pip install '.[label-studio]'."
-            ) from error
+            advice = "in fewlabel's folder, run pip install '.[label-studio]'"
+            raise FewlabelError(f"This needs the extra `label-studio`: {advice}.") from error
         self._project, self._url = project, url.rstrip("/")
         self._client = LabelStudio(base_url=self._url, api_key=key)
 
@@ -107,22 +113,15 @@ class Bridge:
     def _exchange(self, number: int, open_tasks: int) -> tuple[int, int]:
         project, file = self._project, self._project.file
         listed = self._client.tasks.list(project=number, fields="all", page_size=200)
-        tasks = [task for task in listed if "id" in task.data]  # someone may have added tasks of their own
-        records = [
-            {
-                "id": task.id,
-                "data": {name: value for name, value in task.data.items() if name != "image"},
-                "updated_at": task.updated_at,
-                label_studio.ANNOTATIONS: task.annotations,
-            }
-            for task in tasks
-        ]
+        tasks = [task for task in listed if "id" in task.data]  # Someone may have added tasks of their own.
+        records = list(map(_record, tasks))
         project.medium.notice_changes(file)
         came = tell_annotations(file, read(records), "Label Studio", undone_counts=True) if records else 0
         # Whatever is over there stays out of our batches, however long it waits.
         positions = project.positions(task.data["id"] for task in tasks)
         file.handouts.hand_out(positions, project.who, "strategy", HOLD_SECONDS)
         missing = open_tasks - sum(not task.annotations for task in tasks)
-        if new := as_tasks(project, project.ask(missing)) if missing > 0 else []:
+        new = as_tasks(project, project.ask(missing)) if missing > 0 else []
+        if new:
             self._client.projects.import_tasks(number, request=new)
         return came, len(new)

@@ -9,7 +9,7 @@ LOCAL_NOTEBOOKS = "http://localhost:* http://127.0.0.1:*"
 
 
 class Page:
-    """As a cell's last value, it shows the page. The notebook must run on the same machine as the browser."""
+    """The page, which shows when it is a cell's last value. The notebook must run on the browser's machine."""
 
     def __init__(self, project: Project, height: int = 720) -> None:
         self.server, self._height = Server(project.folder, framed_by=LOCAL_NOTEBOOKS).start(), height
@@ -18,6 +18,5 @@ class Page:
         self.server.stop()
 
     def _repr_html_(self) -> str:
-        return (
-            f'<iframe src="{escape(self.server.url)}" title="fewlabel" width="100%" height="{self._height:d}"></iframe>'
-        )
+        url = escape(self.server.url)
+        return f'<iframe src="{url}" title="fewlabel" width="100%" height="{self._height:d}"></iframe>'

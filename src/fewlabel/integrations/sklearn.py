@@ -13,7 +13,7 @@ from fewlabel.pool import Pool
 
 
 class FewlabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Learns from partly labelled data. Rows whose label is `unlabelled` shape the model but give no answer.
+    """A classifier for partly labelled data. Rows whose label is `unlabelled` shape the model but give no answer.
 
     That is −1 by default, as in scikit-learn's own semi-supervised estimators, except when the labels are just ±1.
 

@@ -1,7 +1,6 @@
-"""Files to rows, and rows to files. To read another format, write a function and name it in `READERS`."""
+"""Reading and writing tables. To read another format, write a function and name it in `READERS`."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,14 +36,14 @@ def read(data: Any, expected: Sequence[str] = ()) -> Source:
     """Read a path, a frame, a matrix, or a list of texts or records. `expected` columns help to find the header."""
     if isinstance(data, Source):
         return data
-    if hasattr(data, "ndim") and not is_frame(data) and data.ndim == 2:  # an array or a tensor
+    if hasattr(data, "ndim") and not is_frame(data) and data.ndim == 2:  # This is an array or a tensor.
         rows = as_features(data).tolist()
         source = Source([f"feature_{i}" for i in range(data.shape[1])], rows)
     elif isinstance(data, str | PathLike):
         source = _read_path(Path(data), expected)
     else:
         source = from_frame(data) if is_frame(data) else from_records(list(data))
-    texts = filter(str.__instancecheck__, chain.from_iterable(source.rows))
+    texts = (cell for row in source.rows for cell in row if isinstance(cell, str))
     if source.is_table and len(longest := max(texts, key=len, default="")) > LONGEST_CELL:
         number = next(number for number, row in enumerate(source.rows) if longest in row)
         raise FewlabelError(f"{source.place(number)}: a cell is longer than {LONGEST_CELL:,} characters, the limit.")
@@ -57,9 +56,8 @@ def _read_path(path: Path, expected: Sequence[str]) -> Source:
     if not path.exists():
         raise FewlabelError(f"There is no file or folder {path}.")
     if (reader := READERS.get(path.suffix.lower() or ".csv")) is None:
-        raise FewlabelError(
-            f"Cannot read {path.name}. Give a folder of images, or a file ending in {', '.join(READERS)}."
-        )
+        endings = ", ".join(READERS)
+        raise FewlabelError(f"Cannot read {path.name}. Give a folder of images, or a file ending in {endings}.")
     try:
         return reader(path, expected)
     except UnicodeError as error:

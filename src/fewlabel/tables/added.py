@@ -28,30 +28,30 @@ def bare_name(column: str) -> str:
 
 
 def columns_named(source: Source, name: str) -> list[str]:
-    """The columns that have this name after any number of our prefixes. The one that was added last is first."""
+    """Return the columns that have this name after any number of our prefixes, with the last one added first."""
     return sorted((column for column in source.columns if bare_name(column) == name), key=len, reverse=True)
 
 
 def added_column(source: Source, name: str, own: Collection[str]) -> str | None:
-    """Our column of this name. It is one of the project's `own` columns only if the table has no other."""
+    """Return our column of this name. It is one of the project's `own` columns only if the table has no other."""
     columns, theirs = columns_named(source, name), set(map(fold, own))
     chosen = min(columns, key=lambda column: fold(column) in theirs, default=None)
     return chosen and source.find(fold(chosen))  # This refuses two columns that differ in their letter case alone.
 
 
 def source_columns(source: Source) -> list[str]:
-    """The columns in which an export of ours says who gave each label. There are none in any other table."""
+    """Return the columns in which an export of ours says who gave each label. There are none in any other table."""
     columns = columns_named(source, "label_source")
     return [column for column in columns if {"person", "model"} & set(map(fold, set(source.texts(column))))]
 
 
 def source_column_of(source: Source, label: str) -> str | None:
-    """The column that says who gave the labels in the column `label`, if an export wrote those."""
+    """Return the column that says who gave the labels in the column `label`, if an export wrote those."""
     return dict(zip(columns_named(source, "label"), source_columns(source), strict=False)).get(label)
 
 
 def exported_columns(source: Source) -> list[str]:
-    """If the table is an export, the columns that the export added or filled in."""
+    """If the table is an export, return the columns that the export added or filled in."""
     exports = len(source_columns(source))
     return [column for name in EXPORTED for column in columns_named(source, name)[:exports]]
 

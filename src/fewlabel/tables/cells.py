@@ -2,15 +2,15 @@
 
 import re
 from decimal import Decimal
+from itertools import product
 from typing import NamedTuple
 
-from fewlabel.tables.numbers import days_of, is_date, is_missing, plain_digits, tidy, unit_of
+from fewlabel.tables.numbers import LONGEST_VALUE, days_of, is_date, is_missing, plain_digits, tidy, unit_of
 from fewlabel.tables.source import Cell, as_text
 from fewlabel.terminal import CONTROL
 
 SHORTEST_CUT = 250  # Some programs keep 255 characters of a cell, and Excel keeps 32,767.
 KEPT_DIGITS = 15
-LONGEST_VALUE = 50
 FORMULA_ERROR = re.compile(r"#[\w/ ]+[!?]?|err:\d+")
 DAY_AND_MONTH = re.compile(r"\d{1,4}[-/.]\d{1,4}|\d{1,4}[-/. ]*[^\W\d]{3,9}\.?|[^\W\d]{3,9}[-/. ]*\d{1,4}")
 SHORT_DATE = re.compile(r"\d\d?[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3}[- ]\d\d")
@@ -43,9 +43,11 @@ def could_become(original: Cell, saved: Cell, *, rounded: bool = True) -> bool:
 
 
 def readings(text: str) -> list[Reading]:
-    """What a number may mean: first with a decimal point, and then with a decimal comma."""
-    digits = (plain_digits(tidy(text), mark) for mark in ".,") if len(text) < LONGEST_VALUE else ()
-    # A number with a wild exponent is no spreadsheet's, and would overflow.
+    """Return what a number may mean: first with a decimal point, and then with a decimal comma."""
+    if len(text) >= LONGEST_VALUE:
+        return []
+    digits = (plain_digits(tidy(text), mark) for mark in ".,")
+    # No spreadsheet writes so long an exponent, and it would overflow.
     values = [Decimal(one) for one in dict.fromkeys(digits) if one and len(one.partition("e")[2]) < 5]
     return [Reading(value, Decimal(1).scaleb(int(value.as_tuple().exponent))) for value in values]
 
@@ -58,13 +60,12 @@ def _same_number(old: str, new: str, rounded: bool) -> bool:
     old_unit, new_unit = unit_of(old), unit_of(new)
     if old_unit.strip("%") != new_unit.strip("%"):
         return False
-    scale = Decimal(100) ** ((new_unit == "%") - (old_unit == "%"))
+    scale = Decimal(100) ** (new_unit.count("%") - old_unit.count("%"))
     if not rounded:
         return any(before.value * scale == after.value for before in readings(old)[:1] for after in readings(new)[:1])
     return any(
         abs(before.value * scale - after.value) <= after.step / 2 + abs(after.value).scaleb(1 - KEPT_DIGITS)
-        for before in readings(old)
-        for after in readings(new)
+        for before, after in product(readings(old), readings(new))
     )
 
 
@@ -93,9 +94,8 @@ def _garbled(before: str, after: str) -> bool:
     misread = (UNDEFINED.sub("\ufffd", text).strip() for text in misread)
     is_mostly_ascii = len(_ascii_part(before)) > len(before) / 2
     # Old encodings have no emoji and no East Asian script, so a text that gained either was not merely misread.
-    return after.strip() in misread or (
-        is_mostly_ascii and all("\x80" <= one < "\u2600" for one in kept) and bool(kept)
-    )
+    fits_old_encoding = bool(kept) and all("\x80" <= character < "\u2600" for character in kept)
+    return after.strip() in misread or (is_mostly_ascii and fits_old_encoding)
 
 
 def _ascii_part(text: str) -> str:

@@ -1,4 +1,4 @@
-"""CSV and TSV files, and text files with one item a line."""
+"""CSV and TSV files, and text files with one item per line."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.tables.grid import SAMPLE, NumberedRow, table_in
 from fewlabel.tables.source import LONGEST_CELL, Source, read_text
 
-SEPARATORS = "\t;,|"  # of two that fit equally well, the earlier is less likely to be part of a value
+SEPARATORS = "\t;,|"  # Of two that fit equally well, the earlier wins, as it is less likely to be part of a value.
 NO_SEPARATOR = "\x1f"
 
 
@@ -31,7 +31,7 @@ def read_delimited(path: Path, expected: Sequence[str]) -> Source:
 def read_lines(path: Path, expected: Sequence[str]) -> Source:
     lines = [line.rstrip("\n") for line in io.StringIO(read_text(path), newline=None)]
     if len(expected) > 1 or (sum("\t" in line for line in lines[:SAMPLE]) > 0.9 * len(lines[:SAMPLE])):
-        return read_delimited(path, expected)  # spreadsheets save tab-separated tables as .txt
+        return read_delimited(path, expected)  # Spreadsheets save tab-separated tables as .txt.
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     return Source(["text"], [[lines[number - 1]] for number in numbers], path=path, lines=numbers)
 
@@ -41,7 +41,7 @@ def _reader(text: str, separator: str) -> "csv._reader":  # type: ignore[name-de
 
 
 def _fit(text: str, separator: str) -> int:
-    """How many of the first rows this separator cuts into the same number of cells, if that is more than one."""
+    """Count the first rows that this separator cuts into the same number of cells, if that is more than one."""
     try:
         widths = [len(row) for row in islice(_reader(text, separator), SAMPLE) if "".join(row).strip()]
     except csv.Error:
@@ -50,7 +50,7 @@ def _fit(text: str, separator: str) -> int:
     if not table:
         return 0
     agreeing = Counter(width for width in table if width > 1).most_common(1)[0][1]
-    if len(table) == len(widths):  # the very first row is split, so it is a header or data
+    if len(table) == len(widths):  # The very first row is split, so it is a header or data.
         return agreeing
     # Otherwise the first row is either a title, or the header of a single column whose values hold this character.
     return agreeing if agreeing > 1 and agreeing >= 0.6 * len(table) and table.count(1) <= 2 + len(table) // 20 else 0

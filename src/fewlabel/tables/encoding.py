@@ -1,4 +1,4 @@
-"""Raw table columns to features: numbers are standardised, and categories become indicators."""
+"""Turning raw table columns into features: numbers are standardised, and categories become indicators."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,8 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.terminal import TERMINAL_CODES
 
 MOST_CATEGORIES = 100
-LARGEST_DEVIATION = 8  # one wild value must not set the scale of the whole row
+LARGEST_DEVIATION = 8  # One wild value must not set the scale of the whole row.
+NUMBER_TYPES = ({int}, {float}, {bool})  # A column of objects holds numbers if its types are one of these sets.
 
 # A float array holds numbers, with NaN for a gap. An object array holds category names, with "" for a gap.
 Columns = Mapping[str, Array]
@@ -22,7 +23,7 @@ Columns = Mapping[str, Array]
 class TableTransform:
     """What was learned from the columns, as plain values that can be stored as JSON."""
 
-    numbers: dict[str, Sequence[float]]  # mean, standard deviation, and 1 if the column had gaps
+    numbers: dict[str, Sequence[float]]  # Each column's mean, its standard deviation, and 1 if it had gaps.
     categories: dict[str, list[str]]
 
     @classmethod
@@ -33,9 +34,8 @@ class TableTransform:
         categories = {}
         for name, values in columns.items():
             if values.dtype.kind != "f":
-                categories[name] = sorted(
-                    value for value, _ in Counter(map(_bare, values)).most_common(MOST_CATEGORIES)
-                )
+                commonest = Counter(map(_bare, values)).most_common(MOST_CATEGORIES)
+                categories[name] = sorted(value for value, _ in commonest)
             elif len(known := values[np.isfinite(values)]):
                 tamed = np.clip(known, *np.quantile(known, [0.001, 0.999], method="nearest"))
                 scaler = StandardScaler().fit(tamed[:, None])
@@ -69,12 +69,12 @@ class TableTransform:
 
 
 def category(value: object) -> str:
-    """One spelling for a category, whatever its letter case and spacing."""
+    """Return one spelling for a category, whatever its letter case and spacing."""
     return "" if value is None else " ".join(str(value).split()).casefold()
 
 
 def _bare(value: object) -> str:
-    """Without a closing full stop, or what a terminal or a fixed-width export leaves around a value."""
+    """Remove a closing full stop, and what a terminal or a fixed-width export leaves around a value."""
     return TERMINAL_CODES.sub("", str(value)).removesuffix(".")
 
 
@@ -83,7 +83,7 @@ def is_frame(data: object) -> bool:
 
 
 def frame_columns(frame: Any) -> dict[str, Array]:
-    """The columns of a pandas or Polars frame, an Arrow table or a Hugging Face dataset, as they are."""
+    """Return the columns of a pandas or Polars frame, an Arrow table or a Hugging Face dataset, as they are."""
     names = list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
     if repeated := [name for name, count in Counter(map(str, names)).items() if count > 1]:
         raise FewlabelError(f"The frame has several columns named {listing(repeated)}. Rename them.")
@@ -98,7 +98,7 @@ def _values(column: Any) -> Array:
 
 
 def typed_columns(frame: Any) -> Columns:
-    """A frame's columns as numbers or categories. A column of vectors counts as one column a coordinate."""
+    """Return a frame's columns as numbers or categories. A column of vectors becomes one column per coordinate."""
     columns: dict[str, Array] = {}
     for name, values in frame_columns(frame).items():
         if values.dtype == object and len(values) and isinstance(values[0], list | np.ndarray):
@@ -108,11 +108,7 @@ def typed_columns(frame: Any) -> Columns:
         elif values.dtype.kind in "Mm":
             seconds = values.astype(f"{values.dtype.kind}8[s]").astype(float)
             columns[name] = np.where(np.isnat(values), np.nan, seconds)
-        elif values.dtype.kind in "fiub" or {type(value) for value in values} - {type(None)} in (
-            {int},
-            {float},
-            {bool},
-        ):
+        elif values.dtype.kind in "fiub" or set(map(type, values)) - {type(None)} in NUMBER_TYPES:
             columns[name] = values.astype(float)
         else:
             columns[name] = np.array([category(value) for value in values], object)

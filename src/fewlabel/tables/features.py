@@ -19,7 +19,7 @@ NO_ROW = -1  # The row of an item that a later version of its file no longer has
 
 def as_features(data: Any, width: int | None = None) -> Array:
     """Check that `data` is a matrix of finite numbers, without copying an array or a memory map."""
-    if hasattr(data, "detach"):  # a PyTorch tensor
+    if hasattr(data, "detach"):  # This is a PyTorch tensor.
         data = data.detach().cpu().float()
     if hasattr(data, "toarray"):
         raise FewlabelError("Features must be dense. Reduce a sparse matrix first, for example with TruncatedSVD.")
@@ -28,17 +28,16 @@ def as_features(data: Any, width: int | None = None) -> Array:
         if features.dtype.kind not in "fiub":
             features = features.astype(np.float32)
     except (ValueError, TypeError) as error:
-        raise FewlabelError(
-            "Features must be numbers. Pass raw columns as a data frame, and texts to Project."
-        ) from error
+        advice = "Pass raw columns as a data frame, and texts to Project."
+        raise FewlabelError(f"Features must be numbers. {advice}") from error
     if features.ndim != 2 or features.shape[1] == 0:
         raise FewlabelError(f"Features must have the shape (items, features), not {features.shape}.")
     if width is not None and features.shape[1] != width:
-        raise FewlabelError(f"Expected {width} features an item, but got {features.shape[1]}.")
+        raise FewlabelError(f"Expected {width} features per item, but got {features.shape[1]}.")
 
     def check(start: int) -> None:
         chunk = features[start : start + CHECKED_ROWS]
-        chunk = chunk.astype(np.float32) if chunk.dtype == np.float16 else chunk  # comparing halves is far slower
+        chunk = chunk.astype(np.float32) if chunk.dtype == np.float16 else chunk  # Comparing float16 is far slower.
         if not -LARGEST_FEATURE < float(chunk.min()) <= float(chunk.max()) < LARGEST_FEATURE:
             row, column = np.argwhere(~(np.abs(chunk.astype(float)) < LARGEST_FEATURE))[0]
             raise FewlabelError(
@@ -54,9 +53,8 @@ def open_features(path: Path) -> Array:
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError) as error:
-        raise FewlabelError(
-            f"{path.name} is not a complete .npy array of numbers. Save one with numpy.save."
-        ) from error
+        problem = f"{path.name} is not a complete .npy array of numbers."
+        raise FewlabelError(f"{problem} Save one with numpy.save.") from error
 
 
 def fingerprint_of(path: Path) -> str:

@@ -58,7 +58,7 @@ def _first_full_row(head: list[list[str]]) -> int:
     if max(counts) == 1:
         return next((i for i, row in enumerate(head[:3]) if "text" in row), 0)
     usual = max(2, Counter(reversed(counts)).most_common(1)[0][0])
-    has_index = all(row[0].isdecimal() for row in head[-2:])  # data frames leave their index column unnamed
+    has_index = all(row[0].isdecimal() for row in head[-2:])  # Data frames leave their index column unnamed.
     for i, row in enumerate(head[:HEADER_SEARCH]):
         is_detail = counts[i] == 2 and row[0].endswith(":")
         if counts[i] + (has_index and not row[0]) >= usual and not is_detail:
@@ -69,7 +69,7 @@ def _first_full_row(head: list[list[str]]) -> int:
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
     numbers = [cell for cell in row if is_number(cell)]
-    if 2 * len(numbers) > len(row):  # numbered columns and years count up by one
+    if 2 * len(numbers) > len(row):  # Numbers that count up by one, such as years, are column names.
         return not all(cell.isdecimal() and int(cell) == int(numbers[0]) + i for i, cell in enumerate(numbers))
     others = [other for other in below if other != row]
     return len(row) > 1 and any(

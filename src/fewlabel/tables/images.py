@@ -1,4 +1,4 @@
-"""A folder of images."""
+"""Reading a folder of images, and opening the images in it."""
 
 import io
 import warnings
@@ -22,7 +22,7 @@ THUMBNAIL_TOLERANCE = 3  # The mean difference, out of 255, that shrinking to a 
 
 
 def read_folder(root: Path) -> Source:
-    """Every image below `root`, by relative path. `folder` is the name of the folder that it is in."""
+    """List every image below `root`, with its relative path and the name of the folder that it is in."""
     found = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
     paths = sorted(path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
     if not paths:
@@ -42,22 +42,22 @@ class PictureFolder(Source):
 
 
 def unreadable_note(names: list[str]) -> str:
-    return (
-        f"Skipped {len(names):,} images that are damaged, missing or over {MOST_PIXELS:,} pixels: {listing(names, 20)}."
-    )
+    reasons = f"damaged, missing or over {MOST_PIXELS:,} pixels"
+    return f"Skipped {len(names):,} images that are {reasons}: {listing(names, 20)}."
 
 
 def as_jpeg(path: Path, side: int) -> bytes | None:
-    """Encoded anew at no more than `side` pixels, so that any format shows upright in a browser."""
+    """Encode the picture anew, at most `side` pixels wide and high, so that any format shows upright in a browser."""
     if not (picture := open_image(path, side)):
         return None
     picture.thumbnail((side, side))
-    picture.save(data := io.BytesIO(), "JPEG", quality=92)
+    data = io.BytesIO()
+    picture.save(data, "JPEG", quality=92)
     return data.getvalue()
 
 
 def thumbnail(path: Path) -> bytes | None:
-    """A few pixels that stay nearly the same when the picture is resized or saved again."""
+    """Return a few pixels that stay nearly the same when the picture is resized or saved again."""
     from PIL.Image import Resampling
 
     if not (picture := open_image(path, 16 * THUMBNAIL_SIDE)):
@@ -72,10 +72,10 @@ def look_alike(one: bytes | None, other: bytes | None) -> bool:
 
 
 def open_image(path: Path, least_side: int) -> "Image | None":
-    """The picture as a person sees it: upright, in RGB, on white. A large JPEG is decoded at a reduced size."""
+    """Open the picture as a person sees it: upright, in RGB, on white. A large JPEG is decoded at a reduced size."""
     from PIL import Image, ImageOps
 
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MOST_PIXELS is the limit
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # We check MOST_PIXELS instead.
     Image.init()
     try:
         with Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as file:
@@ -85,7 +85,7 @@ def open_image(path: Path, least_side: int) -> "Image | None":
             image = ImageOps.exif_transpose(file)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
-    if image.mode.startswith(("I", "F")):  # deeper than 8 bits, which a plain conversion would clip to white
+    if image.mode.startswith(("I", "F")):  # A plain conversion would clip more than 8 bits to white.
         image = image.convert("F")
         brightest = max(float(image.getextrema()[1]), 1e-9)  # type: ignore[arg-type]
         image = image.point(lambda value: value * (255 / brightest))

@@ -10,7 +10,7 @@ from fewlabel.errors import FewlabelError
 if TYPE_CHECKING:
     from fewlabel.tables.source import Source
 
-CHOICES, SHOWN = "label", "item"  # the names of our two tags in a labelling configuration
+CHOICES, SHOWN = "label", "item"  # The names of our two tags in a labelling configuration.
 ANNOTATIONS = "annotations"
 PICTURE = "fewlabel_picture"  # In our tasks, this says which picture was sent.
 FLAT_COLUMNS = ("annotation_id", "annotator")  # JSON-MIN and CSV exports have these, and one row per annotation.
@@ -39,18 +39,15 @@ class Annotation(NamedTuple):
 
 class Task(NamedTuple):
     number: str | None
-    annotations: list[Annotation]  # Oldest first. A cancelled one is a skip, and is not among them.
+    annotations: list[Annotation]  # The oldest comes first. A cancelled one is a skip, and is left out.
     is_whole: bool  # Whether these are all the annotations that the task has.
     edited: float | None
 
 
 def is_task(record: Any) -> bool:
-    parts = {"id", "data", ANNOTATIONS, "predictions", "meta"}
-    return (
-        isinstance(record, dict)
-        and isinstance(record.get("data"), dict)
-        and (ANNOTATIONS in record or record.keys() <= parts)
-    )
+    if not isinstance(record, dict) or not isinstance(record.get("data"), dict):
+        return False
+    return ANNOTATIONS in record or record.keys() <= {"id", "data", "predictions", "meta"}
 
 
 def read_task(record: dict[str, Any]) -> Task:
@@ -60,7 +57,7 @@ def read_task(record: dict[str, Any]) -> Task:
 
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:
-    """The task's own data, with its latest label. The task's id is Label Studio's, and is left out."""
+    """Return the task's own data, with its latest label. The task's id is Label Studio's, and is left out."""
     given = read_task(record).annotations
     return dict(record["data"]) | ({"label": given[-1].label, ANNOTATIONS: record[ANNOTATIONS]} if given else {})
 
@@ -70,15 +67,11 @@ def is_flat_export(source: "Source") -> bool:
 
 
 def flat_tasks(source: "Source") -> list[Task]:
-    """A task for each row of a JSON-MIN or CSV export."""
-
-    def column(name: str) -> list[str]:
-        return source.texts(name) if source.find(name) else [""] * len(source.rows)
-
+    """Make a task from each row of a JSON-MIN or CSV export."""
+    names = ("id", *FLAT_COLUMNS, "updated_at", CHOICES)
+    columns = [source.texts(name) if source.find(name) else [""] * len(source.rows) for name in names]
     tasks = []
-    for number, annotation, user, edited, label in zip(
-        *map(column, ("id", *FLAT_COLUMNS, "updated_at", CHOICES)), strict=True
-    ):
+    for number, annotation, user, edited, label in zip(*columns, strict=True):
         reference = Reference(annotation, number, moment(edited))
         given = [Annotation(_flat_label(label), _name(user), reference)] if label else []
         tasks.append(Task(number, given, False, None))
@@ -105,7 +98,7 @@ def _annotations(entries: Any, task: str | None) -> Iterator[Annotation]:
 
 
 def _flat_label(cell: str) -> Any:
-    """One choice stands there by itself. Several choices, and a number, come as JSON."""
+    """A flat export writes a single choice as it is, and several choices or a number as JSON."""
     if not cell.startswith(('{"choices":', '[{"number":')):
         return cell
     try:

@@ -1,4 +1,4 @@
-"""Which columns of a source the model reads, and as what."""
+"""Choosing which columns of a source the model reads, and whether as text, numbers or categories."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Layout:
 
 
 class ColumnChoice:
-    """The user's options for a source, checked, and what its cells suggest. `hidden` columns are never chosen."""
+    """Checks the user's choice of columns, and finds what each one holds. `hidden` columns are never chosen."""
 
     def __init__(
         self,
@@ -46,15 +46,14 @@ class ColumnChoice:
         self._left_out = (self.id, self.label, *hidden)
         self.text, self.columns = list(map(source.require, text)), list(map(source.require, columns))
         if not id and (theirs := source.find("id")):
-            source.notes.append(
-                f"Items are named by their row number from 0. To use the column {theirs!r}, pass --id {theirs}."
-            )
+            advice = f"To use the column {theirs!r}, pass --id {theirs}."
+            source.notes.append(f"Items are named by their row number from 0. {advice}")
         if chosen := [*self.text, *self.columns]:
             self._check(chosen)
 
     @cached_property
     def sorts(self) -> dict[str, str]:
-        """For each column that may be learned from, what it holds: numbers, categories, names, prose and so on."""
+        """What each column that may be learned from holds: numbers, categories, names, prose and so on."""
         names = self.columns or self.source.columns
         sorts = {name: _sort_of(self.source, name) for name in names if name not in self._left_out}
         return sorts if self.columns else _usable(sorts, self.source)
@@ -73,14 +72,14 @@ class ColumnChoice:
 
 def _sort_of(source: Source, name: str) -> str:
     index = source.columns.index(name)
-    rows = source.rows[:: len(source.rows) // SAMPLE + 1]
-    texts = [text for row in rows if not is_missing(text := tidy(as_text(row[index])[:1000]))]
+    stride = len(source.rows) // SAMPLE + 1
+    texts = [text for row in source.rows[::stride] if not is_missing(text := tidy(as_text(row[index])[:1000]))]
     if not texts:
         return "empty"
     if sum(is_number(text) or is_date(text) for text in texts) > 0.65 * len(texts):
         counts_up = index == 0 and all(map(str.isdecimal, texts)) and len(texts) > 2 and len(texts[0]) < 20
         steps = {int(b) - int(a) for a, b in pairwise(texts)} if counts_up else set()
-        return "counter" if steps == {len(source.rows) // SAMPLE + 1} else "numbers"
+        return "counter" if steps == {stride} else "numbers"
     distinct = set(texts)
     if len(distinct) <= 100 and 2 * len(distinct) <= len(texts) and _mean_bytes(distinct) < LONG_PROSE_BYTES:
         return "categories"
@@ -98,12 +97,9 @@ def _usable(sorts: dict[str, str], source: Source) -> dict[str, str]:
     exported = exported_columns(source)
     labels = [name for name, sort in sorts.items() if LABEL_NAME.fullmatch(fold(name)) and sort != "empty"]
     if unused := [name for name in labels if name not in exported or bare_name(name) == "label"]:
-        source.notes.append(
-            f"Not learning from {listing(unused)}. If that holds labels, pass --label to start from them."
-        )
-    return {
-        name: sort
-        for name, sort in sorts.items()
-        if sort not in ("empty", "counter") and name not in labels
-        if not ID_NAME.fullmatch(fold(re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name)))
-    }
+        advice = "If that holds labels, pass --label to start from them."
+        source.notes.append(f"Not learning from {listing(unused)}. {advice}")
+    # An underscore goes into a name such as userId, so that it matches as user_id does.
+    ids = [name for name in sorts if ID_NAME.fullmatch(fold(re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name)))]
+    left_out = {*labels, *ids}
+    return {name: sort for name, sort in sorts.items() if sort not in ("empty", "counter") and name not in left_out}

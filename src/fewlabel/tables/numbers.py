@@ -17,10 +17,11 @@ NUMBER = re.compile(
     r"(?P<exponent>e[-+]?\d+)? ?(?P<unit>[$€£¥₹%]|[a-zμ°/]{1,5}[23]?)?(?P<after>[-)]?)"
 )
 PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
+LONGEST_VALUE = 50  # A text of this length or more is never read as a number or a date.
 MARK_VOTERS = 5000
-GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand or little more than one
+GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be over a thousand, or little more than one.
 DATE = re.compile(r"(\d{1,4})[-/. ](\d{1,2}|[a-z]{3,9})[-/. ](\d{2,4})(?:[t ]\d.*)?|[a-z]{3,9}\.? \d{1,2},? \d{4}.*")
-EPOCH = datetime(1899, 12, 30, tzinfo=UTC)  # so that dates agree with spreadsheets' serial numbers
+EPOCH = datetime(1899, 12, 30, tzinfo=UTC)  # Counted from this day, dates agree with spreadsheets' serial numbers.
 
 
 def tidy(text: str) -> str:
@@ -32,15 +33,15 @@ def is_missing(text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
-    return len(text) < 50 and NUMBER.fullmatch(tidy(text)) is not None
+    return len(text) < LONGEST_VALUE and NUMBER.fullmatch(tidy(text)) is not None
 
 
 def is_date(text: str) -> bool:
-    return len(text) < 50 and DATE.fullmatch(tidy(text)) is not None
+    return len(text) < LONGEST_VALUE and DATE.fullmatch(tidy(text)) is not None
 
 
 def read_numbers(source: Source, column: str) -> list[float | None]:
-    """A column of numbers or dates. Dates count days. A cell that is neither is an error that names it."""
+    """Read a column of numbers, or of dates as counts of days. Any other cell raises an error that names it."""
     cells = source.cells(column)
     if all(cell is None or isinstance(cell, int | float) for cell in cells):
         return [None if cell is None else float(cell) for cell in cells]
@@ -68,7 +69,7 @@ def read_numbers(source: Source, column: str) -> list[float | None]:
 
 
 def _plain_numbers(cells: list[Cell], source: Source, column: str) -> list[float | None] | None:
-    """A shortcut, many times faster, for a column as programs write it."""
+    """Read a column as programs write it, many times faster than in general. Return None for any other column."""
     if set(map(type, cells)) != {str}:
         return None
     gaps = set(filterfalse(PLAIN.fullmatch, cells))
@@ -83,18 +84,17 @@ def _number(text: str, mark: str) -> float | None:
 
 
 def plain_digits(text: str, mark: str) -> str | None:
-    """A tidy number as Python spells it, if it can be read with this decimal mark."""
+    """Spell a tidied number as Python does, if it can be read with this decimal mark."""
     if not (parts := NUMBER.fullmatch(text)) or _mark_shown(text) not in (None, mark):
         return None
-    is_negative = "-" in parts["before"] + parts["inner"] + parts["after"] or parts["before"] == "("
-    return (
-        "-" * is_negative + re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + (parts["exponent"] or "")
-    )
+    sign = "-" if "-" in parts["before"] + parts["inner"] + parts["after"] or parts["before"] == "(" else ""
+    digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")
+    return sign + digits + (parts["exponent"] or "")
 
 
 def unit_of(text: str) -> str:
-    """What follows a number's digits, in its own letter case. A currency sign is no unit."""
-    unit = parts["unit"] if len(text) < 50 and (parts := NUMBER.fullmatch(tidy(text))) else None
+    """Return what follows a number's digits, in its own letter case. A currency sign is not a unit."""
+    unit = parts["unit"] if len(text) < LONGEST_VALUE and (parts := NUMBER.fullmatch(tidy(text))) else None
     if not unit or unit in "$€£¥₹":
         return ""
     return unicodedata.normalize("NFKC", text).strip().rstrip("-)")[-len(unit) :]
@@ -102,7 +102,7 @@ def unit_of(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _mark_shown(text: str) -> str | None:
-    """The decimal mark, if this number alone settles it."""
+    """Return the decimal mark, if this number alone settles it."""
     parts = NUMBER.fullmatch(text)
     marks = re.findall(r"[.,]", parts["digits"]) if parts else []
     if not parts or not marks or (GROUPED.fullmatch(parts["digits"]) and not parts["exponent"]):
@@ -114,7 +114,8 @@ def _mark_shown(text: str) -> str | None:
 def _decimal_mark(written: list[str], source: Source, column: str) -> str:
     if not any("," in text or "." in text for text in written):
         return "."
-    beside = (tidy(cell) for row in source.rows[:200] for cell in row if isinstance(cell, str) and len(cell) < 50)
+    cells = (cell for row in source.rows[:200] for cell in row)
+    beside = (tidy(cell) for cell in cells if isinstance(cell, str) and len(cell) < LONGEST_VALUE)
     for texts in (written[:MARK_VOTERS], beside):
         if votes := Counter(filter(None, map(_mark_shown, texts))):
             return votes.most_common(1)[0][0]
@@ -127,11 +128,8 @@ def _decimal_mark(written: list[str], source: Source, column: str) -> str:
 
 
 def _day_comes_first(written: list[str], source: Source, column: str) -> bool:
-    short = [
-        parts
-        for text in written
-        if (parts := DATE.fullmatch(text)) and len(parts[1] or "year") < 3 and parts[2].isdecimal()
-    ]
+    dates = filter(None, map(DATE.fullmatch, written))
+    short = [parts for parts in dates if parts[1] and len(parts[1]) < 3 and parts[2].isdecimal()]
     day_first, month_first = (any(int(parts[group]) > 12 for parts in short) for group in (1, 2))
     if short and day_first == month_first and not all("." in parts[0][:3] for parts in short):
         raise FewlabelError(
@@ -144,12 +142,9 @@ def _day_comes_first(written: list[str], source: Source, column: str) -> bool:
 def days_of(text: str, day_first: bool) -> float | None:
     from dateutil.parser import parse
 
+    is_iso = text[4:5] == "-" and text[7:8] == "-"
     try:
-        moment = (
-            datetime.fromisoformat(text.upper())
-            if text[4:5] == "-" and text[7:8] == "-"
-            else parse(text.upper(), dayfirst=day_first)
-        )
+        moment = datetime.fromisoformat(text.upper()) if is_iso else parse(text.upper(), dayfirst=day_first)
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds() / 86400 if is_date(text) else None
     except (ValueError, OverflowError):
         return None

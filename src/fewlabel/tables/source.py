@@ -1,4 +1,4 @@
-"""What a source is: rows of cells under named columns, whatever file they came from."""
+"""A source holds rows of cells under named columns, whatever file they came from."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.progress import log
 from fewlabel.tables.label_studio import Task
 
-Cell = Any  # anything that JSON can hold
+Cell = Any  # A cell is anything that JSON can hold.
 LONGEST_CELL = 1_000_000
 MOST_COLUMNS = 10_000
 
@@ -25,9 +25,9 @@ class Source:
     columns: list[str]
     rows: Sequence[list[Cell]]
     path: Path | None = None
-    lines: Sequence[int] = ()  # where each row is in the file, for messages
-    notes: list[str] = field(default_factory=list)  # what was left out, for the user to see
-    tasks: Sequence[Task] | None = None  # One for each row, if the rows are Label Studio's tasks.
+    lines: Sequence[int] = ()  # The line of each row in the file, for messages.
+    notes: list[str] = field(default_factory=list)  # These tell the user what was left out.
+    tasks: Sequence[Task] | None = None  # One task per row, if the rows are Label Studio's tasks.
     is_plain_text: bool = False  # Whether the format has no types, so that a number looks like a text.
 
     @property
@@ -39,12 +39,11 @@ class Source:
         return self.path.stat().st_mtime if self.path else time.time()
 
     def find(self, name: str) -> str | None:
-        """The column of this name, whatever its letter case and spacing."""
+        """Return the column of this name, whatever its letter case and spacing."""
         matches = [name] if name in self.columns else [column for column in self.columns if fold(column) == fold(name)]
         if len(matches) > 1:
-            raise FewlabelError(
-                f"{self.name} has the columns {listing(matches)}. Spell one exactly, or rename the others."
-            )
+            found = listing(matches)
+            raise FewlabelError(f"{self.name} has the columns {found}. Spell one exactly, or rename the others.")
         return matches[0] if matches else None
 
     def require(self, name: str) -> str:
@@ -60,7 +59,7 @@ class Source:
         return [as_text(cell).strip() for cell in self.cells(name)]
 
     def only(self, rows: Sequence[int]) -> "Source":
-        """These rows, in ascending order."""
+        """Return a source with just these rows, which must be in ascending order."""
         if len(rows) == len(self.rows):
             return self
         lines = self.lines and [self.lines[row] for row in rows]
@@ -88,12 +87,12 @@ class Source:
 
 
 def fold(text: str) -> str:
-    """A key that ignores letter case, spacing and how accents are stored."""
+    """Return a key that ignores letter case, spacing and how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def storable(text: str) -> str:
-    """SQLite takes no lone surrogates, which JSON files and file names can hold."""
+    """Escape lone surrogates, which JSON files and file names can hold but SQLite cannot."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -106,7 +105,7 @@ def as_text(cell: Cell) -> str:
 
 
 def as_cell(value: object) -> Cell:
-    """A typed value from a spreadsheet, a Parquet file or a frame, as something that JSON can hold."""
+    """Convert a typed value from a spreadsheet, a Parquet file or a frame to something that JSON can hold."""
     if isinstance(value, float) and not abs(value) < float("inf"):
         return None
     if value is None or isinstance(value, str | int | float):
@@ -119,7 +118,7 @@ def as_cell(value: object) -> Cell:
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
-    """Trimmed column names, with blanks filled in and repeats numbered."""
+    """Trim the column names, fill in the blank ones and number the repeats."""
     result: dict[str, None] = {}
     for index, given in enumerate(names, 1):
         if index > MOST_COLUMNS:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ from fewlabel.tables.grid import HEADER_SEARCH, table_in
 from fewlabel.tables.source import Source, as_cell, fold, read_text, unique_names
 
 DEEPEST_JSON = 50
-LARGEST_SHEET = 2**31  # bytes, unpacked
+LARGEST_SHEET = 2**31  # The most bytes that a workbook may unpack to.
 
 
 def read_json(path: Path, expected: Sequence[str]) -> Source:
-    """One document that holds a list of records, or one record a line."""
+    """Read one document that holds a list of records, or one record per line."""
     text, values, at = read_text(path), [], 0
     decoder, blank = json.JSONDecoder(strict=False), json.decoder.WHITESPACE  # type: ignore[attr-defined]
     try:
@@ -38,7 +39,7 @@ def _records_in(document: Any, path: Path) -> list[Any]:
         return document if isinstance(document, list) else [document]
     parts = list(document.values())
     if parts and all(isinstance(part, dict) for part in parts) and len({tuple(part) for part in parts}) == 1:
-        if all(key.isdecimal() for key in parts[0]):  # how pandas saves a frame: {column: {row: value}}
+        if all(key.isdecimal() for key in parts[0]):  # pandas saves a frame as {column: {row: value}}.
             return [{name: column[row] for name, column in document.items()} for row in parts[0]]
         return [{"id": key, **record} for key, record in document.items()]
     lists = {name: part for name, part in document.items() if isinstance(part, list)}
@@ -55,16 +56,18 @@ def _records_in(document: Any, path: Path) -> list[Any]:
 
 
 def from_records(records: Sequence[Any], name: str = "the data") -> Source:
-    """Dictionaries become rows, and plain strings become a column of text. An empty one keeps its place."""
+    """Dictionaries become rows, and plain strings become a column of text. An empty record keeps its place."""
     tasks = None
     if records and all(map(label_studio.is_task, records)):
         records, tasks = list(map(label_studio.flattened, records)), list(map(label_studio.read_task, records))
     spelling: dict[str, str] = {}
     rows = []
     for number, record in enumerate(records, 1):
-        if not isinstance(record, str | dict) and not _is_gap(record):
+        if _is_gap(record):
+            record = {}
+        elif not isinstance(record, str | dict):
             raise FewlabelError(f"{name}, item {number} is neither a text nor a record with named fields.")
-        fields = {} if _is_gap(record) else {"text": record} if isinstance(record, str) else record
+        fields = {"text": record} if isinstance(record, str) else record
         if _depth(fields) > DEEPEST_JSON:
             raise _too_deep(name)
         row: dict[str, Any] = {}
@@ -84,10 +87,8 @@ def _is_gap(record: Any) -> bool:
 def _depth(value: Any) -> int:
     level, depth = [value], 0
     while depth <= DEEPEST_JSON and (level := [item for item in level if isinstance(item, list | dict)]):
-        level, depth = (
-            [part for item in level for part in (item.values() if isinstance(item, dict) else item)],
-            depth + 1,
-        )
+        level = [part for item in level for part in (item.values() if isinstance(item, dict) else item)]
+        depth += 1
     return depth
 
 
@@ -108,14 +109,11 @@ def read_parquet(path: Path, expected: Sequence[str]) -> Source:
         frame = polars.read_parquet(io.BytesIO(path.read_bytes()))
     except polars.exceptions.PolarsError as error:
         raise FewlabelError(f"{path.name} is not a readable Parquet file: {error}") from error
-    return Source(
-        unique_names(frame.columns), [[as_cell(value) for value in row] for row in frame.iter_rows()], path=path
-    )
+    rows = [[as_cell(value) for value in row] for row in frame.iter_rows()]
+    return Source(unique_names(frame.columns), rows, path=path)
 
 
 def read_workbook(path: Path, expected: Sequence[str]) -> Source:
-    import zipfile
-
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     has_comments = False
@@ -133,11 +131,11 @@ def read_workbook(path: Path, expected: Sequence[str]) -> Source:
     except CalamineError as error:
         raise FewlabelError(f"{path.name} is not a readable spreadsheet: {error}") from error
 
-    def promise(name: str) -> tuple[bool, int]:
+    def rank(name: str) -> tuple[bool, int]:
         top = {fold(str(cell)) for row in sheets[name][:HEADER_SEARCH] for cell in row}
         return {*map(fold, expected)} <= top, sum(map(len, sheets[name]))
 
-    chosen = max(sheets, key=promise)
+    chosen = max(sheets, key=rank)
     # A spreadsheet stores every number as a float.
     grid = (
         [int(cell) if isinstance(cell, float) and cell.is_integer() else as_cell(cell) for cell in row]

@@ -1,4 +1,4 @@
-"""Rows to a file, in the format that its name asks for."""
+"""Writing rows to a file, in the format that its name asks for."""
 
 import csv
 import json
@@ -23,7 +23,7 @@ PARQUET_PAGE = 4096
 
 
 def guard(cell: Cell) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
+    """Return the cell as text, with a leading apostrophe if a spreadsheet would run it as a formula."""
     if not isinstance(cell, str):
         return as_text(cell)
     return "'" + cell if not cell[:1].isalnum() and FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
@@ -34,7 +34,7 @@ def unguard(text: str) -> str:
 
 
 def write(path: Path | None, columns: list[str], rows: Rows) -> None:
-    """Without a path, CSV goes to standard output."""
+    """Write the rows to `path`, or as CSV to standard output if there is no path."""
     if path is None:
         _write_csv(sys.stdout, columns, rows)
         return
@@ -66,9 +66,8 @@ def _json(path: Path, columns: list[str], rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.write(start)
         for number, row in enumerate(rows):
-            file.write(
-                (between if number else "") + json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
-            )
+            record = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
+            file.write(between + record if number else record)
         file.write(end)
 
 
@@ -76,8 +75,8 @@ def _parquet(path: Path, columns: list[str], rows: Rows) -> None:
     import polars
 
     def series(cells: Sequence[Cell]) -> polars.Series:
-        sorts = set(map(type, cells)) - {type(None)}
-        if sorts in (set(), {str}, {int}, {float}, {int, float}, {bool}, {list}, {dict}):
+        types = set(map(type, cells)) - {type(None)}
+        if types in (set(), {str}, {int}, {float}, {int, float}, {bool}, {list}, {dict}):
             return polars.Series(values=cells, strict=False)
         return polars.Series(values=[None if cell is None else as_text(cell) for cell in cells])
 
@@ -105,7 +104,7 @@ def _workbook(path: Path, columns: list[str], rows: Rows) -> None:
             for column, cell in enumerate(row):
                 if number >= SHEET_ROWS or (isinstance(cell, str) and len(cell) > SHEET_CELL):
                     raise FewlabelError(
-                        f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_CELL:,} characters a cell. Write CSV instead."
+                        f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_CELL:,} characters per cell. Write CSV instead."
                     )
                 if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
                     sheet.write(number, column, cell)
