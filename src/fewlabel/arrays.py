@@ -14,12 +14,12 @@ Mask = NDArray[np.bool_]
 
 
 def library(array: Any) -> Any:
-    """NumPy or, for a tensor, PyTorch. Maths that may run on a GPU uses only what the two spell alike."""
+    """Return PyTorch for a tensor, and otherwise NumPy. Code that may run on a GPU uses only what both provide."""
     return sys.modules["torch"] if hasattr(array, "is_cuda") else np
 
 
 def as_list(values: Any) -> list[Any]:
-    """Take an array, a column, any other iterable or a single value as a list."""
+    """Turn an array, a column, any other iterable or a single value into a list."""
     values = values.tolist() if hasattr(values, "tolist") else values
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
@@ -30,7 +30,7 @@ def squared_lengths(rows: Floats) -> Floats:
 
 
 def unit(rows: Floats) -> Floats:
-    """Each row scaled to length 1. A zero row stays zero."""
+    """Scale each row to length 1. A zero row stays zero."""
     lengths: Floats = library(rows).sqrt(squared_lengths(rows).clip(min=1e-24))
     return rows / lengths[:, None]
 
@@ -46,7 +46,7 @@ def squared_distances(left: Floats, right: Floats) -> Floats:
 def softmax(values: Floats) -> Floats:
     xp = library(values)
     shifted: Floats = values - xp.amax(values, axis=-1, keepdims=True)
-    xp.clip(shifted, -60, None, out=shifted)  # subnormal floats would slow every later product
+    xp.clip(shifted, -60, None, out=shifted)  # Subnormal floats would slow every later product.
     xp.exp(shifted, out=shifted)
     shifted /= shifted.sum(axis=-1, keepdims=True)
     return shifted
@@ -64,7 +64,7 @@ def one_hot(codes: Ints, width: int) -> Floats:
 
 
 def largest(values: Array, count: int) -> Ints:
-    """Positions of the `count` largest values, largest first. Ties go to the earlier position."""
+    """Return the positions of the `count` largest values, largest first. Ties go to the earlier position."""
     if count >= len(values):
         return np.argsort(-values, kind="stable")
     contenders = np.flatnonzero(values >= np.partition(values, -count)[-count])
@@ -72,7 +72,7 @@ def largest(values: Array, count: int) -> Ints:
 
 
 def scramble(numbers: Array) -> NDArray[np.uint64]:
-    """A fixed one-to-one hash of whole numbers: an order that looks random and needs no state."""
+    """Apply a fixed one-to-one hash to whole numbers. It gives an order that looks random and needs no state."""
     mixed = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     return np.asarray(mixed ^ (mixed >> np.uint64(29)))

@@ -17,7 +17,7 @@ class StorageError(FewlabelError):
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
-    """The first few values, quoted and clipped, for a message."""
+    """Quote and clip the first few values, for a message."""
     shown = [repr(str(value)[:60]) for value in islice(values, most + 1)]
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
 

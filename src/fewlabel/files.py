@@ -18,7 +18,7 @@ def replacing(path: Path, exclusive: bool = False) -> Iterator[Path]:
         raise FewlabelError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if path.is_dir():
         raise FewlabelError(f"Cannot write {path}: it is a folder. Give a file name.")
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         yield path
         return
     path = path.resolve()

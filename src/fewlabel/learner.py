@@ -67,7 +67,7 @@ class Learner:
         self._changed()
 
     def ask(self, count: int = 10) -> Ints:
-        """The positions of the next items to label, best first. They are not handed out again until released."""
+        """Return the positions of the next items to label, best first. They are not asked again until released."""
         if not isinstance(count, Integral) or count < 0:
             raise FewlabelError(f"Ask for a whole number of items, 0 or more, not {count!r}.")
         batch = np.empty(0, int)
@@ -75,13 +75,13 @@ class Learner:
             taken = np.concatenate([np.fromiter(self._held | self._labels.keys(), int), batch])
             if not len(candidates := self._candidates(taken)):
                 break
-            round = Round(self.pool, candidates, taken, self.examples, self.head, self._informed_model, self._rng)
-            batch = np.concatenate([batch, self.strategy.pick(round, min(count - len(batch), len(candidates)))])
+            turn = Round(self.pool, candidates, taken, self.examples, self.head, self._informed_model, self._rng)
+            batch = np.concatenate([batch, self.strategy.pick(turn, min(count - len(batch), len(candidates)))])
         self._held.update(batch.tolist())
         return batch
 
     def tell(self, ids: Any, labels: Any) -> None:
-        """Record answers: all of them or, on an error, none. A later label for an item replaces the earlier."""
+        """Record all of the answers, or none if there is an error. A new label for an item replaces its old one."""
         positions, values = self._positions(ids), self._checked(labels)
         if len(positions) != len(values):
             raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label per id.")
@@ -95,7 +95,7 @@ class Learner:
         self._changed()
 
     def describe(self, descriptions: Mapping[Label, Any]) -> None:
-        """Give classes a made-up example each, such as the features of the class's name."""
+        """Give each of these classes a made-up example, such as the features of the class's name."""
         rows = as_features(list(descriptions.values()), self.pool.width).astype(np.float32)
         self._descriptions.update(zip(self._checked(descriptions), rows, strict=True))
         self._changed()
@@ -105,7 +105,7 @@ class Learner:
         self._held.update(self._positions(ids).tolist())
 
     def release(self, ids: Any = None) -> None:
-        """Return handed-out items that will get no answer: these, or all."""
+        """Take back handed-out items that will get no answer. Without `ids`, take back all of them."""
         self._held = set() if ids is None else self._held.difference(self._positions(ids).tolist())
 
     @property
@@ -119,11 +119,11 @@ class Learner:
         return self._declared + sorted(others, key=lambda label: (isinstance(label, str), label))
 
     def predict(self, X: Any = None) -> Array:
-        """The likeliest label or value of each new item, or of each item in the pool."""
+        """Return the likeliest label or value of each new item, or of each item in the pool."""
         return self._score(X, partial(self.task.likeliest, classes=self.model_classes))
 
     def predict_proba(self, X: Any = None) -> Floats:
-        """Probabilities with columns in the order of `classes`. A class with no example gets 0."""
+        """Return probabilities, with the columns in the order of `classes`. A class with no example gets 0."""
         if "probabilities" not in self.head.offers:
             raise FewlabelError("This head gives no probabilities. Use predict, or a head such as 'softmax'.")
         known = self._score(X, lambda p: p)
@@ -135,11 +135,9 @@ class Learner:
     @property
     def model(self) -> Model:
         """The head fitted to the labels so far. Its columns are `model_classes`."""
+        if not len(self.examples):
+            raise NeedsLabelsError("There are no labels to predict from yet. Ask for some items and tell their labels.")
         if self._model is None:
-            if not len(self.examples):
-                raise NeedsLabelsError(
-                    "There are no labels to predict from yet. Ask for some items and tell their labels."
-                )
             if self.examples.is_varied:
                 self._model = self.head.fit(self.pool, self.examples)
             else:
@@ -147,7 +145,7 @@ class Learner:
         return self._model
 
     def fitted_head(self) -> Head:
-        """A copy of the head as it is after a fit to the labels so far, for cross-validation."""
+        """Return a copy of the head as it is after a fit to the labels so far, for cross-validation."""
         self._informed_model()
         return copy(self.head)
 
@@ -180,7 +178,7 @@ class Learner:
         return self.model if self.examples.is_varied else None
 
     def _candidates(self, taken: Ints) -> Ints:
-        """Items with no copy among the taken ones. When those run out, one more of each set of copies."""
+        """List the items that have no copy among the taken ones. If there are none, list one of each set of copies."""
         fresh = self.pool.distinct.copy()
         fresh[self.pool.original[taken]] = False
         if fresh.any():
@@ -201,9 +199,8 @@ class Learner:
         if self._table is None:
             return X
         if not is_frame(X):
-            raise FewlabelError(
-                "This learner was given a data frame, so new items must be a frame with the same columns."
-            )
+            message = "This learner was given a data frame, so new items must be a frame with the same columns."
+            raise FewlabelError(message)
         return self._table(typed_columns(X))
 
     def _positions(self, ids: Any) -> Ints:

@@ -18,8 +18,9 @@ WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")
 
 
 def clean_name(value: object) -> str:
-    """A name as it is stored: trimmed, on one line. It is empty for a missing value."""
-    name = " ".join(storable(unicodedata.normalize("NFC", CONTROL.sub(" ", as_text(as_cell(value))))).split())
+    """Return a name as it is stored: trimmed, and on one line. It is empty for a missing value."""
+    text = unicodedata.normalize("NFC", CONTROL.sub(" ", as_text(as_cell(value))))
+    name = " ".join(storable(text).split())
     if len(name) > LONGEST_NAME:
         raise FewlabelError(f"The name {name[:40]!r}... is longer than {LONGEST_NAME} characters, which is the limit.")
     return name
@@ -33,7 +34,7 @@ def clean_names(values: Iterable[object]) -> list[str]:
 
 @lru_cache(4096)
 def name_key(name: str) -> str:
-    """A key that `Spam`, `spam` and `spam.` share."""
+    """Return a key that `Spam`, `spam` and `spam.` share."""
     key = fold(unicodedata.normalize("NFKC", name))
     return whole[1] if (whole := WHOLE_NUMBER.fullmatch(key)) else key.removesuffix(".") or key
 
@@ -44,7 +45,7 @@ def check_class_count(classes: Sized) -> None:
 
 
 def first_spellings(values: Iterable[object]) -> list[str]:
-    """Each value's class, in the spelling that comes first."""
+    """Return each value's class, in the spelling in which that class first appears."""
     spellings: dict[str, str] = {}
     names = [spellings.setdefault(name_key(name), name) for name in clean_names(values)]
     check_class_count(set(spellings) - {""})
@@ -52,6 +53,6 @@ def first_spellings(values: Iterable[object]) -> list[str]:
 
 
 def name_of(who: str | None) -> str:
-    with suppress(OSError, KeyError):  # some containers have no login name
+    with suppress(OSError, KeyError):  # Some containers have no login name.
         return clean_name(who) or getpass.getuser()
     return "anonymous"

@@ -12,7 +12,7 @@ SECONDS_BETWEEN_LINES = 5
 
 @contextmanager
 def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with each amount done. A terminal gets a bar; a log gets a line now and then."""
+    """Yield a function to call with each amount done. A terminal shows a bar, and a log gets a line now and then."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress

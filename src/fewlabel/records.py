@@ -1,4 +1,4 @@
-"""Dataclasses of arrays to and from flat dictionaries, which safetensors and NumPy store without pickle."""
+"""Converting dataclasses of arrays to and from flat dictionaries, which safetensors and NumPy store without pickle."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -15,14 +15,13 @@ _hints: Any = cache(get_type_hints)
 
 def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
     flat: dict[str, Array] = {}
-    for field in (field for field in fields(record) if field.metadata.get("stored", True)):
-        value = getattr(record, field.name)
-        if is_dataclass(value):
-            flat |= flatten(value, f"{prefix}{field.name}.")
+    for name in [field.name for field in fields(record) if field.metadata.get("stored", True)]:
+        if is_dataclass(value := getattr(record, name)):
+            flat |= flatten(value, f"{prefix}{name}.")
         elif isinstance(value, str):
-            flat[prefix + field.name] = np.array(list(value.encode()), np.uint8)
+            flat[prefix + name] = np.array(list(value.encode()), np.uint8)
         elif value is not None:
-            flat[prefix + field.name] = np.asarray(value, order="C")
+            flat[prefix + name] = np.asarray(value, order="C")
     return flat
 
 

@@ -1,4 +1,4 @@
-"""How a learner or a project shows in a notebook."""
+"""The summary that a notebook shows for a learner or a project."""
 
 from collections.abc import Mapping, Sequence
 from html import escape

@@ -1,9 +1,9 @@
-"""Users' text must not send commands to a terminal."""
+"""Cleaning users' text, so that it cannot send commands to a terminal."""
 
 import re
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")  # colours and padding, which carry no meaning
+TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")  # Colours and padding carry no meaning.
 
 
 def printable(text: str) -> str:

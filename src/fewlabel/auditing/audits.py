@@ -8,25 +8,24 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile, State
-from fewlabel.training import Trainer
-from fewlabel.training.predicting import predict_all
+from fewlabel.training import Trainer, predict_all
 from fewlabel.trust import Audit, Sample
 from fewlabel.trust.audit import risk_of
 
-STALE_GROWTH = 1.2  # With this many times the labels, the model deserves a new audit.
+STALE_GROWTH = 1.2  # Once the labels have grown by this factor, the model needs a new audit.
 
 
 @dataclass(frozen=True)
 class AnsweredAudit:
     action: int
     audit: Audit
-    classes: list[str | None]  # Today's names for the audited model's classes, or None for one that is gone.
+    classes: list[str | None]  # The current names of the audited model's classes, or None for one that is gone.
     sample: Sample
     risk: float
 
 
 def latest(file: ProjectFile) -> AnsweredAudit | None:
-    """Find the latest audit that has answers, and still holds."""
+    """Find the latest audit that has answers and is still valid."""
     state = file.log.state()
     action = next((action for action in sorted(state.audited, reverse=True) if not _is_void(file, action)), None)
     if action is None:
@@ -34,12 +33,10 @@ def latest(file: ProjectFile) -> AnsweredAudit | None:
     audit, classes = file.audit(action), state.audit_classes(action)
     losses = np.full(len(audit.items), np.nan, np.float32)
     rows = np.flatnonzero(np.isin(audit.items, list(state.answers)))
-    labels = (state.answers[item].label for item in audit.items[rows].tolist())
     # An item that is not usable should get no label, so any prediction for it is wrong.
-    losses[rows] = [
-        1 if label is None else file.task.loss(label, guess, audit, classes)
-        for label, guess in zip(labels, audit.predicted[rows].tolist(), strict=True)
-    ]
+    for row, item, guess in zip(rows, audit.items[rows].tolist(), audit.predicted[rows].tolist(), strict=True):
+        label = state.answers[item].label
+        losses[row] = 1 if label is None else file.task.loss(label, guess, audit, classes)
     # The sample ends at the last item that was answered as part of the audit. Gaps before that are skips.
     is_audited = np.isin(audit.items[audit.order], list(state.audited[action]))
     drawn = audit.order[: np.flatnonzero(is_audited).max(initial=-1) + 1]
@@ -49,7 +46,7 @@ def latest(file: ProjectFile) -> AnsweredAudit | None:
 
 
 def open_audit(trainer: Trainer, who: str, new: bool = False) -> int:
-    """Return the audit to go on with. A new one starts if the model or the pool has moved on since the last."""
+    """Return the audit to go on with. A new one starts if the model or the pool has changed since the last one."""
     file, state = trainer.file, trainer.file.log.state()
     if state.audits and not new and _is_current(file, state, max(state.audits)):
         return max(state.audits)

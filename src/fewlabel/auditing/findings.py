@@ -54,7 +54,7 @@ def certified(file: ProjectFile, accuracy: float) -> tuple[Predictions, Report]:
 
 
 def calibrate(file: ProjectFile, snapshot: Snapshot) -> tuple[float, Report]:
-    """Calibrate today's model on the latest audit's answers, each judged by a fit that has not seen it."""
+    """Calibrate the current model on the latest audit's answers, each judged by a fit that has not seen it."""
     if not (last := latest(file)):
         return 1.0, {}
     weight_of = dict(zip(last.audit.items[last.sample.answered].tolist(), last.sample.answer_weights, strict=True))

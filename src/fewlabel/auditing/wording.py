@@ -1,4 +1,4 @@
-"""Findings as sentences, the same on the command line and in the page."""
+"""The sentences in which both the command line and the page report an audit's findings."""
 
 from fewlabel.errors import counted
 from fewlabel.tasks.base import Report, Task
@@ -30,9 +30,8 @@ def certificate_sentence(certificate: Report) -> str:
     if certificate["left"]:
         parts.append(f"{certificate['left']:,} still need a person.")
     if certificate["replaced_since"]:
-        parts.append(
-            f"It takes a new audit to cover the {counted(certificate['replaced_since'], 'picture')} replaced since."
-        )
+        pictures = counted(certificate["replaced_since"], "picture")
+        parts.append(f"It takes a new audit to cover the {pictures} replaced since.")
     elif more:
         parts.append(f"About {more:,} more audit answers should cover about {certificate['would_cover']:,} items.")
     elif not covered:

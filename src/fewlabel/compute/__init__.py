@@ -1,8 +1,7 @@
 """Where work runs: on the cores, on a device, on a cluster, or in ONNX Runtime."""
 
 from fewlabel.compute.cluster import cluster_address, spread
-from fewlabel.compute.cores import core_count, on_all_cores
+from fewlabel.compute.cores import core_count, on_all_cores, session_of
 from fewlabel.compute.devices import device, to_device, to_host
-from fewlabel.compute.sessions import session_of
 
 __all__ = ["cluster_address", "core_count", "device", "on_all_cores", "session_of", "spread", "to_device", "to_host"]

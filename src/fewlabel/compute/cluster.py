@@ -15,7 +15,7 @@ from fewlabel.errors import FewlabelError
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
-SHARDS_IN_FLIGHT = 2  # for each core of the cluster
+PENDING_SHARDS_PER_CORE = 2
 
 
 def cluster_address() -> str | None:
@@ -24,16 +24,17 @@ def cluster_address() -> str | None:
 
 
 def spread(function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
-    """`map`, on the cluster if there is one. Ray schedules the shards, and runs one again if its worker dies."""
+    """Work like `map`, on the cluster if there is one. Ray schedules the shards, and reruns one if its worker dies."""
     if not (address := cluster_address()):
         yield from map(function, shards)
         return
     ray = _connect(address)
-    task, shared, pending = ray.remote(_work), ray.put(function), deque[Any]()
+    task, shared = ray.remote(_work), ray.put(function)
+    pending: deque[Any] = deque()
     try:
         for shard in shards:
             pending.append(task.remote(shared, shard))
-            if len(pending) >= SHARDS_IN_FLIGHT * ray.cluster_resources().get("CPU", 1):
+            if len(pending) >= PENDING_SHARDS_PER_CORE * ray.cluster_resources().get("CPU", 1):
                 yield ray.get(pending.popleft())
         while pending:
             yield ray.get(pending.popleft())
@@ -42,7 +43,7 @@ def spread(function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iter
 
 
 def _work(function: Callable[[Shard], Result], shard: Shard) -> Result:
-    os.environ.pop("FEWLABEL_RAY", None)  # a worker does its shard by itself, on the one core that it was given
+    os.environ.pop("FEWLABEL_RAY", None)  # A worker does its shard by itself, on the one core that it was given.
     os.environ["OMP_NUM_THREADS"] = "1"
     if home := os.environ.get("FEWLABEL_REAL_HOME"):
         os.environ["HOME"] = home
@@ -52,7 +53,7 @@ def _work(function: Callable[[Shard], Result], shard: Shard) -> Result:
 def _connect(address: str) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address == "local":
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on every system, this keeps Ray on loopback
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # This keeps Ray on loopback on every system.
     try:
         import ray
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 Part = TypeVar("Part")
@@ -14,23 +15,32 @@ _limiting = threading.Lock()
 
 
 def core_count() -> int:
-    """The cores that this process may use. OMP_NUM_THREADS lowers it."""
+    """Count the cores that this process may use. OMP_NUM_THREADS lowers the count."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    wish = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(wish) or cores) if wish.isdecimal() else cores
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 
 
 def on_all_cores(function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-    """`map`, with one part a core at a time. NumPy by itself spreads only its matrix products."""
+    """Work like `map`, with one part per core at a time. NumPy by itself spreads only its matrix products."""
     if (cores := min(core_count(), len(parts))) < 2:
         return list(map(function, parts))
     with one_blas_thread(), ThreadPoolExecutor(cores) as threads:
         return list(threads.map(function, parts))
 
 
+def session_of(model: Path | bytes) -> Any:
+    """Load an ONNX model to run on one thread. One input per core is faster than each input spread over all cores."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so only the first of several callers sets and lifts it."""
+    """Limit BLAS to one thread. That holds for the whole process, so only the first caller sets and lifts the limit."""
     if not _limiting.acquire(blocking=False):
         yield
         return

@@ -10,33 +10,32 @@ from typing import Any
 from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError
 
-# Both count multiplications.
+# These are the amounts of work, in multiplications, that repay a copy to the device and the start of the device.
 WORTH_A_COPY = 5e8
-WORTH_A_START = 2e11  # importing PyTorch and starting CUDA take seconds
+WORTH_A_START = 2e11  # Importing PyTorch and starting CUDA take seconds.
 
 
 def device(work: float = WORTH_A_START) -> str | None:
-    """The device for this much work, or None for NumPy. FEWLABEL_DEVICE is auto, cpu, or a name such as cuda:1."""
-    wish = os.environ.get("FEWLABEL_DEVICE", "auto")
-    must_start = wish == "auto" and "torch" not in sys.modules
-    return None if work < (WORTH_A_START if must_start else WORTH_A_COPY) else _resolve(wish)
+    """Pick the device for this much work, or None for NumPy. FEWLABEL_DEVICE is auto, cpu, or a name like cuda:1."""
+    name = os.environ.get("FEWLABEL_DEVICE", "auto")
+    must_start = name == "auto" and "torch" not in sys.modules
+    return None if work < (WORTH_A_START if must_start else WORTH_A_COPY) else _resolve(name)
 
 
 @cache
-def _resolve(wish: str) -> str | None:
-    if wish == "cpu" or (wish == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))):
+def _resolve(name: str) -> str | None:
+    if name == "cpu" or (name == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))):
         return None
     try:
         import torch
 
-        if wish == "auto":
+        if name == "auto":
             return "cuda" if torch.cuda.is_available() else None
-        torch.zeros(1, device=wish)
+        torch.zeros(1, device=name)
     except (ImportError, RuntimeError, AssertionError) as error:
-        raise FewlabelError(
-            f"Cannot use the device {wish!r}: {str(error).splitlines()[0]}. Pass --device cpu."
-        ) from error
-    return wish
+        reason = str(error).splitlines()[0]
+        raise FewlabelError(f"Cannot use the device {name!r}: {reason}. Pass --device cpu.") from error
+    return name
 
 
 def to_device(array: Array, name: str) -> Any:
@@ -51,7 +50,7 @@ def to_host(tensor: Any) -> Array:
 
 
 def has_room(name: str, size: int) -> bool:
-    """Whether this many bytes may stay on the device, and leave most of its memory to others."""
+    """Say whether this many bytes can stay on the device and still leave most of its memory to others."""
     import torch
 
     return name.startswith("cuda") and bool(4 * size < torch.cuda.mem_get_info(torch.zeros(1, device=name).device)[0])

@@ -12,12 +12,12 @@ from safetensors.numpy import load_file
 from fewlabel.arrays import Floats
 
 LARGEST_WEIGHT = 127
-BICUBIC = -0.75  # PyTorch's, with which the model was trained
-Value = Any  # the name of a value in the graph, or an array for a constant
+BICUBIC = -0.75  # This is PyTorch's coefficient for bicubic resizing, with which the model was trained.
+Value = Any  # The name of a value in the graph, or an array for a constant.
 
 
 def is_supported(config: Mapping[str, Any], weights: Path) -> bool:
-    """Whether this is the plain architecture, saved as the published models are."""
+    """Say whether this is the plain architecture, saved as the published models are."""
     if config.get("model_type") != "dinov2" or config.get("hidden_act") != "gelu" or config.get("use_swiglu_ffn"):
         return False
     with safe_open(weights, "np") as file:
@@ -26,7 +26,7 @@ def is_supported(config: Mapping[str, Any], weights: Path) -> bool:
 
 
 def build(config: Mapping[str, Any], weights: Path, side: int) -> bytes:
-    """A model from `pixels`, shaped (side, side, 3), to the class token."""
+    """Build a model that takes `pixels`, shaped (side, side, 3), and gives the class token."""
     graph = _Graph(load_file(weights), config)
     tokens = graph.embed("pixels", side)
     for layer in range(depth := config["num_hidden_layers"]):
@@ -45,12 +45,8 @@ class _Graph:
         kernel, bias = self._layer("embeddings.patch_embeddings.projection")
         places, grid = self._weights["embeddings.position_embeddings"][0], side // patch
         known = round((len(places) - 1) ** 0.5)
-        resized = op(
-            "Resize",
-            *(places[1:].reshape(known, known, width).transpose(2, 0, 1)[None], "", "", [1, width, grid, grid]),
-            mode="cubic",
-            cubic_coeff_a=BICUBIC,
-        )
+        square = places[1:].reshape(known, known, width).transpose(2, 0, 1)[None]
+        resized = op("Resize", square, "", "", [1, width, grid, grid], mode="cubic", cubic_coeff_a=BICUBIC)
         image = op("Unsqueeze", op("Transpose", pixels, perm=[2, 0, 1]), [0])
         patches = op("Add", op("Conv", image, kernel, bias, strides=[patch, patch]), resized)
         rows = op("Transpose", op("Reshape", patches, [1, width, -1]), perm=[0, 2, 1])
@@ -61,14 +57,15 @@ class _Graph:
         projections = [self._layer(f"{name}attention.attention.{part}") for part in ("query", "key", "value")]
         together = self._dense(normed, *map(np.concatenate, zip(*projections, strict=True)))
         queries, keys, values = op("Split", together, outputs=3, axis=2, num_outputs=3)
-        if is_last:  # only the class token is read afterwards
+        if is_last:  # Only the class token is read afterwards.
             queries, tokens = (op("Slice", rows, [0], [1], [1]) for rows in (queries, tokens))
         heads = self._config["num_attention_heads"]
         attended = op("MultiHeadAttention", queries, keys, values, num_heads=heads, domain="com.microsoft")
         output = self._layer(f"{name}attention.output.dense", f"{name}layer_scale1")
         tokens = op("Add", tokens, self._dense(attended, *output))
 
-        # Rounding the first of these would do more harm than all others together, most to drawings and screenshots.
+        # Rounding this layer in the first block would do more harm than all other rounding together, above all to
+        # drawings and screenshots.
         widen = self._exact if is_first else self._dense
         hidden = op("Gelu", widen(self.norm(tokens, f"{name}norm2"), *self._layer(f"{name}mlp.fc1")))
         # A few tokens are far larger here than the rest, so each gets its own scale before it is rounded.
@@ -81,8 +78,8 @@ class _Graph:
         return self._op("LayerNormalization", tokens, *self._layer(name), epsilon=self._config["layer_norm_eps"])
 
     def serialised(self, output: Value, side: int) -> bytes:
-        ends = ("pixels", [side, side, 3]), (output, None)
-        inputs, outputs = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name, shape in ends)
+        inputs = [helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [side, side, 3])]
+        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "dinov2", inputs, outputs, self._constants)
         versions = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString())
@@ -98,7 +95,7 @@ class _Graph:
         return self._op("Add", self._op("MatMul", rows, matrix.T), bias)
 
     def _dense(self, rows: Value, matrix: Floats, bias: Value) -> Value:
-        # AVX2 adds the products of neighbouring weights in 16 bits, so their sum must fit in 8 as well.
+        # AVX2 adds the products of neighbouring weights in 16 bits, so each pair's sum must fit in 8 bits too.
         peaks = np.maximum(np.abs(matrix).max(axis=1), np.abs(matrix[:, ::2] + matrix[:, 1::2]).max(axis=1))
         steps = np.maximum(peaks, 1e-20) / LARGEST_WEIGHT
         rounded = np.rint(matrix.T / steps).astype(np.int8)
@@ -112,5 +109,6 @@ class _Graph:
     def _name(self, value: Value) -> str:
         if isinstance(value, str):
             return value
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name := f"constant {len(self._constants)}"))
+        name = f"constant {len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name

@@ -1,1 +1,1 @@
-"""Items to features. Each medium chooses among these encoders."""
+"""Encoders turn items into features. Each medium chooses among them."""

@@ -1,4 +1,4 @@
-"""What an encoder is: something that turns the contents of items into features."""
+"""The base class of encoders. An encoder turns the contents of items into features."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats
 
-# All that is needed to load the very same encoder again, as plain values. It holds at least `width`.
+# A spec is all that is needed to load the very same encoder again, as plain values. It holds at least `width`.
 Spec = dict[str, Any]
 
 
@@ -17,11 +17,11 @@ class Encoder(ABC):
     """An item's features depend on that item alone, so copies get equal features and work can stop anywhere."""
 
     spec: Spec
-    batch_size: int  # about a second's work
+    batch_size: int  # A batch should take about a second.
 
     @abstractmethod
     def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
-        """One row an item, filled with NaN where there is nothing to read. `origin` is the source's path."""
+        """Return one row per item, filled with NaN where there is nothing to read. `origin` is the source's path."""
 
     def rows(self, vectors: Sequence[Floats | None]) -> Floats:
         features = np.full((len(vectors), self.spec["width"]), np.nan, np.float32)

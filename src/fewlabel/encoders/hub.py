@@ -16,13 +16,12 @@ class ModelFiles:
         self.is_local = self._folder.is_dir()
         self.name = str(self._folder.resolve()) if self.is_local else spec["name"]
         if not self.is_local and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", self.name):
-            raise FewlabelError(
-                f"There is no model folder {self.name}. Pass --encoder with its folder or its hub name."
-            )
+            message = f"There is no model folder {self.name}. Pass --encoder with its folder or its hub name."
+            raise FewlabelError(message)
         self._revision = None if self.is_local else spec.get("revision")
 
     def find(self, *choices: str) -> Path | None:
-        """The first of these files that the model has. What is on disk is used without asking the network."""
+        """Return the first of these files that the model has. What is on disk is used without asking the network."""
         if self.is_local:
             return next((path for choice in choices if (path := self._folder / choice).is_file()), None)
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -30,7 +29,7 @@ class ModelFiles:
         for choice in choices:
             found = try_to_load_from_cache(self.name, choice, revision=self._revision)
             if found is None:
-                with suppress(Exception):  # the hub client has no common error type; `require` explains
+                with suppress(Exception):  # The hub client has no common error type. `require` reports the failure.
                     found = hf_hub_download(self.name, choice, revision=self._revision)
             if isinstance(found, str):
                 self._revision = Path(found).parents[choice.count("/")].name
@@ -48,7 +47,7 @@ class ModelFiles:
         )
 
     def pin(self, weights: Path) -> Spec:
-        """The spec of these weights. Features from other weights would not be comparable, so a change is an error."""
+        """Return the spec of these weights. Other weights would give different features, so a change is an error."""
         with weights.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
         if self._spec.get("sha256", checksum) != checksum:

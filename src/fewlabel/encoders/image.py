@@ -1,4 +1,4 @@
-"""An image encoder, DINOv2 by default: in 8 bits on ONNX Runtime, or through transformers."""
+"""An image encoder, DINOv2 by default. It runs in 8 bits on ONNX Runtime, or through transformers."""
 
 import json
 from collections.abc import Sequence
@@ -31,13 +31,12 @@ class ImageEncoder(Encoder):
         files = ModelFiles({"name": DEFAULT_MODEL} | spec)
         if spec.get("side", SIDE) not in SIDES:
             raise FewlabelError(f"--image-side must be from {SIDES[0]} to {SIDES[-1]} pixels, not {spec['side']}.")
-        config, preprocessing = (
-            json.loads(files.require(name).read_bytes()) for name in ("config.json", "preprocessor_config.json")
-        )
-        self.spec = files.pin(weights := files.require(pytorch.WEIGHTS))
-        self._mean, self._spread = (
-            np.array(preprocessing[key], np.float32) * 255 for key in ("image_mean", "image_std")
-        )
+        config = json.loads(files.require("config.json").read_bytes())
+        preprocessing = json.loads(files.require("preprocessor_config.json").read_bytes())
+        weights = files.require(pytorch.WEIGHTS)
+        self.spec = files.pin(weights)
+        self._mean = np.array(preprocessing["image_mean"], np.float32) * 255
+        self._spread = np.array(preprocessing["image_std"], np.float32) * 255
         if "sha256" not in spec and dinov2.is_supported(config, weights) and not pytorch.has_gpu():
             self.spec = {"side": QUICK_SIDE} | self.spec | {"precision": "int8"}
         side = self.spec.setdefault("side", SIDE)

@@ -33,14 +33,12 @@ class TableEncoder(Encoder):
 
 
 def _columns(layout: Layout, contents: Sequence[Any]) -> Columns:
-    return {
-        name: np.array(values, float if name in layout.numeric else object)
-        for name, values in zip(layout.columns, zip(*contents, strict=True), strict=True)
-    }
+    columns = zip(layout.columns, zip(*contents, strict=True), strict=True)
+    return {name: np.array(values, float if name in layout.numeric else object) for name, values in columns}
 
 
 class PixelEncoder(Encoder):
-    """A thumbnail's pixels. Enough for simple, aligned pictures such as digits."""
+    """The features are a thumbnail's pixels, which is enough for simple, aligned pictures such as digits."""
 
     batch_size = 512
     side = 12
@@ -66,7 +64,7 @@ class ReadyMade(Encoder):
         assert origin is not None
         features = open_features(origin)
         if features.shape[1] != self.spec["width"]:
-            raise FewlabelError(f"{origin.name} has {features.shape[1]} features an item, not {self.spec['width']}.")
+            raise FewlabelError(f"{origin.name} has {features.shape[1]} features per item, not {self.spec['width']}.")
         positions = np.asarray(contents)
         rows = np.asarray(features[positions], np.float32)
         rows[positions == NO_ROW] = np.nan

@@ -19,7 +19,7 @@ def has_gpu() -> bool:
 
 
 class TorchModel:
-    """`forward` takes the model and a batch, and gives one row an input."""
+    """`forward` takes the model and a batch, and gives one row per input."""
 
     def __init__(self, folder: Path, forward: Callable[[Any, Any], Any]) -> None:
         try:
@@ -36,7 +36,7 @@ class TorchModel:
         self._model = model.eval().to(self.device or "cpu")
 
     def __call__(self, inputs: Sequence[Array], batch_size: int) -> Floats:
-        """Every batch is filled up to one shape, since rounding depends on it and copies must get equal features."""
+        """Pad every batch to one shape, since rounding depends on the shape and copies must get equal features."""
         import torch
 
         results = []

@@ -1,4 +1,4 @@
-"""A sentence encoder: token vectors, averaged, at unit length. It runs on ONNX Runtime, or through transformers."""
+"""A sentence encoder that gives the mean token vector at unit length. It runs on ONNX Runtime or transformers."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ MOST_TOKENS = 256
 MOST_CHARACTERS = 20 * MOST_TOKENS
 PADDING = -1
 LENGTH_STEP = 8
-DEVICE_TOKENS, CPU_TOKENS = 8192, 256  # in a batch
+DEVICE_BATCH_TOKENS, CPU_BATCH_TOKENS = 8192, 256
 
 
 class TextEncoder(Encoder):
@@ -41,11 +41,11 @@ class TextEncoder(Encoder):
         try:
             self._tokenizer = Tokenizer.from_file(str(vocabulary))
             if weights.name == pytorch.WEIGHTS:
-                self._model = pytorch.TorchModel(files.require("config.json").parent, _mean_of_tokens)
+                self._model = pytorch.TorchModel(files.require("config.json").parent, _sum_of_tokens)
             else:
                 self._session = session_of(weights)
                 self._inputs = [tensor.name for tensor in self._session.get_inputs()]
-        except Exception as error:  # none of these libraries has a common error type
+        except Exception as error:  # None of these libraries has a common error type.
             raise FewlabelError(f"Could not load the text model {files.name}: {error}") from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_TOKENS)
@@ -61,7 +61,7 @@ class TextEncoder(Encoder):
         encodable = [text[:MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
         if self._model:
             return self._in_batches(self._model, [one.ids for one in self._tokenizer.encode_batch_fast(encodable)])
-        # One text a core at a time needs no padding, and on a CPU is as fast as batches are.
+        # One text per core at a time needs no padding, and on a CPU it is as fast as batches are.
         return on_all_cores(self._vector, encodable)
 
     def _vector(self, text: str) -> Floats:
@@ -73,17 +73,18 @@ class TextEncoder(Encoder):
 
     @staticmethod
     def _in_batches(model: pytorch.TorchModel, tokens: list[list[int]]) -> list[Floats]:
-        by_length, vectors = defaultdict[int, list[int]](list), dict[int, Floats]()
+        by_length = defaultdict(list)
         for row, ids in enumerate(tokens):
             by_length[len(ids) + -len(ids) % LENGTH_STEP].append(row)
+        vectors: dict[int, Floats] = {}
         for length, rows in by_length.items():
             padded = np.array([tokens[row] + [PADDING] * (length - len(tokens[row])) for row in rows])
-            batch_size = (DEVICE_TOKENS if model.device else CPU_TOKENS) // length
+            batch_size = (DEVICE_BATCH_TOKENS if model.device else CPU_BATCH_TOKENS) // length
             vectors.update(zip(rows, unit(model(list(padded), batch_size)), strict=True))
         return [vectors[row] for row in range(len(tokens))]
 
 
-def _mean_of_tokens(model: Any, ids: Any) -> Any:
-    """Up to a factor, which unit length removes."""
+def _sum_of_tokens(model: Any, ids: Any) -> Any:
+    """Sum the token vectors. Once it is scaled to unit length, the sum is the same as the mean."""
     real = ids != PADDING
     return (model(input_ids=ids * real, attention_mask=real.long()).last_hidden_state * real[..., None]).sum(axis=1)

@@ -13,7 +13,7 @@ from fewlabel.pool import Pool
 from fewlabel.trust.calibration import tempered
 
 TEACHING_ITEMS = 20_000
-HELD_BACK = 10  # every tenth item measures the agreement
+HOLD_BACK_EVERY = 10  # Every tenth item is kept out of the fit, to measure the agreement.
 
 
 def save_dense(teacher: Predictor, pool: Pool, path: Path) -> float:
@@ -25,7 +25,7 @@ def save_dense(teacher: Predictor, pool: Pool, path: Path) -> float:
         layer = teacher.model.scaled(1 / teacher.calibration)
         tested = np.ones(len(ids), bool)
     else:
-        tested = np.arange(len(ids)) % HELD_BACK == 0
+        tested = np.arange(len(ids)) % HOLD_BACK_EVERY == 0
         layer = fit_dense(pool.scaling(features[~tested]), lessons[~tested], penalty=1 / 300).after(pool.scaling)
     student = replace(teacher, model=layer, calibration=1.0)
     student.save(path.with_suffix(".safetensors") if path.suffix == ".onnx" else path)
@@ -36,16 +36,12 @@ def save_dense(teacher: Predictor, pool: Pool, path: Path) -> float:
 def _save_onnx(layer: Dense, classes: list[str], path: Path) -> None:
     from onnx import TensorProto, helper, numpy_helper
 
-    graph = helper.make_graph(
-        [
-            helper.make_node("Gemm", ["features", "weights", "bias"], ["logits"]),
-            helper.make_node("Softmax", ["logits"], ["probabilities"]),
-        ],
-        "fewlabel",
-        [helper.make_tensor_value_info("features", TensorProto.FLOAT, ["items", len(layer.weights)])],
-        [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["items", len(classes)])],
-        [numpy_helper.from_array(array.astype(np.float32), name) for name, array in vars(layer).items()],
-    )
+    product = helper.make_node("Gemm", ["features", "weights", "bias"], ["logits"])
+    softmax = helper.make_node("Softmax", ["logits"], ["probabilities"])
+    features = helper.make_tensor_value_info("features", TensorProto.FLOAT, ["items", len(layer.weights)])
+    probabilities = helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["items", len(classes)])
+    constants = [numpy_helper.from_array(array.astype(np.float32), name) for name, array in vars(layer).items()]
+    graph = helper.make_graph([product, softmax], "fewlabel", [features], [probabilities], constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     helper.set_model_props(model, {"classes": json.dumps(classes)})
     with replacing(path) as draft:

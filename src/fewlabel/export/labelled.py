@@ -13,12 +13,11 @@ from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Export
 from fewlabel.tables import as_text
 from fewlabel.tasks.predictions import Predictions
-from fewlabel.training import Trainer
-from fewlabel.training.predicting import predict_all
+from fewlabel.training import Trainer, predict_all
 
 
 def present_export(trainer: Trainer) -> Export:
-    """People's labels must come out even when the model cannot be had."""
+    """Make the export for the project as it is now. If there can be no model, it still holds people's labels."""
     file = trainer.file
     try:
         if not any(answer.label for answer in file.log.state().effective().values()):

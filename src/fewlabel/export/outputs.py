@@ -1,4 +1,4 @@
-"""The files that a project writes. One is written over only if it is known to hold no work that would be lost."""
+"""The files that a project writes. A file is written over only if it is known to hold no work that would be lost."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -46,7 +46,7 @@ class Outputs:
             raise FewlabelError(f"{path} is one of the project's own files. Choose another name.")
 
     def spare_work(self, path: Path, kind: str = LIST) -> None:
-        """`kind` is what is about to be written."""
+        """Refuse to write a table of this `kind` over a file that may hold work that the project lacks."""
         self.spare_own_files(path)
         if not _has_content(path):
             return
@@ -85,7 +85,7 @@ class Outputs:
 
 @contextmanager
 def writing_predictions(path: Path) -> Iterator[None]:
-    """A saved model has no project that would remember what it wrote."""
+    """Write only over earlier predictions, since a saved model has no project to remember what it wrote."""
     if _has_content(path) and not _holds_predictions(path):
         raise FewlabelError(f"{path} exists, and holds more than a model's labels. Choose another name, or delete it.")
     yield

@@ -25,7 +25,7 @@ from fewlabel.tables.added import unguarded
 from fewlabel.tasks import task_named
 from fewlabel.tasks.base import Task
 
-MODEL_FORMAT = 2  # Format 1 is the same, without the part for tables.
+MODEL_FORMAT = 2  # Format 1 is the same, except that it has no part for tables.
 
 
 @dataclass
@@ -48,9 +48,8 @@ class Predictor:
                 about = json.loads(file.metadata()["fewlabel"])
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
-            raise FewlabelError(
-                f"{path} is not a fewlabel model. Save one with: fewlabel model PROJECT -o FILE"
-            ) from error
+            message = f"{path} is not a fewlabel model. Save one with: fewlabel model PROJECT -o FILE"
+            raise FewlabelError(message) from error
         if about["format"] > MODEL_FORMAT:
             raise FewlabelError(f"{path} was saved by a newer fewlabel. Upgrade to use it.")
         spec = about["encoder"] | ({"name": encoder} if encoder else {})
@@ -60,14 +59,13 @@ class Predictor:
         return cls(view, task_named(task), rebuild(SAVED_MODELS[about["model"]], arrays), **about["readout"])
 
     def save(self, path: Place) -> None:
-        """One safetensors file: the head's arrays, and a JSON note of the classes, the columns and the encoder."""
+        """Write one safetensors file with the head's arrays and a JSON note of the classes, columns and encoder."""
         from safetensors.numpy import save
 
         kind = type(self.model).__name__
         if kind not in SAVED_MODELS or not is_dataclass(self.model):
-            raise FewlabelError(
-                "This head cannot be saved without pickle. Pass --dense to save one layer that imitates it."
-            )
+            message = "This head cannot be saved without pickle. Pass --dense to save one layer that imitates it."
+            raise FewlabelError(message)
         about = {"format": MODEL_FORMAT, "model": kind, "task": self.task.name, "encoder": self.view.encoder.spec}
         about["readout"] = {"classes": self.classes, "calibration": self.calibration}
         about["layout"] = asdict(self.view.medium.layout)

@@ -16,7 +16,7 @@ from fewlabel.tables.writing import write
 
 @dataclass
 class Table:
-    """Reads like a list of dictionaries, one a row. Rows are made as they are needed."""
+    """A table that reads like a list of dictionaries, one per row. Rows are made as they are needed."""
 
     columns: list[str]
     rows: Callable[[], Iterable[list[Any]]]
@@ -32,7 +32,7 @@ class Table:
         return list(self)[row] if row < 0 else list(islice(self, row + 1))[row]
 
     def write(self, path: Place | None = None) -> None:
-        """The name's ending picks the format. Without a path, CSV goes to standard output."""
+        """Write the table in the format that the file name ends in. Without a path, CSV goes to standard output."""
         with nullcontext() if path is None else self.guard(Path(path)):
             write(None if path is None else Path(path), self.columns, self.rows())
 
@@ -44,7 +44,7 @@ def labelled_table(
     rows: Callable[[], Iterable[tuple[list[Any], Sequence[Any]]]],
     added: Sequence[str],
 ) -> Table:
-    """The user's `own` columns, then the `added` ones. Each row is a pair: its own cells, and the added values.
+    """Make a table of the user's `own` columns and then the `added` ones. `rows` gives both parts of each row.
 
     An added column never overwrites: it takes a prefix, unless the user's column of that name is the id or is empty.
     """

@@ -1,4 +1,4 @@
-"""What a goal is: it says what to ask next, how far the job has got, and when it is done."""
+"""The base class of goals. A goal says what to ask next, how far the job has got, and when it is done."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ Ability = Literal["model", "add", "change classes"]
 
 
 class Goal(ABC):
-    how: ClassVar[str] = "strategy"  # What the log says of how its items were chosen.
+    how: ClassVar[str] = "strategy"  # The log's word for how this goal's items were chosen.
     is_blind: ClassVar[bool] = False  # Whether its questions come without the model's suggestion.
     refusals: ClassVar[Mapping[Ability, str]] = {}  # What a project with this goal cannot do, and why.
     when_done: ClassVar[str] = "The goal is met"
@@ -46,7 +46,7 @@ class Goal(ABC):
 
     @abstractmethod
     def report(self, file: ProjectFile) -> Report | None:
-        """Say how far the goal is, with at least `done` and a `sentence`. This must not fit a model."""
+        """Report the progress towards the goal, with at least `done` and a `sentence`. This must not fit a model."""
 
     def takes_any_item(self, file: ProjectFile) -> bool:
         """Say whether the page may ask about a random item, so that nobody waits for `next_items`."""

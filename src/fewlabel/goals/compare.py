@@ -12,13 +12,13 @@ from fewlabel.store import ProjectFile
 from fewlabel.tables import Source
 from fewlabel.tasks.base import Report
 from fewlabel.training import Trainer
-from fewlabel.trust import contest
+from fewlabel.trust.contest import NO_LABEL, UNANSWERED, Verdict, judge, worth_asking
 
 MOST_CANDIDATES = 50
 
 
 class Comparison(Goal):
-    """Its terms are the `candidates`, the `confidence` and the `tolerance`."""
+    """A goal whose terms are the `candidates`, the `confidence` and the `tolerance`."""
 
     how = "compare"
     is_blind = True
@@ -44,7 +44,7 @@ class Comparison(Goal):
 
     def next_items(self, trainer: Trainer, count: int) -> list[int]:
         entries, answers, verdict = self._judge(trainer.file)
-        return list(entries.order[contest.worth_asking(entries.predictions, answers, verdict)].tolist())
+        return list(entries.order[worth_asking(entries.predictions, answers, verdict)].tolist())
 
     def report(self, file: ProjectFile) -> Report:
         _, _, verdict = self._judge(file)
@@ -62,14 +62,13 @@ class Comparison(Goal):
         result = {"done": verdict.done, "best": first if verdict.done else None, "tie": verdict.done and bool(others)}
         return result | {"remaining": remaining, "dropped": dropped, "sentence": sentence}
 
-    def _judge(self, file: ProjectFile) -> tuple["_Entries", Ints, contest.Verdict]:
+    def _judge(self, file: ProjectFile) -> tuple["_Entries", Ints, Verdict]:
         entries = self._entries = self._entries or _Entries(file, self.columns)
-        answers = np.full(len(entries.order), contest.UNANSWERED)
+        answers = np.full(len(entries.order), UNANSWERED)
         for item, vote in file.log.state().answers.items():
-            code = entries.codes.get(name_key(vote.label or ""), contest.NO_LABEL)
-            answers[item] = code if vote.label else contest.NO_LABEL
+            answers[item] = entries.codes.get(name_key(vote.label), NO_LABEL) if vote.label else NO_LABEL
         answers, risk = answers[entries.order], 1 - self.terms["confidence"]
-        return entries, answers, contest.judge(entries.predictions, answers, risk, self.terms["tolerance"])
+        return entries, answers, judge(entries.predictions, answers, risk, self.terms["tolerance"])
 
 
 class _Entries:

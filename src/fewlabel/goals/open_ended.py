@@ -1,4 +1,4 @@
-"""No goal: the person labels what teaches the model most, and gets advice on when to audit and to stop."""
+"""The default goal: the person labels what teaches the model most, and gets advice on when to audit and to stop."""
 
 import json
 from contextlib import suppress
@@ -16,7 +16,8 @@ from fewlabel.trust import stopping
 
 WATCHED_ITEMS = 2000
 LABELS_PER_CLASS = 3
-LIKELY = 0.5
+LIKELY_UNSEEN_CLASS = 0.5
+ROUNDS_FILE = "cache/rounds.json"
 NARROW_INTERVAL = 0.1
 
 
@@ -40,11 +41,11 @@ class OpenEnded(Goal):
         elif is_audited:
             step = "stop"
             reason = "You can stop and export. If that accuracy is too low for you, label more and audit again."
-        elif has_classes and (sum(map(bool, counts)) < 2 or sum(counts) < LABELS_PER_CLASS * len(counts)):
+        elif has_classes and (np.count_nonzero(counts) < 2 or sum(counts) < LABELS_PER_CLASS * len(counts)):
             step, reason = "label", "Keep labelling: the model needs a few examples of each class."
         elif not stopping.has_settled(_rounds(file).get("kappas", ())):
             step, reason = "label", "Keep labelling: new labels still change the model's mind."
-        elif unseen > LIKELY:
+        elif unseen > LIKELY_UNSEEN_CLASS:
             step, reason = "label", "Keep labelling: some classes have only one label, so others may still be missing."
         else:
             step = "audit"
@@ -67,11 +68,11 @@ def _note_round(file: ProjectFile, snapshot: Snapshot) -> None:
         kappa = file.task.agreement(np.array(past["predicted"])[unlabelled], predicted[unlabelled])
         kappas = [*past["kappas"][-stopping.SETTLED_ROUNDS :], stopping.per_round(kappa, count - past["labels"])]
     record = {"labels": count, "items": items.tolist(), "predicted": predicted.tolist(), "kappas": kappas}
-    with suppress(OSError, FewlabelError), replacing(file.folder / "cache" / "rounds.json") as draft:
+    with suppress(OSError, FewlabelError), replacing(file.folder / ROUNDS_FILE) as draft:
         draft.write_text(json.dumps(record))
 
 
 def _rounds(file: ProjectFile) -> dict[str, Any]:
     with suppress(OSError, ValueError):
-        return dict(json.loads((file.folder / "cache" / "rounds.json").read_bytes()))
+        return dict(json.loads((file.folder / ROUNDS_FILE).read_bytes()))
     return {}

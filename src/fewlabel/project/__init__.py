@@ -1,4 +1,4 @@
-"""The front of a project. The command line, the page and the integrations only call this."""
+"""A project's public interface, through which the command line, the page and the integrations work."""
 
 from fewlabel.export.predictor import Predictor
 from fewlabel.project.project import Project

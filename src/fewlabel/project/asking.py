@@ -27,7 +27,8 @@ Extra = dict[str, Sequence[Any]]  # Columns that go beside the items, such as th
 
 
 def choose(goal: Goal, trainer: Trainer, count: int, who: str) -> list[int]:
-    chosen, last_picks = list[int](), None
+    chosen: list[int] = []
+    last_picks = None
     # Another process may claim some of the picks first.
     while len(chosen) < count and (picks := goal.next_items(trainer, count - len(chosen))) != last_picks:
         chosen += trainer.file.handouts.hand_out(picks, who, goal.how, HOLD_SECONDS, count - len(chosen))
@@ -53,12 +54,10 @@ def suggestions(trainer: Trainer, positions: list[int]) -> Extra:
 def doubts(trainer: Trainer, count: int) -> tuple[list[int], Extra]:
     snapshot, state = trainer.snapshot(), trainer.file.log.state()
     found = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, state.unreviewed())[:count]
-    columns: tuple[list[Any], ...] = (
-        [snapshot.classes[doubt.given] for doubt in found],
-        [round(doubt.probability, 4) for doubt in found],
-        [snapshot.classes[doubt.suggested] for doubt in found],
-    )
-    return [doubt.item for doubt in found], dict(zip(DOUBT_COLUMNS, columns, strict=True))
+    given = [snapshot.classes[doubt.given] for doubt in found]
+    probabilities = [round(doubt.probability, 4) for doubt in found]
+    suggested = [snapshot.classes[doubt.suggested] for doubt in found]
+    return [doubt.item for doubt in found], dict(zip(DOUBT_COLUMNS, [given, probabilities, suggested], strict=True))
 
 
 def disputes(file: ProjectFile) -> tuple[list[int], Extra]:
@@ -67,7 +66,7 @@ def disputes(file: ProjectFile) -> tuple[list[int], Extra]:
 
 
 def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:
-    """List the id, the item, any `extra` columns and an empty label, and remember what went out."""
+    """Make a table of each item's id, its content, any `extra` columns and an empty label. Record what went out."""
     file, medium = outputs.file, medium_of(outputs.file)
     rows = [
         [item.id, *medium.shown_cells(file, item), *(values[row] for values in extra.values()), None]
@@ -83,7 +82,7 @@ def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | No
 
 
 def reserved_batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:
-    """Make a batch of items that were handed out. They come back if it cannot be written."""
+    """Make a batch of items that were handed out. They are released if the batch cannot be written."""
     handouts = outputs.file.handouts
     try:
         handouts.note_suggested(positions, any(cell is not None for cell in extra.get("suggestion", ())))

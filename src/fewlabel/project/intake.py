@@ -20,7 +20,7 @@ from fewlabel.progress import log
 from fewlabel.store import FILE_NAME, ProjectFile
 from fewlabel.store.items import stored_json
 from fewlabel.store.origins import origin_of
-from fewlabel.tables import Layout, Source
+from fewlabel.tables import Source
 from fewlabel.tables.added import bare_name
 from fewlabel.tasks import task_named
 
@@ -42,7 +42,7 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
     if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):
         raise FewlabelError(f"{folder} exists and is not an empty folder. Choose another name for the project.")
     contents, ids = medium.contents(source), medium.ids(source, layout.id)
-    _require_distinct(ids, source, layout)
+    _require_distinct(ids, source, layout.id)
     encoder = medium.new_encoder(source, contents, settings[ENCODER_OPTIONS]) if goal_in(settings).has_model else None
     if any(clean_names(settings["classes"])) and not task.has_classes:
         raise FewlabelError(f"{task.name.capitalize()} predicts {task.noun}, so it takes no classes.")
@@ -61,7 +61,7 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
 
 @contextmanager
 def _made_folder(folder: Path) -> Iterator[None]:
-    """A folder that is made here goes again if the block fails."""
+    """Make the folder if it is missing, and remove it again if the block fails."""
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -75,7 +75,8 @@ def _made_folder(folder: Path) -> Iterator[None]:
 def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *, must_be_known: bool = False) -> int:
     """Append the source's new items and store its new labels. Return the number of new items."""
     medium = medium_of(file)
-    if not (source := source.without_blank_rows() if medium.layout.id else source).rows:
+    source = source.without_blank_rows() if medium.layout.id else source
+    if not source.rows:
         raise FewlabelError(f"{source.name} holds no items.")
     goal_in(file.settings()).permit("add")
     label = source.require(label) if label else medium.layout.label and source.find(medium.layout.label)
@@ -83,7 +84,7 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
     with file.log.changing():
         origin = origin_of(source, len(file.items), file.folder)
         ids = medium.added_ids(file, source, origin)
-        _require_distinct(ids, source, medium.layout)
+        _require_distinct(ids, source, medium.layout.id)
         arrivals = list(medium.arrivals(source, ids, map(stored_json, contents)))
         known = medium.known_rows(file, source, arrivals, origin)
         if must_be_known and not medium.is_later_version(file, origin, known):
@@ -110,7 +111,7 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
 
 
 def catch_up(file: ProjectFile, source: Source, who: str) -> None:
-    """Check that a source is one that the project has, or a later version of one. What it has gained is added."""
+    """Check that the project has this source or an earlier version of it, and add what the source has gained."""
     is_known = source.fingerprint() in [origin.fingerprint for origin in file.items.origins()]
     if not is_known and (added := add(file, source, who, must_be_known=True)):
         log.info(f"Added {counted(added, 'item')}.")
@@ -124,18 +125,17 @@ def _report_labels(source: Source, label: str | None, stored: int) -> None:
         log.warning(f"The column {listing(unread)} was not read. If it holds labels, add the file again with --label.")
 
 
-def _require_distinct(ids: Sequence[str], source: Source, layout: Layout) -> None:
+def _require_distinct(ids: Sequence[str], source: Source, column: str | None) -> None:
+    if not column:
+        return
     seen: dict[str, int] = {}
-    for row, id in enumerate(ids if layout.id else ()):
+    for row, id in enumerate(ids):
         if not id.strip():
-            raise FewlabelError(
-                f"{source.place(row)} has no id in the column {layout.id!r}. Fill it in, or leave out --id."
-            )
+            problem = f"{source.place(row)} has no id in the column {column!r}."
+            raise FewlabelError(f"{problem} Fill it in, or leave out --id.")
         if (first := seen.setdefault(id.strip(), row)) != row:
-            raise FewlabelError(
-                f"The id {id!r} is used twice ({source.place(first)} and {source.place(row)}). "
-                "Make it unique, or leave out --id."
-            )
+            places = f"{source.place(first)} and {source.place(row)}"
+            raise FewlabelError(f"The id {id!r} is used twice ({places}). Make it unique, or leave out --id.")
 
 
 def _spelt_as_before(columns: list[str], before: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A labelling job that lasts: everything that the command line does."""
+"""A labelling job that is kept on disk, with everything that the command line can do to it."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -35,8 +35,7 @@ from fewlabel.summaries import summary_html
 from fewlabel.tables import READERS, ColumnChoice, read
 from fewlabel.tables.added import unguarded
 from fewlabel.tables.writing import writer_for
-from fewlabel.training import Trainer
-from fewlabel.training.encoding import Encoding
+from fewlabel.training import Encoding, Trainer
 
 MOST_ASKED = 100_000
 
@@ -44,8 +43,8 @@ MOST_ASKED = 100_000
 class Project:
     """A folder that holds items and their labels. Any number of processes may use it at once.
 
-    `who` is the name that goes into the log with each change; it defaults to the login name. Unless the project
-    `waits`, the model uses the items that are encoded so far.
+    `who` is the name that goes into the log with each change; it defaults to the login name. If `waits` is
+    false, the model does not wait for the encoding, and uses the items that are encoded so far.
     """
 
     def __init__(self, path: Place, who: str | None = None, *, waits: bool = True) -> None:
@@ -82,7 +81,7 @@ class Project:
             raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
         text, columns, goal = as_list(text), as_list(columns), goal_in(goal_terms)
         rows = unguarded(read(source, [*text, *columns, *goal.columns, *filter(None, (id, label))]))
-        rows = rows.without_blank_rows() if id else rows  # With no id, a row is known by its place, so all stay.
+        rows = rows.without_blank_rows() if id else rows  # Without ids, dropping a row would renumber the rest.
         if encode:
             rows.drop_unreadable()
         classes = [*classes, *goal.prepare(rows)]
@@ -90,10 +89,11 @@ class Project:
         rows.report_notes()
         if goal.has_model:
             log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
-        options = {name: value for name, value in (("name", encoder and str(encoder)), ("side", image_side)) if value}
+        options = {"name": encoder and str(encoder), "side": image_side}
         settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "classes": classes}
         settings |= {name: goal.terms if name == goal.name else None for name in GOALS}
-        loaded = intake.create(Path(path), rows, medium, settings | {intake.ENCODER_OPTIONS: options}, name_of(who))
+        settings[intake.ENCODER_OPTIONS] = {name: value for name, value in options.items() if value}
+        loaded = intake.create(Path(path), rows, medium, settings, name_of(who))
         project = cls(path, who)
         if loaded:
             project.encoding.view = View(medium, loaded.spec, loaded)
@@ -119,7 +119,7 @@ class Project:
 
     @classmethod
     def for_source(cls, source: Path, path: Path | None = None, **options: Any) -> Self:
-        """Open `source` if it is a project, or else the project for it, which is made on first use but not encoded."""
+        """Open `source` if it is a project. Otherwise open its project, which is made on first use but not encoded."""
         given = {name: value for name, value in options.items() if value}
         if (source / FILE_NAME).exists():
             if given:
@@ -159,7 +159,7 @@ class Project:
         return added + replaced
 
     def relocate(self, source: Place | None = None, *, encoder: str | None = None, edited: bool = False) -> None:
-        """Say where a moved source or encoder is now. It must be the same one.
+        """Tell the project where its source or its encoder has moved to. The content must be the same.
 
         With `edited`, a picture that was resized or saved again counts as the same, if it still looks the same.
         """
@@ -257,7 +257,7 @@ class Project:
         calls.vote(self.file, self.noticed(ids), None, Event("unusable", how=how, seen=seen), self.who, token)
 
     def skip(self, ids: Iterable[object], *, token: str | None = None) -> None:
-        """Put items off for an hour."""
+        """Keep items from being asked for an hour."""
         calls.skip(self.file, self.positions(ids), self.who, token)
 
     def add_class(self, name: str, *, token: str | None = None) -> None:
@@ -267,13 +267,13 @@ class Project:
                 self.file.log.append(events, self.who, token)
 
     def rename_class(self, old: str, new: str, *, token: str | None = None) -> None:
-        """Renaming a class to an existing one merges the two. In an answer, the old name still means that class."""
+        """Rename a class, or merge it into an existing one. In an answer, the old name still means that class."""
         self.goal.permit("change classes")
         with self.file.log.changing():
             self.file.log.append([classes.renaming(self.file.log.classes(), old, new)], self.who, token)
 
     def delete_class(self, name: str, *, token: str | None = None) -> None:
-        """Its items become unlabelled. Undo brings their labels back."""
+        """Delete a class, so that its items become unlabelled. Undo brings their labels back."""
         self.goal.permit("change classes")
         with self.file.log.changing():
             self.file.log.append([classes.deletion(self.file.log.classes(), name)], self.who, token)
@@ -317,10 +317,11 @@ class Project:
     def calibration(self) -> dict[str, Any]:
         """Give the fitted temperature, and the calibration error and reliability bins before and after it."""
         self.task.require_classes("A reliability diagram")
-        _, report = findings.calibrate(self.file, self.trainer.snapshot()) if audits.latest(self.file) else (1, {})
-        if not report:
-            raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
-        return report
+        if audits.latest(self.file):
+            _, report = findings.calibrate(self.file, self.trainer.snapshot())
+            if report:
+                return report
+        raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
 
     def __repr__(self) -> str:
         status = self.status()
@@ -381,7 +382,7 @@ class Project:
         return Outputs(self.file, self.who, partial(labelled.present_export, self.trainer))
 
     def noticed(self, ids: Iterable[object]) -> list[int]:
-        """Return these items' positions, after looking whether their files were replaced."""
+        """Return these items' positions, after checking whether their files were replaced."""
         positions = self.positions(ids)
         self.medium.notice_changes(self.file, positions)
         return positions
@@ -390,12 +391,12 @@ class Project:
         return self.medium.notice_changes(self.file, range(len(self.file.items)) if self.trainer.waits else None)
 
     def _notice_labelled(self) -> None:
-        """This is quick, and enough for whoever reads people's labels alone."""
+        """Check only the labelled items' files for changes. This is quick, and enough for reading people's labels."""
         state = self.file.log.state()
         self.medium.notice_changes(self.file, chain(state.answers, state.outside, state.replaced))
 
     def _prepare_output(self, output: Place | None) -> None:
-        """Refuse a file that cannot be written before the work is done, and not after it."""
+        """Check for changed items and that the output can be written, so that no work is done in vain."""
         self._notice_all()
         if output is not None:
             writer_for(Path(output))

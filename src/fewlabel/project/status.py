@@ -1,4 +1,4 @@
-"""How far a project has got."""
+"""The report on how far a project has got."""
 
 from collections import Counter
 

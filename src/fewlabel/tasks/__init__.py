@@ -8,7 +8,7 @@ from fewlabel.errors import FewlabelError
 if TYPE_CHECKING:
     from fewlabel.tasks.base import Task
 
-# They load on first use, so that the command line can list them and still start quickly.
+# The tasks load on first use, so that the command line can list them and still start quickly.
 TASKS = {
     "classification": "fewlabel.tasks.classes:Classification",
     "regression": "fewlabel.tasks.numbers:Regression",

@@ -1,4 +1,4 @@
-"""What a task is: all that depends on the kind of label."""
+"""The base class of tasks. A task holds everything that depends on the kind of label."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, MutableMapping, Sequence
@@ -20,7 +20,7 @@ Report = dict[str, Any]  # Plain values, as `status` gives them.
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """The log stores each label as a text. A learner takes its `value`."""
+    """The log stores each label as text, and `value` turns that text into the label that a learner takes."""
 
     name: str
 
@@ -109,4 +109,4 @@ class Task(ABC):
 
     @abstractmethod
     def score(self, predicted: Array, truth: Array) -> float:
-        """Score labels in a simulation, where 1 is perfect."""
+        """Score the predicted labels in a simulation. A perfect score is 1."""

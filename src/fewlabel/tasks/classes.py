@@ -15,7 +15,7 @@ from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 from fewlabel.trust import Audit, Interval, Sample
 from fewlabel.trust.calibration import calibration_error, fit_temperature, reliability, tempered
 
-ANSWERS_PER_CLASS = 20  # A class gets an interval of its own from this many audit answers on.
+ANSWERS_PER_CLASS = 20  # A class needs this many audit answers to get an interval of its own.
 
 
 class ClassPredictions(Predictions):
@@ -74,12 +74,10 @@ class Classification(Task):
 
     def untouched(self, shown: Sequence[str], saved: Sequence[str], key: Callable[[str], str]) -> list[bool]:
         # A spreadsheet that respells a class, such as 01 as 1, leaves none of the old spelling in the column.
-        spellings = set(saved)
-        same = {
-            (before, after): key(before) == key(after)
-            or (before not in spellings and could_become(before, after, rounded=False))
-            for before, after in set(zip(shown, saved, strict=True))
-        }
+        spellings, same = set(saved), {}
+        for before, after in set(zip(shown, saved, strict=True)):
+            is_gone = before not in spellings
+            same[before, after] = key(before) == key(after) or (is_gone and could_become(before, after, rounded=False))
         return [same[pair] for pair in zip(shown, saved, strict=True)]
 
     def loss(self, label: str, guess: Any, audit: Audit, classes: list[str | None]) -> float:
@@ -109,7 +107,7 @@ class Classification(Task):
         return temperature, report
 
     def agreement(self, before: Array, after: Array) -> float:
-        """This is Cohen's κ."""
+        """Return Cohen's κ."""
         _, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
         first, second = (np.bincount(half, minlength=codes.max() + 1) / len(half) for half in np.split(codes, 2))
         by_chance = float(first @ second)

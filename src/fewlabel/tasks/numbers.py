@@ -24,7 +24,7 @@ from fewlabel.trust.calibration import conformal_factor
 COVERAGE = 0.9
 NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "bn": 10**9}  # A small m may be millions or metres.
-FEWEST_ROUNDED = 5
+FEWEST_ROUNDED = 5  # It takes this many close labels to show that a spreadsheet has rounded the column.
 UNIT_SETTING = "label unit"
 
 
@@ -116,12 +116,12 @@ class Regression(Task):
         close = [is_same or could_become(*pair) for is_same, pair in zip(same, pairs, strict=True)]
         if sum(close) < FEWEST_ROUNDED:
             return same
-        # A number format rounds the whole column, and a person only a few cells.
+        # A number format rounds the whole column, but a person changes only a few cells.
         kept = max(_decimals(after) for (_, after), is_close in zip(pairs, close, strict=True) if is_close)
-        return [
-            is_same or (is_close and abs(float(before) - float(after)) <= 0.501 * 10**-kept)
-            for (before, after), is_same, is_close in zip(pairs, same, close, strict=True)
-        ]
+        for row, (before, after) in enumerate(pairs):
+            if close[row] and not same[row]:
+                same[row] = abs(float(before) - float(after)) <= 0.501 * 10**-kept
+        return same
 
     def loss(self, label: str, guess: Any, audit: Audit, classes: list[str | None]) -> float:
         return min(abs(float(label) - float(guess)) / audit.largest_error, 1)
@@ -143,7 +143,7 @@ class Regression(Task):
         return (factor / NORMAL_FACTOR if factor else 1.0), {}
 
     def agreement(self, before: Array, after: Array) -> float:
-        """This is Lin's concordance, the counterpart of Cohen's κ for numbers."""
+        """Return Lin's concordance, the counterpart of Cohen's κ for numbers."""
         by_chance = before.var() + after.var() + (before.mean() - after.mean()) ** 2
         return float(1 - np.mean((before - after) ** 2) / by_chance) if by_chance else 1.0
 
@@ -152,7 +152,7 @@ class Regression(Task):
 
 
 def spread(outputs: Iterable[Floats]) -> Floats:
-    """A committee disagrees as much as its members' values vary."""
+    """Measure a committee's disagreement as the variance of its members' values."""
     return np.asarray(np.var([output[:, 0] for output in outputs], axis=0))
 
 
@@ -160,8 +160,10 @@ def _settle_unit(units: list[str], settings: Settings, is_first: bool) -> None:
     """A unit is not stored with each label, so all of a project's labels must have the same one."""
     counts = Counter(unit if unit in SCALES else unit.casefold() for unit in units)
     known = settings.get(UNIT_SETTING)
-    if is_first and len(counts) == 1 and counts.keys().isdisjoint(SCALES) and (known := next(iter(counts))):
-        settings[UNIT_SETTING] = known
+    if is_first and len(counts) == 1 and counts.keys().isdisjoint(SCALES):
+        (known,) = counts
+        if known:
+            settings[UNIT_SETTING] = known
     if strange := [unit for unit in counts if unit and unit != known and (known or unit not in SCALES)]:
         others = f"are in {known!r}" if known else "are not all in it"
         raise FewlabelError(

@@ -1,4 +1,4 @@
-"""What a model says of some items, in the form that exports and audits use."""
+"""A model's predictions for some items, in the form that exports and audits use."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ SHOWN_DECIMALS = 4
 
 @dataclass(frozen=True)
 class Predictions(ABC):
-    """`rows` has a record of named `fields` for each item. They are all NaN where the model says nothing."""
+    """`rows` has one record of named `fields` per item. All fields are NaN for an item that has no prediction."""
 
     rows: Array
     classes: list[str]

@@ -1,5 +1,7 @@
-"""From a project's items and answers to a fitted model."""
+"""Fitting a model to a project's items and answers."""
 
+from fewlabel.training.encoding import Encoding
+from fewlabel.training.predicting import predict_all
 from fewlabel.training.trainer import Snapshot, Trainer
 
-__all__ = ["Snapshot", "Trainer"]
+__all__ = ["Encoding", "Snapshot", "Trainer", "predict_all"]

@@ -16,7 +16,7 @@ from fewlabel.store.features import FeatureCache
 
 
 class Encoding:
-    """One thread may encode while others take the pool. A project that has no model gives its `refusal`."""
+    """One thread may encode while others read the pool. `refusal` is the error message if the project has no model."""
 
     def __init__(self, file: ProjectFile, view: View, refusal: str | None = None) -> None:
         self._file, self.view, self._refusal = file, view, refusal
@@ -48,7 +48,7 @@ class Encoding:
         self.view.medium.report_unreadable(item.id for item in self._file.items.at(unreadable))
 
     def batches(self, shuffled: bool = False) -> Iterator[Ints]:
-        """Encode a batch at each step. In shuffled order, what is done at any moment is a fair sample of the pool."""
+        """Encode one batch per step. In shuffled order, the items done at any moment are a fair sample of the pool."""
         file, medium, cache, spans = self._file, self.view.medium, self.cache, self._file.items.spans()
         with self._lock:
             cache.refresh()
@@ -75,7 +75,7 @@ class Encoding:
             yield part
 
     def pool(self, may_lag: bool = False) -> Pool:
-        """Return the items that are encoded so far. With `may_lag`, a growing pool is taken up only when it doubles."""
+        """Return the items that are encoded so far. With `may_lag`, a growing pool is rebuilt only when it doubles."""
         with self._lock:
             cache = self.cache
             ready, known = cache.readable.sum(), self._pool.present.sum() if self._pool else 0

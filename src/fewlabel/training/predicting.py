@@ -16,7 +16,7 @@ PREDICTED_AT_ONCE = 1_000_000  # This is enough to fill a GPU or a cluster.
 
 
 def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0) -> Predictions:
-    """An item that cannot be read gets no prediction."""
+    """Predict every item of the project. An item that cannot be read gets no prediction."""
     predictions, medium = file.task.predictions.blank(len(file.items), snapshot.classes), medium_of(file)
     present = np.flatnonzero(snapshot.pool.present)
     with progress("Predicting", len(present)) as advance:
@@ -30,9 +30,9 @@ def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0)
 
 
 def _label_copies(file: ProjectFile, predictions: Predictions) -> None:
-    """A copy of a labelled item gets its label, which is certain if people gave all copies the same."""
+    """Give each copy of a labelled item that item's label. It is certain if people gave all copies the same label."""
     answers, codes = file.log.state().answers, {name: code for code, name in enumerate(predictions.classes)}
-    given = defaultdict[bytes, Counter[str | None]](Counter)
+    given: dict[bytes, Counter[str | None]] = defaultdict(Counter)
     for item, digest in file.items.digests_at(answers):
         if digest:
             given[digest][answers[item].label] += 1
@@ -44,13 +44,14 @@ def _label_copies(file: ProjectFile, predictions: Predictions) -> None:
 
 
 def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, predictions: Predictions) -> None:
-    """Other content may have the features of a labelled item. The model is then sure for no good reason."""
+    """Cap the confidence in items that have a labelled item's features but other content. The model is too sure."""
     examples, original = snapshot.examples[snapshot.examples.ids >= 0], snapshot.pool.original
     is_alike = np.isin(original, original[examples.ids]) & snapshot.pool.present
     is_alike[examples.ids] = False
     alike = file.items.at(np.flatnonzero(is_alike).tolist())
     examples = examples[np.isin(original[examples.ids], original[np.flatnonzero(is_alike)])]
-    given, known = defaultdict[int, Counter[int]](Counter), set()
+    given: dict[int, Counter[int]] = defaultdict(Counter)
+    known = set()
     for item, target in zip(file.items.at(examples.ids.tolist()), examples.targets.tolist(), strict=True):
         given[original[item.position]][target] += 1
         known.add(medium.identity(item))
@@ -67,5 +68,5 @@ def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, pre
 
 
 def _chance(agreeing: int, total: int, class_count: int) -> float:
-    """This is Laplace's rule of succession."""
+    """Estimate the chance that a label is right, by Laplace's rule of succession."""
     return (agreeing + 1) / (total + class_count)

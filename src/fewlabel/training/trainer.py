@@ -1,4 +1,4 @@
-"""The one owner of a project's learner. It takes answers from the log, and gives out snapshots and picks."""
+"""The sole owner of a project's learner. It takes answers from the log, and gives out snapshots and picks."""
 
 import threading
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from fewlabel.tasks.base import Task
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training.encoding import Encoding
 
-UNTAUGHT = -1
+UNTAUGHT = -1  # This comes before every revision of the log, so the learner must start again.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Snapshot:
     examples: Examples
     head: Head
     model: Model
-    classes: list[str]  # One for each of the model's outputs, by its name at that revision.
+    classes: list[str]  # The class of each of the model's outputs, by its name at that revision.
     class_names: dict[int, str]  # All classes at that revision, by their ids.
 
     def outputs(self, ids: Ints) -> Floats:
@@ -43,7 +43,7 @@ class Snapshot:
 
 
 class Trainer:
-    """Any thread may call it, but not inside a transaction. Unless it `waits`, someone else does the encoding."""
+    """Any thread may call a trainer, but not inside a transaction. If `waits` is false, its owner runs the encoding."""
 
     def __init__(self, file: ProjectFile, encoding: Encoding, waits: bool = True) -> None:
         self.file, self.encoding, self.waits = file, encoding, waits
@@ -71,10 +71,9 @@ class Trainer:
             learner = self._catch_up()
             if not learner.examples.is_varied:
                 return None
-            fit = learner.pool, learner.examples, learner.fitted_head(), learner.model
-            return Snapshot(
-                self._revision, learner.task, *fit, list(map(str, learner.model_classes)), self._class_names
-            )
+            head, model, classes = learner.fitted_head(), learner.model, list(map(str, learner.model_classes))
+            pool, examples = learner.pool, learner.examples
+            return Snapshot(self._revision, learner.task, pool, examples, head, model, classes, self._class_names)
 
     def pick(self, count: int) -> list[int]:
         """Choose the items whose labels would teach the most, among those that are not out already."""
@@ -108,7 +107,7 @@ class Trainer:
         return self._learner
 
     def _tell(self, learner: Learner, votes: list[tuple[int, Vote]]) -> None:
-        """Each action is one call, so that the learner sees the same order however often it catches up."""
+        """Tell each action's votes in one call, so that the learner sees the same order however often it catches up."""
         self._unusable.update(item for item, vote in votes if vote.label is None)
         usable = ((item, vote) for item, vote in votes if vote.label is not None and learner.pool.has(item))
         for _, action in groupby(usable, key=lambda pair: pair[1].action):
@@ -116,10 +115,8 @@ class Trainer:
             learner.tell(list(labels), labels.values())
 
     def _describe(self, learner: Learner, names: list[str]) -> None:
-        view = self.encoding.view
+        view, cache = self.encoding.view, learner.pool.cache
         if made_up := view.medium.class_contents(names):
             contents = list(made_up.values())
-            encoded = learner.pool.cache.get(
-                "class-names", lambda: {"rows": view.encoder.encode(contents, None)}, key=repr(contents)
-            )
+            encoded = cache.get("class-names", lambda: {"rows": view.encoder.encode(contents, None)}, repr(contents))
             learner.describe(dict(zip(made_up, encoded["rows"], strict=True)))

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,12 +39,14 @@ class Fields:
         return self._values.get(name) is not None
 
     def text(self, name: str, default: str | None = None, among: tuple[str, ...] = ()) -> str:
-        if not isinstance(value := self._values.get(name, default), str) or (among and value not in among):
+        value = self._values.get(name, default)
+        if not isinstance(value, str) or (among and value not in among):
             raise FewlabelError(f"The field {name!r} must be {' or '.join(among) or 'a string'}.")
         return value.encode(errors="backslashreplace").decode()
 
     def texts(self, name: str) -> list[str]:
-        if not isinstance(values := self._values.get(name, []), list) or not all(isinstance(v, str) for v in values):
+        values = self._values.get(name, [])
+        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             raise FewlabelError(f"The field {name!r} must be a list of strings.")
         return values
 
@@ -50,11 +54,9 @@ class Fields:
         return int(self.number(name, 0, 2**53)) if name in self else None
 
     def number(self, name: str, default: float, most: float) -> float:
-        try:
+        with suppress(TypeError, ValueError, OverflowError):
             if 0 <= (value := float(self._values.get(name, default))) <= most:
                 return value
-        except (TypeError, ValueError, OverflowError):
-            pass
         raise FewlabelError(f"The field {name!r} must be a number from 0 to {most:g}.")
 
 
@@ -98,6 +100,7 @@ class Api:
         token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
         seen, names_at = fields.revision("seen"), fields.revision("names_at")
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
+        tell = partial(project.tell, how=how, token=token, seen=seen, suggested=suggested, names_at=names_at)
 
         def undo() -> None:
             if "of" not in fields:
@@ -106,9 +109,7 @@ class Api:
                 project.undo(action, token=token)
 
         kinds: dict[str, Callable[[], object]] = {
-            "label": lambda: project.tell(
-                ids, fields.texts("labels"), how=how, token=token, seen=seen, suggested=suggested, names_at=names_at
-            ),
+            "label": lambda: tell(ids, fields.texts("labels")),
             "unusable": lambda: project.mark_unusable(ids, how=how, token=token, seen=seen),
             "skip": lambda: project.skip(ids, token=token),
             "add_class": lambda: project.add_class(fields.text("name"), token=token),
@@ -117,7 +118,7 @@ class Api:
             "undo": undo,
             "redo": lambda: project.redo(token=token),
         }
-        project.noticed(ids)  # What this finds must outlast a refusal.
+        project.noticed(ids)  # This runs outside the transaction, so that a refusal does not undo what it finds.
         with log.changing():
             if log.action_of(token) is None:
                 kinds[fields.text("kind", among=tuple(kinds))]()
@@ -152,8 +153,7 @@ class Api:
     def export(self, fields: Fields) -> Response:
         folder = TemporaryDirectory()
         path = Path(folder.name, f"labelled.{fields.text('format', 'csv', ('csv', 'xlsx', 'jsonl', 'parquet'))}")
-        accuracy = fields.number("accuracy", 0, 1) or None
-        self._project.export(path, accuracy=accuracy)
+        self._project.export(path, accuracy=fields.number("accuracy", 0, 1) or None)
         return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
 
 
@@ -186,7 +186,7 @@ def _route(name: str, method: str, handler: Callable[[Fields], Any]) -> Route:
         try:
             result = await run_in_threadpool(lambda: handler(Fields(values)))
         except (FewlabelError, OSError) as error:
-            # 503 tells the page to keep the answer and try again.
+            # The status 503 tells the page to keep the answer and try again.
             return _json({"error": str(error)}, 503 if isinstance(error, StorageError | OSError) else 400)
         return result if isinstance(result, Response) else _json(result)
 

@@ -24,7 +24,7 @@ Card = dict[str, Any]
 
 
 def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Card]:
-    """Each item as the page shows it, with its answer so far and the model's likeliest classes."""
+    """Describe each item as the page shows it, with its answer so far and the model's likeliest classes."""
     medium = live.project.medium
     medium.notice_changes(live.file, positions)
     with live.file.log.reading() as state:
@@ -45,7 +45,7 @@ def search(live: Live, words: str) -> list[Card]:
 
 
 def similar(live: Live, position: int) -> list[Card]:
-    """The item, then the unanswered items most like it."""
+    """Return the item, and then the unanswered items that are most like it."""
     if not (pool := live.pool) or not pool.has(position):
         raise FewlabelError("This item has not been read yet. Try again in a moment.")
     answered = [position, *live.file.log.state().answers]
@@ -56,20 +56,20 @@ def similar(live: Live, position: int) -> list[Card]:
 
 
 def grid(live: Live, name: str, holder: str) -> list[Card]:
-    """Unanswered items that the model puts in one class, surest first. They are reserved for `holder`."""
-    snapshot, handouts = _trained(live), live.file.handouts
+    """Return the unanswered items that the model puts in one class, surest first. They are reserved for `holder`."""
+    snapshot = _trained(live)
     ids = snapshot.pool.sample(WORKING_SET)
     if name not in snapshot.classes:
         return []
     ranking = _ranking(snapshot, ids)
     inside = ranking["first"] == snapshot.classes.index(name)
-    live.hand_out(holder, 0, [])
+    live.hand_out(holder, 0, [])  # This takes back the items that the holder had.
     surest = ids[inside][np.argsort(-ranking["first_chance"][inside])].tolist()
-    return cards(live, handouts.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
+    return cards(live, live.file.handouts.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
 
 
 def mistakes(live: Live) -> list[Card]:
-    """People's labels that the model doubts most, leaving out those that have had a second look."""
+    """List people's labels that the model doubts most, leaving out those that have had a second look."""
     snapshot, open_to_doubt = _trained(live), live.file.log.state().unreviewed()
     doubts = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, open_to_doubt)[:PAGE]
     shown = cards(live, [doubt.item for doubt in doubts], suggest=False)
@@ -84,34 +84,31 @@ def disagreements(live: Live) -> list[Card]:
 
 
 def overview(live: Live) -> dict[str, Any]:
-    """The share of the pool that the model puts in each class, and the pairs of classes that it wavers between."""
+    """Give the share of the pool that the model puts in each class, and the pairs of classes that it wavers between."""
     snapshot = _trained(live)
     ranking = _ranking(snapshot, snapshot.pool.sample(WORKING_SET))
     first, second = ranking["first"], ranking["second"]
     close = ranking["first_chance"] - ranking["second_chance"] < CLOSE_CALL
     pairs = Counter(map(tuple, np.sort(np.c_[first, second][close]).tolist()))
-    shares = np.bincount(first, minlength=len(snapshot.classes)) / len(first)
-    return {
-        "shares": list(zip(snapshot.classes, shares.tolist(), strict=True)),
-        "confused": [
-            [snapshot.classes[a], snapshot.classes[b], count / len(first)] for (a, b), count in pairs.most_common(8)
-        ],
-    }
+    names = snapshot.classes
+    shares = np.bincount(first, minlength=len(names)) / len(first)
+    confused = [[names[one], names[other], count / len(first)] for (one, other), count in pairs.most_common(8)]
+    return {"shares": list(zip(names, shares.tolist(), strict=True)), "confused": confused}
 
 
 def pool_map(live: Live) -> list[dict[str, Any]]:
-    """A sample of the items as points in the unit square, near each other when they are alike."""
+    """Place a sample of the items in the unit square, so that items that are alike lie near each other."""
     snapshot = live.snapshot
     if not (pool := snapshot.pool if snapshot else live.pool):
         return []
     ids, places = pool.sample(MAP_POINTS), pool.cache.get("map", lambda: {"places": _lay_out(pool)})["places"]
     predicted = snapshot.predict(ids).labels() if snapshot and snapshot.classes else [None] * len(ids)
     answers, items = live.file.log.state().effective(), live.file.items.at(ids.tolist())
-    return [
-        {"id": item.id, "x": x, "y": y, "labelled": item.position in answers}
-        | {"label": answers[item.position].label if item.position in answers else guess}
-        for item, (x, y), guess in zip(items, places.round(4).tolist(), predicted, strict=True)
-    ]
+    points = []
+    for item, (x, y), guess in zip(items, places.round(4).tolist(), predicted, strict=True):
+        label = answers[item.position].label if item.position in answers else guess
+        points.append({"id": item.id, "x": x, "y": y, "labelled": item.position in answers, "label": label})
+    return points
 
 
 def _lay_out(pool: Pool) -> Floats:
@@ -126,15 +123,13 @@ def _lay_out(pool: Pool) -> Floats:
 
 def _trained(live: Live) -> Snapshot:
     live.project.task.require_classes("This view")
-    if not (snapshot := _usable_snapshot(live)):
-        raise FewlabelError(
-            "The model is not ready yet. It needs labels of at least two classes, and a moment to learn."
-        )
-    return snapshot
+    if snapshot := _usable_snapshot(live):
+        return snapshot
+    raise FewlabelError("The model is not ready yet. It needs labels of at least two classes, and a moment to learn.")
 
 
 def _usable_snapshot(live: Live) -> Snapshot | None:
-    """After a rename, and until the next fit, a name in the model may stand for another class."""
+    """Return the snapshot unless a class was renamed since its fit, as its names may then stand for other classes."""
     snapshot, classes = live.snapshot, live.file.log.classes()
     if snapshot and all(classes.label(class_id) == name for class_id, name in snapshot.class_names.items()):
         return snapshot
@@ -155,11 +150,8 @@ def _suggestions(live: Live, positions: Sequence[int]) -> dict[int, list[tuple[s
     snapshot, current = _usable_snapshot(live), live.project.classes
     if not snapshot or not snapshot.classes or not (known := list(filter(snapshot.pool.has, positions))):
         return {}
-    return {
-        position: [
-            (snapshot.classes[code], round(float(row[code]), 3))
-            for code in largest(row, SUGGESTIONS)
-            if snapshot.classes[code] in current
-        ]
-        for position, row in zip(known, snapshot.outputs(np.array(known)), strict=True)
-    }
+    suggestions = {}
+    for position, row in zip(known, snapshot.outputs(np.array(known)), strict=True):
+        likeliest = [(snapshot.classes[code], round(float(row[code]), 3)) for code in largest(row, SUGGESTIONS)]
+        suggestions[position] = [(name, chance) for name, chance in likeliest if name in current]
+    return suggestions

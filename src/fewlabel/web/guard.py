@@ -1,6 +1,7 @@
 """Keeping other sites and other machines out."""
 
 import secrets
+from contextlib import suppress
 from ipaddress import ip_address
 
 from starlette.datastructures import URL, Headers, MutableHeaders, QueryParams
@@ -32,9 +33,8 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str | None, framed_by: str = "'none'") -> None:
         self._app, self._token = app, token
-        self._headers = HEADERS | {
-            "Content-Security-Policy": f"{POLICY}; form-action 'none'; frame-ancestors {framed_by}"
-        }
+        policy = f"{POLICY}; form-action 'none'; frame-ancestors {framed_by}"
+        self._headers = HEADERS | {"Content-Security-Policy": policy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -52,9 +52,8 @@ class Guard:
         if self._token is None and not is_loopback(_host_name(host)):
             return _refusal(403, "This server answers only to localhost.")
         from_elsewhere = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if headers.get("origin", f"http://{host}").partition("://")[2] != host or (
-            from_elsewhere and scope["path"] != "/"
-        ):
+        origin = headers.get("origin", f"http://{host}").partition("://")[2]
+        if origin != host or (from_elsewhere and scope["path"] != "/"):
             return _refusal(403, "Other sites may not use this project.")
         if self._token is not None and (response := self._check_token(scope, headers, self._token)):
             return response
@@ -68,7 +67,7 @@ class Guard:
     def _check_token(self, scope: Scope, headers: Headers, token: str) -> Response | None:
         name, cookies = f"fewlabel-{scope['server'][1]}", cookie_parser(headers.get("cookie", ""))
         if secrets.compare_digest(QueryParams(scope["query_string"]).get("token", "").encode(), token.encode()):
-            response = RedirectResponse("/")  # so that the token leaves the address bar
+            response = RedirectResponse("/")  # This takes the token out of the address bar.
             response.set_cookie(name, token, httponly=True, samesite="lax")
             return response
         given = headers.get("authorization", "").removeprefix("Bearer ") or cookies.get(name, "")
@@ -78,10 +77,10 @@ class Guard:
 
 
 def _host_name(host: str) -> str:
-    try:
-        return URL(f"//{host}").hostname or "" if "@" not in host else ""
-    except ValueError:
-        return ""
+    with suppress(ValueError):
+        if "@" not in host:
+            return URL(f"//{host}").hostname or ""
+    return ""
 
 
 def _refusal(status: int, message: str) -> Response:

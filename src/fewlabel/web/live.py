@@ -21,6 +21,7 @@ from fewlabel.training import Snapshot
 LEASE_SECONDS = 300
 PICKS_AHEAD = 24
 POLL_SECONDS = 1.0
+MOST_SHUFFLED = 200_000
 
 
 class Live:
@@ -33,7 +34,8 @@ class Live:
         self.pool: Pool | None = None
         self.encoded = 0 if self.goal.has_model else len(self.file.items)
         self.problems: dict[str, str] = {}
-        self._picks, self._revision = list[int](), 0
+        self._picks: list[int] = []
+        self._revision = 0
         self._blank: set[int] = set()
         self._audit_lock = threading.Lock()
         self._wake, self._stop = threading.Event(), threading.Event()
@@ -64,7 +66,7 @@ class Live:
             handouts.renew(keep, holder, LEASE_SECONDS)
             handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
             fresh = self._fresh(holder, count, picks, action)
-            if count and not fresh and not keep:  # All that is left was skipped, so its time has come.
+            if count and not fresh and not keep:  # Only skipped items are left, so ask those again.
                 handouts.release(item for item, handout in handouts.out().items() if handout.how == "skip")
                 fresh = self._fresh(holder, count, picks, action)
         return fresh
@@ -90,16 +92,15 @@ class Live:
             return audits.open_audit(self.project.trainer, who)
 
     def _repeat(self, job: Callable[[], None]) -> None:
-        if hasattr(os, "nice"):
-            with suppress(OSError):
-                os.nice(10)  # On Linux this lowers only this thread, so requests and the browser come first.
+        with suppress(AttributeError, OSError):  # Windows has no `nice`.
+            os.nice(10)  # On Linux this lowers only this thread, so requests and the browser come first.
         while not self._stop.is_set():
             try:
                 job()
                 self.problems.pop(job.__name__, None)
             except Exception as error:  # Labelling goes on without a model, and the page says why.
                 if self.problems.get(job.__name__) != str(error):
-                    log.warning(f"{error}", exc_info=not isinstance(error, FewlabelError | OSError))
+                    log.warning(str(error), exc_info=not isinstance(error, FewlabelError | OSError))
                 self.problems[job.__name__] = str(error)
                 self._stop.wait(5 * POLL_SECONDS)
 
@@ -133,6 +134,7 @@ class Live:
             self.snapshot, self.pool, self._revision = snapshot, pool, revision
 
 
-def _shuffled(count: int, most: int = 200_000) -> Ints:
-    """The order in which items are encoded, so that the first labels can be learned from at once."""
-    return np.argsort(scramble(np.arange(0, count, count // most + 1))) * (count // most + 1)
+def _shuffled(count: int) -> Ints:
+    """Return the order in which items are encoded, so that the model can learn from the first labels at once."""
+    step = count // MOST_SHUFFLED + 1
+    return np.argsort(scramble(np.arange(0, count, step))) * step

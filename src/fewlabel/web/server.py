@@ -6,7 +6,6 @@ import socket
 import threading
 from contextlib import suppress
 from pathlib import Path
-from types import TracebackType
 
 import uvicorn
 from threadpoolctl import threadpool_limits
@@ -20,7 +19,7 @@ FIRST_PORT = 8731
 
 
 class Server:
-    """Serves a project from background threads, between `start` and `stop`, or as a context manager."""
+    """A server that runs in background threads, between `start` and `stop` or as a context manager."""
 
     def __init__(
         self, folder: Path, host: str = "127.0.0.1", port: int | None = None, framed_by: str = "'none'"
@@ -54,18 +53,17 @@ class Server:
 
     __enter__ = start
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.stop()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
-    """The same port every time if it is free, so that an open page finds a restarted server."""
+    """Take the same port every time if it is free, so that an open page finds a restarted server."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     problem = None
     for candidate in range(FIRST_PORT, FIRST_PORT + 50) if port is None else [port]:
         try:
-            listener = socket.create_server(
-                (host, candidate), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
+            listener = socket.create_server((host, candidate), family=family)
         except OSError as error:
             problem = error.strerror
         else:
@@ -75,11 +73,12 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 
 def _token(folder: Path) -> str:
-    """Kept with the project, so that open pages can still deliver their answers after a restart."""
+    """Return the token. It is kept with the project, so that open pages can deliver their answers after a restart."""
     path = folder / "token"
     with suppress(FileNotFoundError):
         if len(token := path.read_text().strip()) > 20:
             return token
     path.touch(0o600)
-    path.write_text(token := secrets.token_urlsafe(24))
+    token = secrets.token_urlsafe(24)
+    path.write_text(token)
     return token
