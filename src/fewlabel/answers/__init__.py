@@ -1,1 +1,1 @@
-"""From what a person gave, in a call or in a file, to votes in the log."""
+"""Turning what a person gave, in a call or in a file, into votes in the log."""

@@ -14,7 +14,8 @@ from fewlabel.store.log import Entry
 from fewlabel.tables import Source
 from fewlabel.tables.label_studio import PICTURE, Annotation, Reference, Task, flat_tasks, is_flat_export
 
-Known = tuple[Reference, Entry]
+Known = tuple[Reference, Entry]  # An annotation that was stored before, with its vote.
+ItemTasks = Sequence[tuple[int, Task]]  # Tasks, each with the position of its item.
 
 
 def has_annotations(table: Source) -> bool:
@@ -26,10 +27,9 @@ def tell_annotations(file: ProjectFile, table: Source, who: str, *, undone_count
     rows, labels = Rows(file, table), Labels(file)
     tasks = rows.source.tasks or flat_tasks(rows.source)
     rows.check({row for row, task in enumerate(tasks) if task.annotations})
-    kept = _rows_with_todays_picture(file, rows, tasks)
-    positions, tasks = [rows.positions[row] for row in kept], [tasks[row] for row in kept]
+    kept = [(rows.positions[row], tasks[row]) for row in _rows_with_todays_picture(file, rows, tasks)]
     with file.log.changing():
-        drafts = annotation_drafts(file, labels, positions, tasks, table.saved_at, undone_counts=undone_counts)
+        drafts = annotation_drafts(file, labels, kept, table.saved_at, undone_counts=undone_counts)
         return record(file, labels, drafts, who, note=table.name if table.path else "Label Studio").stored
 
 
@@ -38,69 +38,57 @@ def _rows_with_todays_picture(file: ProjectFile, rows: Rows, tasks: Sequence[Tas
     if not rows.source.find(PICTURE):
         return list(range(len(tasks)))
     digests = dict(file.items.digests_at(rows.positions))
-    is_same = [
-        not sent or sent == picture_mark(digests[item])
-        for sent, item in zip(rows.source.texts(PICTURE), rows.positions, strict=True)
-    ]
+    marks = zip(rows.source.texts(PICTURE), rows.positions, strict=True)
+    is_same = [not sent or sent == picture_mark(digests[item]) for sent, item in marks]
     if replaced := [row for row, task in enumerate(tasks) if task.annotations and not is_same[row]]:
         log.warning(f"Left out the annotations of {rows.ids(replaced)}: Label Studio showed other pictures for them.")
     return [row for row in range(len(tasks)) if is_same[row]]
 
 
 def picture_mark(digest: bytes | None) -> str:
-    """The word in front keeps a spreadsheet from taking it for a number."""
+    """Write a digest with a word in front, which keeps a spreadsheet from taking it for a number."""
     return f"digest {digest.hex()}" if digest else ""
 
 
 def annotation_drafts(
-    file: ProjectFile,
-    labels: Labels,
-    positions: Sequence[int],
-    tasks: Sequence[Task],
-    listed_at: float,
-    *,
-    undone_counts: bool = False,
+    file: ProjectFile, labels: Labels, tasks: ItemTasks, listed_at: float, *, undone_counts: bool = False
 ) -> list[Event]:
-    """A vote for each annotation that is new or has another label, and a withdrawal for each that is gone.
+    """Make a vote for each annotation that is new or has another label, and a withdrawal for each that is gone.
 
     `listed_at` is when the tasks were listed, by our clock. It serves if they carry no times of their own. With
     `undone_counts`, an annotation whose vote was undone is not taken again.
     """
+    positions = [item for item, _ in tasks]
     known = defaultdict[int | None, list[Known]](list)
     for entry in file.log.votes_on(positions):
         if entry.event.reference and (undone_counts or not entry.undone):
             known[entry.event.item].append((Reference.from_json(entry.event.reference), entry))
-    given = [(item, one) for item, task in zip(positions, tasks, strict=True) for one in task.annotations]
+    given = [(item, one) for item, task in tasks for one in task.annotations]
     given.sort(key=lambda pair: pair[1].reference.edited or 0)
     handouts, drafts = file.handouts.latest(positions), []
     for (item, annotation), label in zip(given, labels.of(one.label for _, one in given), strict=True):
-        if label and _is_news(annotation, label, known[item], labels):
+        if label and _is_new(annotation, label, known[item], labels):
             draft = Event("label", item, label, who=name_of(annotation.who), reference=annotation.reference.to_json())
             drafts.append(as_handed_out(draft, handouts.get(item))._replace(seen=None))
-    return _withdrawals(file, positions, tasks, known, listed_at) + drafts
+    return _withdrawals(file, tasks, known, listed_at) + drafts
 
 
-def _is_news(annotation: Annotation, label: str, known: list[Known], labels: Labels) -> bool:
+def _is_new(annotation: Annotation, label: str, known: list[Known], labels: Labels) -> bool:
     versions = [pair for pair in known if pair[0].annotation == annotation.reference.annotation]
     if not versions:
         return True
-    (last, entry), edited = versions[-1], annotation.reference.edited
+    last, entry = versions[-1]
+    edited = annotation.reference.edited
     is_later = edited is None or last.edited is None or edited >= last.edited
     return is_later and labels.key(label) != labels.key(entry.event.value or "")
 
 
-def _withdrawals(
-    file: ProjectFile, positions: Sequence[int], tasks: Sequence[Task], known: dict[int | None, list[Known]], at: float
-) -> list[Event]:
+def _withdrawals(file: ProjectFile, tasks: ItemTasks, known: dict[int | None, list[Known]], at: float) -> list[Event]:
     """An export that is older than an annotation lacks it too, so only a later one shows that it was deleted."""
-    latest = max((task.edited for task in tasks if task.edited), default=None)
+    latest = max((task.edited for _, task in tasks if task.edited), default=None)
     state, withdrawals = file.log.state(), []
-    listed = {
-        (item, one.reference.annotation)
-        for item, task in zip(positions, tasks, strict=True)
-        for one in task.annotations
-    }
-    for item, task in zip(positions, tasks, strict=True):
+    listed = {(item, one.reference.annotation) for item, task in tasks for one in task.annotations}
+    for item, task in tasks:
         standing = {vote.seq for vote in state.votes(item)} if task.is_whole and known[item] else set()
         for reference, entry in known[item]:
             is_gone = reference.task in (None, task.number) and (item, reference.annotation) not in listed

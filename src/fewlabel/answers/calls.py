@@ -18,7 +18,7 @@ def vote(
     token: str | None,
     names_at: int | None = None,
 ) -> int:
-    """Store a vote like `context` on each item, and return how many were new. Without `values`, it has no label."""
+    """Store a vote like `context` on each item, and return how many were new. Without `values`, votes have no label."""
     labels = Labels(file)
     given: list[tuple[int, str | None]] = [(item, None) for item in positions]
     if values is not None:

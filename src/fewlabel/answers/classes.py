@@ -19,9 +19,10 @@ def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:
 
 def renaming(classes: Classes, old: str, new: str) -> Event:
     class_id, name = _require(classes, old), required(new)
-    if (other := _find(classes, name)) is None or other == class_id:
-        return Event("rename", value=name, class_id=class_id, previous=classes.names[class_id])
-    return Event("rename", None, classes.names[other], class_id, previous=classes.names[class_id], merged_into=other)
+    previous, other = classes.names[class_id], _find(classes, name)
+    if other is None or other == class_id:
+        return Event("rename", value=name, class_id=class_id, previous=previous)
+    return Event("rename", value=classes.names[other], class_id=class_id, previous=previous, merged_into=other)
 
 
 def deletion(classes: Classes, name: str) -> Event:

@@ -25,8 +25,10 @@ def undo(log: Log, who: str, action: int | None, token: str | None) -> str:
             _append(log, Event("undo", value=str(action)), who, token)
     event = entries[0].event
     is_class_back = event.merged_into is not None or event.kind == "delete_class"
-    note = " Answers that were given since stay as they are, and an audit from that time no longer counts."
-    return f"Took back {_description(entries)}.{note if is_class_back and log.has_votes_after(entries[0].seq) else ''}"
+    note = ""
+    if is_class_back and log.has_votes_after(entries[0].seq):
+        note = " Answers that were given since stay as they are, and an audit from that time no longer counts."
+    return f"Took back {_description(entries)}.{note}"
 
 
 def redo(log: Log, who: str, token: str | None) -> str:
@@ -57,10 +59,8 @@ def _append(log: Log, event: Event, who: str, token: str | None) -> None:
     names = log.classes().current()
     keys = Counter(map(name_key, names))
     if clashing := [name for name in names if keys[name_key(name)] > 1]:
-        raise FewlabelError(
-            f"That would leave two classes called {clashing[0]!r}, so nothing was changed. "
-            "Rename the class that has that name now, and try again."
-        )
+        problem = f"That would leave two classes called {clashing[0]!r}, so nothing was changed."
+        raise FewlabelError(f"{problem} Rename the class that has that name now, and try again.")
 
 
 def _description(entries: list[Entry]) -> str:
@@ -74,4 +74,5 @@ def _description(entries: list[Entry]) -> str:
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     if added := [entry.event.value for entry in reversed(entries) if entry.event.kind == "add_class"]:
         parts.append(f"the adding of the class {listing(added)}")
-    return " and ".join(parts) + (f" from {note}" if (note := entries[0].action.note) else "")
+    note = entries[0].action.note
+    return " and ".join(parts) + (f" from {note}" if note else "")

@@ -1,4 +1,4 @@
-"""From ids to items. A spreadsheet or a data frame may have changed an id, but it never leads to another item."""
+"""Finding items by id. A spreadsheet or a data frame may have changed an id, but that never leads to another item."""
 
 import re
 import unicodedata
@@ -32,23 +32,19 @@ def find_positions(
     is_intact = not is_plain_text or any(map(INTACT.fullmatch, exact))
     positions = []
     for row, (cell, text) in enumerate(zip(cells, texts, strict=True)):
-        if text in exact and ((isinstance(cell, str) and is_intact) or not finder.has_odd_ids(text)):
+        if text in exact and ((isinstance(cell, str) and is_intact) or not finder.may_be_rewritten(text)):
             positions.append(exact[text])
             continue
         if not (candidates := finder.candidates(cell, text, exact.get(text))):
             unknown = [text, *(other for other in dict.fromkeys(texts) if other not in exact and other != text)]
-            raise FewlabelError(
-                f"The project has no item with the id {listing(unknown, 3)}, so nothing was stored. "
-                + SPREADSHEET_ADVICE
-            )
+            problem = f"The project has no item with the id {listing(unknown, 3)}, so nothing was stored."
+            raise FewlabelError(f"{problem} {SPREADSHEET_ADVICE}")
         is_clear = len(candidates) == 1 and (text in exact or len(readings(text)) < 2)
         fitting = candidates if is_clear else [known for known in candidates if fits and fits(row, known)]
         if len(fitting) != 1 or len(candidates) > MOST_CANDIDATES:
-            meant = file.items.listed(candidates, 3)
-            raise FewlabelError(
-                f"It is not clear which item has the id {text!r} (it may be {meant}), so nothing was stored. "
-                f"Keep the item's own columns beside the id. {SPREADSHEET_ADVICE}"
-            )
+            problem = f"It is not clear which item has the id {text!r} (it may be {file.items.listed(candidates, 3)})"
+            advice = f"Keep the item's own columns beside the id. {SPREADSHEET_ADVICE}"
+            raise FewlabelError(f"{problem}, so nothing was stored. {advice}")
         positions.append(fitting[0])
     return positions
 
@@ -63,7 +59,7 @@ class _Finder:
         ids = self._file.items.ids_like_numbers() if self._file.setting("layout")["id"] else []
         return sorted((one.value, position) for id, position in ids if not unit_of(id) for one in readings(id))
 
-    def has_odd_ids(self, text: str) -> bool:
+    def may_be_rewritten(self, text: str) -> bool:
         """Whether another id could have turned into this one."""
         return text.startswith("'") or bool(self._numbers)
 
@@ -71,8 +67,9 @@ class _Finder:
         """The items whose id may have been saved as this text."""
         trimmed = text.strip()
         spellings = [text, unguard(trimmed), *(unicodedata.normalize(form, trimmed) for form in ("NFC", "NFD"))]
+        numbers = [] if unit_of(trimmed) else readings(trimmed)
         found = set[int]()
-        for value, step in [] if unit_of(trimmed) else readings(trimmed):
+        for value, step in numbers:
             if value == value.to_integral_value():
                 spellings.append(str(int(value)))
             # A whole number from Python, JSON or Parquet has all its digits.

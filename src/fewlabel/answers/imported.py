@@ -9,6 +9,7 @@ from fewlabel.answers.telling import answers_ever
 from fewlabel.errors import counted
 from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
+from fewlabel.store.events import VoteKind
 from fewlabel.tables import Source, fold
 from fewlabel.tables.added import source_column_of
 from fewlabel.tables.label_studio import CHOICES
@@ -28,25 +29,23 @@ def import_labels(
     sources = {maker: source_name(maker or PERSON) for maker in set(makers) if fold(maker) != MODEL}
     drafts, annotated = [], set()
     if source.tasks and column == CHOICES:
-        drafts = annotation_drafts(file, labels, positions, source.tasks, source.saved_at)
-        annotated = {item for item, task in zip(positions, source.tasks, strict=True) if task.annotations}
+        tasks = list(zip(positions, source.tasks, strict=True))
+        drafts = annotation_drafts(file, labels, tasks, source.saved_at)
+        annotated = {item for item, task in tasks if task.annotations}
     old = answers_ever(file, labels, list(known))
     standing, overridden = file.log.state().effective(), []
     for item, value, maker in zip(positions, values, makers, strict=True):
         if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):
             continue
         if not old or (item, labels.key(value)) not in old:
-            source_of_label = sources[maker]
-            drafts.append(
-                Event("label" if value else "unusable", item, value or None, source=source_of_label, how="import")
-            )
+            kind: VoteKind = "label" if value else "unusable"
+            drafts.append(Event(kind, item, value or None, source=sources[maker], how="import"))
         elif item in standing and not labels.agrees(value, standing[item]):
             overridden.append(item)
     if overridden:
         log.warning(
             f"{source.name} has {counted(len(overridden), 'label')} from before a later answer. "
-            f"The later answers stay: {file.items.listed(overridden)}. "
-            "To go back to such a label, `tell` it."
+            f"The later answers stay: {file.items.listed(overridden)}. To go back to such a label, `tell` it."
         )
     if by_model := sum(maker not in sources for maker in makers):
         log.warning(

@@ -13,7 +13,7 @@ from fewlabel.tables import Source, as_cell
 
 
 class Labels:
-    """One object serves one call: first `read`, and then `resolve` in the transaction that stores the votes."""
+    """The labels of one call. Use `read` first, and then `resolve` in the transaction that stores the votes."""
 
     def __init__(self, file: ProjectFile) -> None:
         self._file, self._task, self._classes = file, file.task, file.log.classes()
@@ -55,15 +55,14 @@ class Labels:
                 names[known[key]] = name
             elif known[key] in classes.names and name_key(label := classes.label(known[key])) != key:
                 log.warning(f"The class {name!r} is now called {label!r}, so those answers have that label.")
-
-        def vote(draft: Event) -> Event:
-            class_id = known[asked[draft.value or ""]]
-            return draft._replace(value=names[class_id], class_id=class_id)
-
-        return [vote(draft) if draft.kind == "label" else draft for draft in drafts]
+        for index, draft in enumerate(drafts):
+            if draft.kind == "label":
+                class_id = known[asked[draft.value or ""]]
+                drafts[index] = draft._replace(value=names[class_id], class_id=class_id)
+        return drafts
 
     def unused_id(self, name: str) -> int:
-        """An id for a new class. One that was deleted or undone is taken up again, so that it can still be restored."""
+        """Find an id for a new class. A deleted or undone class of that name is reused, so it can still be restored."""
         classes = self._file.log.classes()
         free = (known for known in classes.names if known not in classes.in_use and known not in classes.merged_into)
         return next((known for known in free if classes.names[known] == name), None) or self._file.log.new_class(name)

@@ -32,12 +32,9 @@ def as_handed_out(draft: Event, handout: Handout | None) -> Event:
         return draft._replace(how=draft.how or "import")
     if draft.how not in (None, handout.how):
         return draft
-    return draft._replace(
-        how=handout.how,
-        sample=handout.sample,
-        suggested=handout.suggested if draft.suggested is None else draft.suggested,
-        seen=handout.seen if draft.seen is None else draft.seen,
-    )
+    suggested = handout.suggested if draft.suggested is None else draft.suggested
+    seen = handout.seen if draft.seen is None else draft.seen
+    return draft._replace(how=handout.how, sample=handout.sample, suggested=suggested, seen=seen)
 
 
 def record(
@@ -73,21 +70,20 @@ def record(
             new_classes = [state.classes.names[known] for known in state.classes.in_use if known not in old_classes]
             replaced = sum(state.answers[item].label != label for item, label in old_labels.items())
             disputed = sum(is_disputed(state.votes(item)) for item in voted if item in state.earlier)
-    _report(new_classes, replaced, disputed)
+    if new_classes:
+        log.info(f"New classes: {listing(new_classes)}.")
+    if replaced:
+        log.info(f"Replaced {counted(replaced, 'earlier answer')}.")
+    if disputed:
+        log.warning(f"People disagree on {counted(disputed, 'item')}. `fewlabel disagreements` lists them.")
     return Receipt(action, sum(event.kind in VOTES for event in events))
 
 
 def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[Event]) -> None:
-    stale = [
-        draft.item
-        for draft in drafts
-        if draft.item in state.replaced and draft.seen is not None and draft.seen < state.replaced[draft.item]
-    ]
-    if stale:
-        raise FewlabelError(
-            f"The picture {file.items.listed(stale)} was replaced after it was shown, so "
-            "nothing was stored. Leave that label out. `fewlabel ask --again` lets the new picture be asked."
-        )
+    shown = ((draft.item, draft.seen) for draft in drafts if draft.seen is not None)
+    if stale := [item for item, seen in shown if item in state.replaced and seen < state.replaced[item]]:
+        problem = f"The picture {file.items.listed(stale)} was replaced after it was shown, so nothing was stored."
+        raise FewlabelError(f"{problem} Leave that label out. `fewlabel ask --again` lets the new picture be asked.")
 
 
 def _changes_nothing(state: State, event: Event, who: str) -> bool:
@@ -104,12 +100,3 @@ def _is_disputed_as_seen(state: State, event: Event) -> bool:
     assert event.item is not None
     votes = state.votes(event.item)
     return is_disputed(votes) and (event.seen is None or event.seen >= votes[-1].seq)
-
-
-def _report(new_classes: list[str], replaced: int, disputed: int) -> None:
-    if new_classes:
-        log.info(f"New classes: {listing(new_classes)}.")
-    if replaced:
-        log.info(f"Replaced {counted(replaced, 'earlier answer')}.")
-    if disputed:
-        log.warning(f"People disagree on {counted(disputed, 'item')}. `fewlabel disagreements` lists them.")

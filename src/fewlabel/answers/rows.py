@@ -2,20 +2,20 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from fewlabel.answers.ids import find_positions
 from fewlabel.errors import FewlabelError
 from fewlabel.media import medium_of
-from fewlabel.store import ProjectFile
-from fewlabel.store.items import PAGE, Item
+from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, EXPORTED, OURS, THEIRS, added_column, bare_name
 
 
 class Difference(NamedTuple):
     row: int
-    column: str  # As the project calls it.
+    column: str  # The project's name for the column.
     theirs: Cell
     item: Item
 
@@ -28,8 +28,8 @@ class Rows:
         self.layout = self._medium.layout
         self.own = file.items.columns()
         self._ours = {name: added_column(source, name, self.own) for name in EXPORTED}
-        # A column of the project's own that is named like one of these was renamed in the list that had both.
-        # Such a list has only the columns that the model reads.
+        # A list of mistakes or disagreements renames an item's column that is named like one of those that it adds.
+        # Such a list has only the columns that the model reads, whereas an export has them all.
         reserved = {*DOUBT_COLUMNS, DISAGREEMENT, *EXPORTED, "path"}
         others = [name for name in self.own if name not in self.layout.columns and bare_name(name) not in reserved]
         theirs = self.own if self._ours["label_source"] or any(map(source.find, others)) else self.layout.columns
@@ -81,14 +81,13 @@ class Rows:
     def _refuse_task_numbers(self, source: Source) -> None:
         is_ours = fold(self._id_column).startswith(OURS) or label_studio.FLAT_COLUMNS[0] in self.own
         if label_studio.is_flat_export(source) and not is_ours:
-            raise FewlabelError(
-                f"In {source.name}, `id` is Label Studio's own task number, and says nothing of our items. "
-                "Export from there as JSON, not as JSON-MIN or CSV."
-            )
+            problem = f"In {source.name}, `id` is Label Studio's own task number, and says nothing of our items."
+            raise FewlabelError(f"{problem} Export from there as JSON, not as JSON-MIN or CSV.")
 
     def _with_ids(self, source: Source) -> Source:
-        ids, label = source.texts(self._id_column), self.column("label")
-        for row, given in enumerate(source.texts(label) if label else ()):
+        ids, column = source.texts(self._id_column), self.column("label")
+        labels = source.texts(column) if column else []
+        for row, given in enumerate(labels):
             if given and not ids[row]:
                 raise FewlabelError(f"{source.place(row)} has the label {given!r} but no id, so nothing was stored.")
         return source.only([row for row, id in enumerate(ids) if id])
@@ -101,9 +100,8 @@ class Rows:
         # Label Studio's flat exports put their own values over any of these.
         overwritten = ("id", "created_at", "updated_at") if label_studio.is_flat_export(self.source) else ()
         taken = {self._id_column, *self._ours.values(), *overwritten}
-        return {
-            name: self.source.columns.index(found[name] or "") for name in names if found[name] not in taken | {None}
-        }
+        carried = {name: column for name, column in found.items() if column is not None and column not in taken}
+        return {name: self.source.columns.index(column) for name, column in carried.items()}
 
     @cached_property
     def _identifying(self) -> set[str]:
@@ -115,15 +113,16 @@ class Rows:
         return others & {*content, self.layout.id} or others
 
     def _differences(self) -> Iterator[Difference]:
-        for start in range(0, len(self.positions) if self._carried else 0, PAGE):
-            for row, item in enumerate(self._file.items.at(self.positions[start : start + PAGE]), start):
-                cells = self.source.rows[row]
-                for column, index in self._carried.items():
-                    if cells[index] != item.cells.get(column) and not self._agrees(item, column, cells[index]):
-                        yield Difference(row, column, cells[index], item)
+        if not self._carried:
+            return
+        for row, item in enumerate(self._file.items.stream(self.positions)):
+            cells = self.source.rows[row]
+            for column, index in self._carried.items():
+                if cells[index] != item.cells.get(column) and not self._agrees(item, column, cells[index]):
+                    yield Difference(row, column, cells[index], item)
 
     def _fits(self, row: int, position: int) -> bool:
-        cells, (item,) = self.source.rows[row], self._file.items.at([position])
+        cells, item = self.source.rows[row], self._file.items.at([position])[0]
         return all(self._agrees(item, column, cells[self._carried[column]]) for column in self._identifying)
 
     def _agrees(self, item: Item, column: str, cell: Cell) -> bool:
@@ -137,17 +136,17 @@ class Rows:
         theirs = next((column for column in self.own if fold(column) == "id" and column != self.layout.id), None)
         if not theirs or fold(self._id_column) != "id":
             return ""
-        return (
-            f" The ids of this project are not those in the source's own column {theirs!r}. "
-            f"An export has ours as {OURS}id."
-        )
+        problem = f"The ids of this project are not those in the source's own column {theirs!r}."
+        return f" {problem} An export has ours as {OURS}id."
 
     def _refuse_unclear_numbering(self, answered: Collection[int]) -> None:
         """Bare ids that `ask` never gave out may be the source's own, if other items have them there."""
         asked = self._file.handouts.latest(self.positions)
         ids, column = self.source.texts(self._id_column), Source(self.own, []).require("id")
         unasked = {ids[row]: row for row in answered if self.positions[row] not in asked}
-        for item in (item for page in (self._file.items.pages() if unasked else ()) for item in page):
+        if not unasked:
+            return
+        for item in chain.from_iterable(self._file.items.pages()):
             row = unasked.get(as_text(item.cells.get(column)).strip())
             if row is not None and self.positions[row] != item.position:
                 raise FewlabelError(

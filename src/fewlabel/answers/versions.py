@@ -8,7 +8,7 @@ from fewlabel.store.sheets import Sheet
 
 
 def earlier_versions(file: ProjectFile, sheet: Sheet) -> list[Sheet]:
-    """The sheets with the same beginning, oldest first, unless their answers were undone."""
+    """Return the sheets of the same origin, oldest first, except those whose answers were undone."""
     undone = file.log.undone()
     known = file.sheets.versions(sheet.kind, sheet.origin)
     return [one for one in known if one.source in (None, sheet.source) and one.action not in undone]
@@ -24,15 +24,13 @@ def new_items(sheet: Sheet, versions: list[Sheet], standing: Collection[int]) ->
         before = {item: label for item, label in before.items() if is_continued or item not in standing}
     copies = [known for known in versions if known.who == sheet.who and sheet.origin is not None]
     repeats = {(item, name_key(label)) for known in copies for item, label in known.cells.items()}
-    return {
-        item
-        for item, label in sheet.cells.items()
-        if (name_key(label) != name_key(before[item]) if item in before else (item, name_key(label)) not in repeats)
-    }
+    keys = {item: name_key(label) for item, label in sheet.cells.items()}
+    changed = {item for item, key in keys.items() if item in before and key != name_key(before[item])}
+    return changed | {item for item, key in keys.items() if item not in before and (item, key) not in repeats}
 
 
 def _previous(versions: list[Sheet], sheet: Sheet, standing: Collection[int]) -> Sheet | None:
-    """This very file, as it was last seen."""
+    """Find this very file among the versions, as it was last seen."""
     untouched = [known for known in versions if _is_untouched(known, sheet)]
     here = [known for known in versions if sheet.path and known.path == sheet.path][-1:]
     if sheet.origin is not None:

@@ -32,7 +32,5 @@ def choose_medium(choice: ColumnChoice) -> Medium:
         medium: type[Medium] = resolve_name(name)
         if type(choice.source) is medium.source_type and (columns := medium.claim(choice)) is not None:
             return medium(Layout(kind, columns, medium.numeric(choice, columns), choice.id, choice.label))
-    raise FewlabelError(
-        f"Found nothing to learn from in {choice.source.name}, whose columns are {listing(choice.source.columns)}. "
-        "Pass --text COLUMN or --columns A,B."
-    )
+    problem = f"Found nothing to learn from in {choice.source.name}, whose columns are {listing(choice.source.columns)}"
+    raise FewlabelError(f"{problem}. Pass --text COLUMN or --columns A,B.")

@@ -1,4 +1,4 @@
-"""What a medium is: all that depends on the kind of item. The defaults suit rows that are copied from a table."""
+"""A medium holds all that depends on the kind of item. The defaults suit rows that are copied from a table."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -68,7 +68,7 @@ class Medium(ABC):
             return list(map(as_text, source.cells(column)))
         return RowNumbers(range(start, start + len(source.rows)))
 
-    # Encoding them.
+    # Encoding the items.
 
     @abstractmethod
     def load_encoder(self, spec: Spec) -> Encoder: ...
@@ -89,10 +89,10 @@ class Medium(ABC):
         """Say which items had nothing to encode, if that is a surprise."""
         return
 
-    # Knowing them again.
+    # Recognising the items when they are added again.
 
     def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
-        """Give each row the digest of its content, which comes as it is stored."""
+        """Give each row the digest of its content. The `contents` are JSON, as they are stored."""
         rows = zip(ids, source.rows, contents, strict=True)
         return (Arrival(id, cells, content, text_digest(content)) for id, cells, content in rows)
 
@@ -139,7 +139,7 @@ class Medium(ABC):
             for origin in origins:
                 file.items.save_origin(replace(origin, path=path, relative_path=relative_path))
 
-    # Showing them.
+    # Showing the items.
 
     @property
     def shown_columns(self) -> list[str]:

@@ -14,7 +14,7 @@ from fewlabel.media.base import Medium
 from fewlabel.media.matching import Known
 from fewlabel.progress import log
 from fewlabel.store import Item, Origin, ProjectFile
-from fewlabel.store.digests import file_digest, file_digests
+from fewlabel.store.digests import file_digest
 from fewlabel.store.items import MISSING, MOVED, Arrival, Picture
 from fewlabel.store.origins import locate, paths_of
 from fewlabel.tables import Cell, Source, as_text, could_become, storable
@@ -65,8 +65,8 @@ class Pictures(Medium):
         found = file.items.positions(ids)
         known = {row: found[id] for row, id in enumerate(ids) if id in found}
         paths = {path: row for row, path in enumerate(source.texts("path")) if row not in known}
-        namesakes = [one for one in file.items.pictures(range(len(file.items)) if paths else ()) if one.path in paths]
-        digests = file_digests([Path(source.path or "", one.path) for one in namesakes])
+        namesakes = [one for one in file.items.pictures(range(len(file.items))) if one.path in paths] if paths else []
+        digests = on_all_cores(file_digest, [Path(source.path or "", one.path) for one in namesakes])
         for picture, digest in zip(namesakes, digests, strict=True):
             if digest and digest == picture.digest and picture.stamp != MISSING:
                 known.setdefault(paths[picture.path], picture.position)
@@ -84,12 +84,8 @@ class Pictures(Medium):
     def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
         """If `edited`, a picture need only look the same."""
         moved = [] if source.is_table else _closest_folder(file, source, edited)
-        advice = (
-            ""
-            if edited or source.is_table
-            else " If it holds the same pictures, resized or saved again, pass --edited."
-        )
-        self._move(file, [origin for origin, _ in moved], source, advice)
+        advice = " If it holds the same pictures, resized or saved again, pass --edited."
+        self._move(file, [origin for origin, _ in moved], source, "" if edited or source.is_table else advice)
         positions = [position for _, span in moved for position in span]
         replacements.notice_changes(file, positions, quietly=edited)
         if edited:
@@ -121,7 +117,7 @@ class Pictures(Medium):
 
 
 def _closest_folder(file: ProjectFile, source: Source, edited: bool) -> list[tuple[Origin, range]]:
-    """The sources from the folder at this very path or else, if it has more than half their pictures, the closest."""
+    """Find the sources that had this path or else the folder most like it, which must share over half its pictures."""
     folders: dict[str | None, list[tuple[Origin, range]]] = {}
     for origin, span in file.items.spans():
         folders.setdefault(origin.path, []).append((origin, span))
@@ -141,7 +137,7 @@ def _closest_folder(file: ProjectFile, source: Source, edited: bool) -> list[tup
         return sum(on_all_cores(is_there, sample)) / len(sample) if sample else 0
 
     shares = {place: share_found(spans) for place, spans in folders.items()}
-    closest = [place for place, share in shares.items() if share == max(shares.values()) > 0.5]
+    closest = [place for place, share in shares.items() if share > 0.5 and share == max(shares.values())]
     if len(closest) > 1:
         closest = [place for place in closest if not Path(place or "").is_dir()] or closest
     if len(closest) > 1:

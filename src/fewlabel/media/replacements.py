@@ -28,7 +28,7 @@ def notice_changes(file: ProjectFile, positions: Iterable[int], quietly: bool = 
     changes += _read_changes(file, others)
     labelled = file.log.state().effective()
     replaced = _record(file, [new for _, new in changes], quietly)
-    if (named := [item for item in replaced if item in labelled]) and not quietly:
+    if not quietly and (named := [item for item in replaced if item in labelled]):
         log.warning(
             f"{counted(len(named), 'labelled picture')} changed: {file.items.listed(sorted(named))}. "
             "Each label stays with the picture that it was given for. If they were only resized or saved again, run: "
@@ -38,7 +38,7 @@ def notice_changes(file: ProjectFile, positions: Iterable[int], quietly: bool = 
 
 
 def keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
-    """Take each picture for the ones that it replaced, as far back as those look like it."""
+    """Give each picture the labels of the ones that it replaced, as far back as those look like it."""
     with file.log.changing():
         state = file.log.state()
         pictures = {one.position: one for one in file.items.pictures(state.replaced.keys() & set(positions))}
@@ -59,12 +59,14 @@ def keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
 def _read_changes(file: ProjectFile, positions: Iterable[int]) -> list[tuple[Picture, Picture]]:
     """Each picture whose file has a new stamp, as it is known and as it is now."""
     pictures, changed = file.items.pictures(positions), []
-    for origin, span in file.items.spans() if pictures else ():
+    if not pictures:
+        return []
+    for origin, span in file.items.spans():
         with suppress(FewlabelError):  # A folder that is out of reach says nothing about its pictures.
             root = locate(origin, file.folder, Path.is_dir)
             stamped = ((one, file_stamp(root / one.path) or MISSING) for one in pictures if one.position in span)
             changed += [(one, root, stamp) for one, stamp in stamped if stamp != one.stamp]
-    return on_all_cores(lambda change: (change[0], _read(*change)), changed) if changed else []
+    return on_all_cores(lambda change: (change[0], _read(*change)), changed)
 
 
 def _read(known: Picture, root: Path, stamp: str) -> Picture:
@@ -83,7 +85,7 @@ def _record(file: ProjectFile, pictures: Sequence[Picture], quietly: bool) -> li
     if not pictures:
         return []
     with file.log.changing():
-        # Another process may have been first, so the stored ones are read again.
+        # Another process may have stored the same changes meanwhile, so the stored pictures are read again.
         stored = {one.position: one for one in file.items.pictures(new.position for new in pictures)}
         replaced = [stored[new.position] for new in pictures if _is_replaced(stored[new.position], new)]
         file.items.save_pictures(pictures)
@@ -97,12 +99,10 @@ def _record(file: ProjectFile, pictures: Sequence[Picture], quietly: bool) -> li
         events += [Event("content_came", item, digest.hex()) for item, digest in holders]
         if events:
             file.log.append(events, AUTHOR)
-    gone = [new.position for new in pictures if new.stamp == MISSING != stored[new.position].stamp]
-    if (gone := [item for item in gone if item not in left]) and not quietly:
-        log.warning(
-            f"Not asking about {counted(len(gone), 'missing picture')}: {file.items.listed(sorted(gone))}. "
-            "If they have moved, their labels follow when you add the new place."
-        )
+    missing = [new.position for new in pictures if new.stamp == MISSING and new.position not in left]
+    if not quietly and (gone := [item for item in missing if stored[item].stamp != MISSING]):
+        problem = f"Not asking about {counted(len(gone), 'missing picture')}: {file.items.listed(sorted(gone))}."
+        log.warning(f"{problem} If they have moved, their labels follow when you add the new place.")
     return [one.position for one in replaced]
 
 

@@ -63,6 +63,7 @@ def class_phrases(names: list[str]) -> dict[str, str]:
 
 
 def _text_column(sorts: dict[str, str], source: Source) -> str | None:
+    """Choose the column that holds the text, given each column's sort. Return None if this is no table of texts."""
     worded = [name for name, sort in sorts.items() if sort != "numbers"]
     prose = [name for name in worded if "prose" in sorts[name]]
     named = [name for name in worded if fold(name) == "text" or (fold(name) in TEXT_NAMES and prose in ([], [name]))]
@@ -76,8 +77,6 @@ def _text_column(sorts: dict[str, str], source: Source) -> str | None:
     if candidates := prose or (names if len(worded) == len(sorts) else []):
         others = [name for name in sorts if name not in candidates]
         alternative = f"--columns {','.join(others[:6])} to use table columns" if others else "several with --text A,B"
-        raise FewlabelError(
-            f"It is not clear what to learn from in {source.name}: {listing(candidates)} could be the text. "
-            f"Pass --text {candidates[0]!r}, or {alternative}."
-        )
+        problem = f"It is not clear what to learn from in {source.name}: {listing(candidates)} could be the text."
+        raise FewlabelError(f"{problem} Pass --text {candidates[0]!r}, or {alternative}.")
     return None

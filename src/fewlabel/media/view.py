@@ -29,12 +29,12 @@ class View:
 
     @property
     def encoder(self) -> Encoder:
-        """It is loaded on first use, since most commands find their features in the cache."""
+        """The encoder is loaded on first use, since most commands find their features in the cache."""
         self._encoder = self._encoder or self.medium.load_encoder(self.spec)
         return self._encoder
 
     def encode(self, jobs: Iterable[Job], then: Callable[[Floats], Array] = np.asarray) -> Iterator[Array]:
-        """Yield `then` of the features for each job, in order. The cluster does the work, if there is one."""
+        """Encode each job in order, and apply `then` to its features. The cluster does the work, if there is one."""
         if not cluster_address():
             return (then(self.encoder.encode(*job)) for job in jobs)
         return spread(partial(_encode_on_worker, json.dumps([asdict(self.medium.layout), self.spec]), then), jobs)

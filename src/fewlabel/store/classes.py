@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Classes:
-    names: dict[int, str] = field(default_factory=dict)  # Every id has one, also when its class is out of use.
-    in_use: dict[int, None] = field(default_factory=dict)  # In the order in which they came into use.
+    names: dict[int, str] = field(default_factory=dict)  # Every id has a name, even if its class is out of use.
+    in_use: dict[int, None] = field(default_factory=dict)  # The ids in use, in order of first use.
     merged_into: dict[int, int] = field(default_factory=dict)
     used_names: dict[str, int] = field(default_factory=dict)  # Each name that a class has gone by, oldest first.
 
@@ -24,7 +24,7 @@ class Classes:
         return {name: class_id for name, class_id in self.used_names.items() if self.heir(class_id) in self.in_use}
 
     def lineage(self, class_id: int) -> list[int]:
-        """The class, the one that it was merged into, and so on."""
+        """Return the class, then the one that it was merged into, and so on."""
         lineage = [class_id]
         while lineage[-1] in self.merged_into:
             lineage.append(self.merged_into[lineage[-1]])

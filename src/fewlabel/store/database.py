@@ -10,6 +10,7 @@ from typing import Any
 from fewlabel.errors import FewlabelError, StorageError
 
 LOCK_WAIT_SECONDS = 120
+IN_LIST = "IN (SELECT value FROM json_each(?))"  # The list is passed as JSON, so it can have any length.
 ADVICE = {
     "SQLITE_FULL": "The disk is full. Free some space and try again.",
     "SQLITE_IOERR": "The disk may be full or failing.",
@@ -22,7 +23,7 @@ ADVICE = {
 
 
 class Database:
-    """It uses the rollback journal, not WAL, so that the one file is always whole and can be copied by itself."""
+    """A connection that uses the rollback journal, not WAL, so the file is always whole and can be copied alone."""
 
     def __init__(self, path: Path, application_id: int, version: int, schema: str = "") -> None:
         """With a `schema`, set up a new file. Otherwise check that the file is ours, and not from a later release."""
@@ -37,16 +38,13 @@ class Database:
             self.define("casefold", str.casefold)
             self._connection.execute("PRAGMA synchronous = EXTRA")
             if schema:
-                self._connection.executescript(
-                    f"BEGIN; {schema}; PRAGMA application_id = {application_id};PRAGMA user_version = {version}; COMMIT"
-                )
+                header = f"PRAGMA application_id = {application_id}; PRAGMA user_version = {version}"
+                self._connection.executescript(f"BEGIN; {schema}; {header}; COMMIT")
         if self.value("PRAGMA application_id") != application_id:
             raise FewlabelError(f"{path} is damaged, or is not the kind of file that this command works on.")
         if self.version > version:
-            raise FewlabelError(
-                f"{path} has format {self.version}, and this fewlabel reads up to {version}. "
-                "Upgrade fewlabel; the file is untouched."
-            )
+            problem = f"{path} has format {self.version}, and this fewlabel reads up to {version}."
+            raise FewlabelError(f"{problem} Upgrade fewlabel; the file is untouched.")
 
     @property
     def version(self) -> int:
@@ -64,13 +62,17 @@ class Database:
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
 
+    def write(self, sql: str, *parameters: Any) -> Any:
+        with self.transaction():
+            return self.value(sql, *parameters)
+
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.transaction():
             self._connection.executemany(sql, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, with no other writer in between. It is on disk when the outermost block ends."""
+        """Make all changes or none, with no other writer in between. They are on disk when the outermost block ends."""
         if self._refusal:
             raise StorageError(self._refusal)
         with self._guarded():
@@ -106,6 +108,7 @@ class Database:
             try:
                 yield
             except sqlite3.DatabaseError as error:
-                if advice := ADVICE.get("_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])):
+                primary_code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+                if advice := ADVICE.get(primary_code):
                     raise StorageError(f"Could not use {self.path}: {error}. {advice} Nothing was changed.") from error
                 raise

@@ -1,12 +1,11 @@
-"""Knowing an item by its content. Two items are copies when their digests are equal, and only then."""
+"""Digests identify an item by its content. Two items are copies when their digests are equal, and only then."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from fewlabel.compute import on_all_cores
 from fewlabel.pool.pool import chunks, row_hashes
 from fewlabel.tables.features import open_features
 
@@ -18,7 +17,7 @@ def text_digest(text: str) -> bytes:
 
 
 def file_digest(path: Path) -> bytes | None:
-    """None if the file is missing or cannot be read."""
+    """Return None if the file is missing or cannot be read."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()[:DIGEST_BYTES]
@@ -26,12 +25,8 @@ def file_digest(path: Path) -> bytes | None:
         return None
 
 
-def file_digests(paths: Sequence[Path]) -> list[bytes | None]:
-    return on_all_cores(file_digest, paths) if paths else []
-
-
 def file_stamp(path: Path) -> str | None:
-    """A text that changes whenever the file does, and takes no reading."""
+    """Return a text that changes whenever the file does, without reading the file."""
     try:
         facts = path.stat()
     except OSError:
@@ -40,7 +35,7 @@ def file_stamp(path: Path) -> str | None:
 
 
 def feature_digests(path: Path) -> Iterator[bytes]:
-    """A digest for each row. These are the pool's own 64-bit hashes, which are fast enough for millions of rows."""
+    """Yield a digest per row. These are the pool's own 64-bit hashes, which are fast enough for millions of rows."""
     features = open_features(path)
     for rows in chunks(np.arange(len(features))):
         yield from row_hashes(features[rows]).astype("<u8").view("V8").tolist()

@@ -1,25 +1,13 @@
 """The entries of the log. docs/format.md says which fields each kind of event uses."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 PERSON, MODEL = "person", "model"
-VOTES = ("label", "number", "unusable")
-Kind = Literal[
-    "label",
-    "number",
-    "unusable",
-    "withdraw",
-    "skip",
-    "add_class",
-    "rename",
-    "delete_class",
-    "audit",
-    "content_left",
-    "content_came",
-    "content_kept",
-    "undo",
-    "redo",
-]
+VoteKind = Literal["label", "number", "unusable"]
+ClassKind = Literal["add_class", "rename", "delete_class"]
+PictureKind = Literal["content_left", "content_came", "content_kept"]
+Kind = Literal[VoteKind, ClassKind, PictureKind, "withdraw", "skip", "audit", "undo", "redo"]
+VOTES: tuple[VoteKind, ...] = get_args(VoteKind)
 
 
 class Event(NamedTuple):

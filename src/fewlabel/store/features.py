@@ -1,4 +1,4 @@
-"""The cache of features: a float32 matrix that is filled in any order, with a checksum a row."""
+"""The cache of features: a float32 matrix that is filled in any order, with a checksum per row."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from fewlabel.pool.cache import digest
 
 
 class FeatureCache:
-    """A row whose checksum is wrong was never written, was cut short or is damaged. Either way it is encoded again."""
+    """A row whose checksum is wrong was never written, was cut short or is damaged, so it is encoded again."""
 
     def __init__(self, folder: Path, item_count: int, width: int, salt: int, replaced: dict[int, int]) -> None:
         """`replaced` has a number for each item whose content has changed. It voids the row's earlier checksums."""
@@ -28,22 +28,22 @@ class FeatureCache:
         """Take in the rows that other processes have written."""
 
         def check(positions: Ints) -> None:
-            whole = positions[-1] - positions[0] < len(positions)
-            rows = self._matrix[positions[0] : positions[-1] + 1] if whole else self._matrix[positions]
+            has_no_gaps = positions[-1] - positions[0] < len(positions)  # A slice saves a copy.
+            rows = self._matrix[positions[0] : positions[-1] + 1] if has_no_gaps else self._matrix[positions]
             self._mark(positions, rows, self._checksum(positions, rows) == self._checksums[positions])
 
         if (written := np.flatnonzero(~self.done & (self._checksums != 0))).size:
             on_all_cores(check, chunks(written))
 
     def store(self, positions: Ints, features: Floats) -> None:
-        """Rows of NaN stand for items with nothing to read. `positions` ascend."""
+        """Rows of NaN stand for items with nothing to read. The `positions` must be in ascending order."""
         rows = np.ascontiguousarray(features, np.float32)
         self._write("features.f32", positions, rows)
         self._write("checksums.u32", positions, self._checksum(positions, rows))
         self._mark(positions, rows, np.ones(len(positions), bool))
 
     def pool(self) -> Pool:
-        """The readable items so far. What is computed from a complete pool is kept on disk."""
+        """Make a pool of the items that are readable so far. What is computed from a complete pool is kept on disk."""
         cache = Cache(self._folder, digest(self._checksums)) if self.done.all() else Cache()
         return Pool(self._matrix, cache, self.readable.copy())
 

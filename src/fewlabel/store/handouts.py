@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from fewlabel.store.database import Database
+from fewlabel.store.database import IN_LIST, Database
 from fewlabel.store.items import Items
 from fewlabel.store.log import Log
 
@@ -30,8 +30,8 @@ class Handouts:
         return self._select("until > ?", time.time())
 
     def latest(self, items: Iterable[int]) -> dict[int, Handout]:
-        """How these items last went out, also if that was long ago."""
-        return self._select("item IN (SELECT value FROM json_each(?))", json.dumps(list(items)))
+        """Return the last handout of each of these items, even if it has expired."""
+        return self._select(f"item {IN_LIST}", json.dumps(list(items)))
 
     def hand_out(
         self,
@@ -58,15 +58,13 @@ class Handouts:
             self._database.many("UPDATE handouts SET until = ? WHERE item = ? AND holder = ?", rows)
 
     def note_suggested(self, items: Iterable[int], suggested: bool) -> None:
-        update = "UPDATE handouts SET suggested = ? WHERE item IN (SELECT value FROM json_each(?))"
-        with self._database.transaction():
-            self._database.rows(update, suggested, json.dumps(list(items)))
+        wanted = json.dumps(list(items))
+        self._database.write(f"UPDATE handouts SET suggested = ? WHERE item {IN_LIST}", suggested, wanted)
 
     def release(self, items: Iterable[int]) -> None:
-        """The rows stay, so that an answer that comes late is still known as, say, an audit's."""
-        update = "UPDATE handouts SET until = 0 WHERE item IN (SELECT value FROM json_each(?)) AND until > 0"
-        with self._database.transaction():
-            self._database.rows(update, json.dumps(list(items)))
+        """End these handouts. Their rows stay, so that a late answer is still known as, say, part of an audit."""
+        wanted = json.dumps(list(items))
+        self._database.write(f"UPDATE handouts SET until = 0 WHERE item {IN_LIST} AND until > 0", wanted)
 
     def release_from(self, holder: str, items: Iterable[int] | None = None) -> None:
         """Take back all that a holder has, or those of the items that it has."""

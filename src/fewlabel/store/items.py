@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from fewlabel.errors import listing
-from fewlabel.store.database import Database
+from fewlabel.store.database import IN_LIST, Database
 from fewlabel.tables import storable
 
 PAGE = 1000
@@ -23,7 +23,7 @@ class Origin:
 
     start: int
     path: str | None
-    relative_path: str | None  # from the project's folder, for when both have moved together
+    relative_path: str | None  # The path from the project's folder, for when both have moved together.
     fingerprint: str
     columns: list[str]
 
@@ -32,7 +32,7 @@ class Item(NamedTuple):
     position: int
     id: str
     cells: dict[str, Any]
-    content: Any  # what the encoder reads
+    content: Any  # What the encoder reads.
     digest: bytes | None
 
 
@@ -51,7 +51,7 @@ class Arrival(NamedTuple):
 
     id: str
     cells: list[Any]
-    content: str  # As it is stored, in JSON.
+    content: str  # The content as it is stored, in JSON.
     digest: bytes | None
 
 
@@ -94,13 +94,13 @@ class Items:
             self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
 
     def digests_at(self, positions: Iterable[int]) -> list[tuple[int, bytes | None]]:
-        query = "SELECT position, digest FROM items WHERE position IN (SELECT value FROM json_each(?))"
+        query = f"SELECT position, digest FROM items WHERE position {IN_LIST}"
         return self._database.rows(query, json.dumps(list(positions)))
 
     def with_digests(self, digests: Iterable[bytes]) -> list[tuple[int, bytes]]:
-        """The position and the digest of every item that has one of these."""
+        """The position and the digest of every item that has one of these digests."""
         wanted = [digest.hex().upper() for digest in digests]
-        query = "SELECT position, digest FROM items WHERE hex(digest) IN (SELECT value FROM json_each(?))"
+        query = f"SELECT position, digest FROM items WHERE hex(digest) {IN_LIST}"
         return self._database.rows(query, json.dumps(wanted)) if wanted else []
 
     def digested(self) -> list[int]:
@@ -115,11 +115,8 @@ class Items:
         self._database.many("UPDATE items SET content = ?2 WHERE position = ?1", rows)
 
     def pictures(self, positions: Iterable[int]) -> list[Picture]:
-        rows = self._database.rows(
-            "SELECT position, content, digest, stamp, thumbnail FROM items "
-            "WHERE position IN (SELECT value FROM json_each(?))",
-            json.dumps(list(positions)),
-        )
+        query = f"SELECT position, content, digest, stamp, thumbnail FROM items WHERE position {IN_LIST}"
+        rows = self._database.rows(query, json.dumps(list(positions)))
         return [Picture(position, json.loads(path), *rest) for position, path, *rest in rows]
 
     def save_pictures(self, pictures: Iterable[Picture]) -> None:
@@ -131,7 +128,7 @@ class Items:
         return [position for (position,) in self._database.rows("SELECT position FROM items WHERE stamp = ''")]
 
     def moved_pictures(self) -> list[Picture]:
-        """The missing pictures that another item has."""
+        """The missing pictures whose content is now in another item's file."""
         missing = [one for one in self.pictures(self.missing()) if one.digest]
         holders = self.pictures(item for item, _ in self.with_digests(one.digest or b"" for one in missing))
         present = {one.digest for one in holders if one.stamp != MISSING}
@@ -139,36 +136,35 @@ class Items:
 
     def ids_like_numbers(self) -> list[tuple[str, int]]:
         """The ids that a spreadsheet may take for numbers and write differently, with their positions."""
-        return self._database.rows(
-            "SELECT id, position FROM items WHERE id GLOB '[-+.,($0-9]*' "
-            "AND (id != CAST(CAST(id AS INTEGER) AS TEXT) OR length(id) > 11)"
-        )
+        is_fragile = "id != CAST(CAST(id AS INTEGER) AS TEXT) OR length(id) > 11"
+        return self._database.rows(f"SELECT id, position FROM items WHERE id GLOB '[-+.,($0-9]*' AND ({is_fragile})")
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """The positions of those of the ids that exist."""
         wanted = json.dumps([storable(id) for id in ids])
-        return dict(
-            self._database.rows("SELECT id, position FROM items WHERE id IN (SELECT value FROM json_each(?))", wanted)
-        )
+        return dict(self._database.rows(f"SELECT id, position FROM items WHERE id {IN_LIST}", wanted))
 
     def at(self, positions: Sequence[int]) -> list[Item]:
-        found = self._select("position IN (SELECT value FROM json_each(?))", json.dumps(list(map(int, positions))))
+        found = self._select(f"position {IN_LIST}", json.dumps(list(map(int, positions))))
         by_position = {item.position: item for item in found}
         return [by_position[position] for position in positions]
+
+    def stream(self, positions: Sequence[int]) -> Iterator[Item]:
+        """Yield these items, with only one page of them in memory at a time."""
+        for start in range(0, len(positions), PAGE):
+            yield from self.at(positions[start : start + PAGE])
 
     def listed(self, positions: Iterable[int], most: int = 8) -> str:
         """The ids of the first few of these items, for a message."""
         return listing((item.id for item in self.at(list(islice(positions, most + 1)))), most)
 
     def contents(self, positions: Sequence[int]) -> list[Any]:
-        rows = self._database.rows(
-            "SELECT content FROM json_each(?) AS wanted CROSS JOIN items ON position = wanted.value",
-            json.dumps(positions),
-        )
+        query = "SELECT content FROM json_each(?) AS wanted CROSS JOIN items ON position = wanted.value"
+        rows = self._database.rows(query, json.dumps(positions))
         return list(json.loads(f"[{','.join(content for (content,) in rows)}]"))
 
     def pages(self) -> Iterator[list[Item]]:
-        """Every item. Each page is its own short read, so writers are not kept waiting."""
+        """Yield every item. Each page is its own short read, so writers are not kept waiting."""
         for start in range(0, len(self), PAGE):
             yield self._select("position >= ? AND position < ?", start, start + PAGE)
 
@@ -176,7 +172,7 @@ class Items:
         """The first items whose id or cells hold all the words, in any letter case."""
         test = " AND ".join(["instr(casefold(items.id || ' ' || cells), ?)"] * len(words)) or "0"
         wanted, found = [storable(_to_json(word.casefold())[1:-1]) for word in words], list[Item]()
-        for start in range(0, len(self), SEARCHED_PAGE):  # in short reads, so that answers are saved meanwhile
+        for start in range(0, len(self), SEARCHED_PAGE):  # Short reads let answers be saved meanwhile.
             where = f"position >= ? AND position < ? AND {test} LIMIT ?"
             found += self._select(where, start, start + SEARCHED_PAGE, *wanted, limit - len(found))
             if len(found) == limit:
@@ -187,7 +183,7 @@ class Items:
         query = f"SELECT position, id, source, cells, content, digest FROM items WHERE {where}"
         rows = self._database.rows(query, *parameters)
         columns = {origin.start: origin.columns for origin in self.origins()}
-        values = json.loads(f"[{','.join(f'[{row[3]},{row[4]}]' for row in rows)}]")  # one parse is many times faster
+        values = json.loads(f"[{','.join(f'[{row[3]},{row[4]}]' for row in rows)}]")  # One parse is many times faster.
         return [
             Item(row[0], row[1], dict(zip(columns[row[2]], cells, strict=True)), content, row[5])
             for row, (cells, content) in zip(rows, values, strict=True)

@@ -8,12 +8,12 @@ from copy import copy
 from typing import NamedTuple
 
 from fewlabel.store.classes import Classes
-from fewlabel.store.database import Database
+from fewlabel.store.database import IN_LIST, Database
 from fewlabel.store.events import VOTES, Event
 from fewlabel.store.state import State
 
 COLUMNS = ", ".join(Event._fields)
-# Nobody did these to the labels, so they are neither listed nor undone.
+# These events are not a person's work on the labels, so they are neither listed nor undone.
 BOOKKEEPING = "('undo', 'redo', 'audit', 'content_left', 'content_came', 'content_kept')"
 
 
@@ -49,7 +49,8 @@ class Log:
                 # If the replay is interrupted, the next one starts afresh.
                 state, self._working = self._working, State()
                 query = "SELECT 1 FROM events WHERE kind IN ('undo', 'redo') AND seq > ?"
-                self._working = self._replay(State() if self._database.value(query, state.revision) else state, latest)
+                must_restart = self._database.value(query, state.revision)
+                self._working = self._replay(State() if must_restart else state, latest)
             yield self._working
 
     def state(self) -> State:
@@ -105,18 +106,14 @@ class Log:
         with self.changing():
             if (known := self.action_of(token)) is not None:
                 return known
-            action: int = self._database.value(
-                "INSERT INTO actions (at, who, token, note) VALUES (?, ?, ?, ?) RETURNING id",
-                *(time.time(), who, token, note),
-            )
-            self._database.many(
-                f"INSERT INTO events (action, {COLUMNS}) VALUES (?{', ?' * len(Event._fields)})",
-                ((action, *(event if event.who else event._replace(who=who))) for event in events),
-            )
+            insert = "INSERT INTO actions (at, who, token, note) VALUES (?, ?, ?, ?) RETURNING id"
+            action: int = self._database.value(insert, time.time(), who, token, note)
+            rows = ((action, *(event if event.who else event._replace(who=who))) for event in events)
+            self._database.many(f"INSERT INTO events (action, {COLUMNS}) VALUES (?{', ?' * len(Event._fields)})", rows)
             return action
 
     def new_class(self, name: str) -> int:
-        """An id for a class, which comes into use with the first event that names it."""
+        """Make an id for a class, which comes into use with the first event that names it."""
         return int(self._database.value("INSERT INTO classes (name) VALUES (?) RETURNING id", name))
 
     def action_of(self, token: str | None) -> int | None:
@@ -124,12 +121,9 @@ class Log:
         return action
 
     def last_undoable(self, who: str) -> int | None:
-        action: int | None = self._database.value(
-            "SELECT action FROM events JOIN actions ON actions.id = action "
-            f"WHERE actions.who = ? AND kind NOT IN {BOOKKEEPING} AND action NOT IN (SELECT value FROM json_each(?)) "
-            "ORDER BY seq DESC LIMIT 1",
-            *(who, json.dumps(list(self.undone()))),
-        )
+        where = f"actions.who = ? AND kind NOT IN {BOOKKEEPING} AND action NOT {IN_LIST}"
+        query = f"SELECT action FROM events JOIN actions ON actions.id = action WHERE {where} ORDER BY seq DESC LIMIT 1"
+        action: int | None = self._database.value(query, who, json.dumps(list(self.undone())))
         return action
 
     def names_changed_since(self, revision: int) -> bool:
@@ -158,20 +152,16 @@ class Log:
     def entries(
         self, *, item: int | None = None, action: int | None = None, limit: int = -1, offset: int = 0
     ) -> list[Entry]:
-        """What people did, newest first."""
+        """List what people did, newest first."""
         where = f"kind NOT IN {BOOKKEEPING} AND (?1 IS NULL OR item = ?1) AND {'action =' if action else 'NULL IS'} ?2"
         return self._select(f"{where} ORDER BY seq DESC LIMIT ?3 OFFSET ?4", item, action, limit, offset)
 
     def votes_on(self, items: Iterable[int]) -> list[Entry]:
         """Every vote that was ever given on these items, oldest first."""
-        where = f"kind IN {VOTES} AND item IN (SELECT value FROM json_each(?)) ORDER BY seq"
-        return self._select(where, json.dumps(list(items)))
+        return self._select(f"kind IN {VOTES} AND item {IN_LIST} ORDER BY seq", json.dumps(list(items)))
 
     def _select(self, where: str, *parameters: object) -> list[Entry]:
         fields, undone = ", ".join(f"events.{name}" for name in Event._fields), self.undone()
-        rows = self._database.rows(
-            f"SELECT seq, action, at, actions.who, note, {fields} "
-            f"FROM events JOIN actions ON actions.id = action WHERE {where}",
-            *parameters,
-        )
+        query = f"SELECT seq, action, at, actions.who, note, {fields} FROM events JOIN actions ON actions.id = action"
+        rows = self._database.rows(f"{query} WHERE {where}", *parameters)
         return [Entry(row[0], Action._make(row[1:5]), row[1] in undone, Event._make(row[5:])) for row in rows]

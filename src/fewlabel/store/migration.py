@@ -23,7 +23,7 @@ ANNOTATION_TOKEN = re.compile(r"(?:version='|^\S+ \d+ )(\S+) (.+?)(?:'\))?$")
 
 def migrate(database: Database, folder: Path) -> None:
     with database.transaction():
-        if database.version == FORMAT_VERSION:  # Another process was first.
+        if database.version == FORMAT_VERSION:  # Another process has migrated the file meanwhile.
             return
         for statement in ("DROP INDEX undos", "DROP TRIGGER no_update", "DROP TRIGGER no_delete"):
             database.rows(statement)
@@ -33,10 +33,8 @@ def migrate(database: Database, folder: Path) -> None:
             for statement in TABLES[table]:
                 database.rows(statement)
         database.rows("INSERT INTO actions SELECT id, at, who, token, NULL FROM old_actions")
-        database.rows(
-            "INSERT INTO handouts SELECT *, NULL, iif(how = 'audit', (SELECT max(action) FROM audits), NULL), NULL "
-            "FROM old_handouts"
-        )
+        sample = "iif(how = 'audit', (SELECT max(action) FROM audits), NULL)"
+        database.rows(f"INSERT INTO handouts SELECT *, NULL, {sample}, NULL FROM old_handouts")
         _convert_events(database)
         _remember_lists(database)
         _add_digests(database, folder)
@@ -48,17 +46,15 @@ def migrate(database: Database, folder: Path) -> None:
 def _convert_events(database: Database) -> None:
     undone = {int(action) for (action,) in database.rows("SELECT value FROM old_events WHERE kind = 'undo'")}
     classes, audit, converted = _ClassIds(Log(database)), None, []
-    for seq, action, kind, item, value, previous, how, who, source, token in database.rows(
-        "SELECT seq, action, kind, item, value, previous, how, who, source, token "
-        "FROM old_events JOIN old_actions ON old_actions.id = action ORDER BY seq"
-    ):
-        event = Event(kind, item, value, previous=previous, who=who, source=source, how=how)
+    columns = "seq, action, kind, item, value, previous, how, who, source, token"
+    query = f"SELECT {columns} FROM old_events JOIN old_actions ON old_actions.id = action ORDER BY seq"
+    for seq, action, kind, item, value, previous, how, who, source, token in database.rows(query):
         audit = action if kind == "audit" else audit
-        event = event._replace(
-            sample=audit if how == "audit" and source == PERSON else None,
-            settles=how == "review",  # In format 1, every second look settled its item.
-            reference=_reference(token) if who.startswith("Label Studio") else None,
-        )
+        sample = audit if how == "audit" and source == PERSON else None
+        reference = _reference(token) if who.startswith("Label Studio") else None
+        event = Event(kind, item, value, previous=previous, who=who, source=source, how=how, sample=sample)
+        # In format 1, every second look settled its item.
+        event = event._replace(settles=how == "review", reference=reference)
         converted.append((seq, action, *classes.fill_in(event, action in undone)))
     database.many(f"INSERT INTO events (seq, action, {COLUMNS}) VALUES (?, ?{', ?' * len(Event._fields)})", converted)
 
@@ -78,7 +74,7 @@ def _reference(token: str | None) -> str | None:
 
 
 class _ClassIds:
-    """Follows each name through the log as format 1 replayed it, so that every label stays what it was."""
+    """The ids for class names, which follow each name through the log as format 1 did, so that no label changes."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
@@ -124,16 +120,17 @@ class _ClassIds:
 
 
 def _add_digests(database: Database, folder: Path) -> None:
-    """A picture gets its digest when it is next looked at, and features that are out of reach when they are found."""
+    """Pictures get their digests when next looked at. Features that are out of reach get theirs when found."""
     for column in ("digest BLOB", "stamp TEXT", "thumbnail BLOB"):
         database.rows(f"ALTER TABLE items ADD COLUMN {column}")
     for index in TABLES["items"][1:]:
         database.rows(index)
     kind = json.loads(database.value("SELECT value FROM settings WHERE name = 'layout'"))["kind"]
-    items = Items(database)
     if kind in ("text", "table"):
         database.define("text_digest", text_digest)
         database.rows("UPDATE items SET digest = text_digest(content)")
-    for origin, positions in items.spans() if kind == "features" else ():
-        with suppress(FewlabelError):
-            items.set_digests(zip(positions, feature_digests(locate_features(origin, folder)), strict=True))
+    elif kind == "features":
+        items = Items(database)
+        for origin, positions in items.spans():
+            with suppress(FewlabelError):
+                items.set_digests(zip(positions, feature_digests(locate_features(origin, folder)), strict=True))

@@ -21,15 +21,14 @@ def paths_of(path: Path | None, project: Path) -> tuple[str | None, str | None]:
     return str(path), os.path.relpath(path, project) if path.drive == project.drive else None
 
 
-def locate(origin: Origin, project: Path, is_it: Callable[[Path], bool]) -> Path:
+def locate(origin: Origin, project: Path, is_source: Callable[[Path], bool]) -> Path:
     """Look where the source was, and where it would be if it had moved together with the project."""
     places = [project / place for place in (origin.path, origin.relative_path) if place]
-    if found := next(filter(is_it, places), None):
+    if found := next(filter(is_source, places), None):
         return found.resolve()
     problem = "has changed since it was added" if any(place.exists() for place in places) else "is no longer there"
-    raise FewlabelError(
-        f"The source {origin.path} {problem}. Point to the original with: fewlabel relocate PROJECT SOURCE"
-    )
+    advice = "Point to the original with: fewlabel relocate PROJECT SOURCE"
+    raise FewlabelError(f"The source {origin.path} {problem}. {advice}")
 
 
 def locate_features(origin: Origin, project: Path) -> Path:

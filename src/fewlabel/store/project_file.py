@@ -1,9 +1,11 @@
-"""The one file of value in a project. docs/format.md describes it."""
+"""The SQLite file that holds all of a project but its cache. docs/format.md describes it."""
 
 import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from safetensors.numpy import load, save
 
 from fewlabel.errors import FewlabelError, StorageError
 from fewlabel.records import flatten, rebuild
@@ -52,14 +54,11 @@ class ProjectFile:
         self.database.many("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
 
     def save_audit(self, action: int, audit: Audit) -> None:
-        from safetensors.numpy import save
-
         self.database.rows("INSERT INTO audits VALUES (?, ?)", action, save(flatten(audit)))
 
     def audit(self, action: int) -> Audit:
-        from safetensors.numpy import load
-
-        if not (last := self._audit) or last[0] != action:
+        cached = self._audit
+        if cached is None or cached[0] != action:
             arrays = load(self.database.value("SELECT arrays FROM audits WHERE action = ?", action))
-            last = self._audit = action, rebuild(Audit, arrays)
-        return last[1]
+            cached = self._audit = action, rebuild(Audit, arrays)
+        return cached[1]

@@ -2,7 +2,7 @@
 
 APPLICATION_ID = 0x4665774C  # "FewL"
 FORMAT_VERSION = 2
-# For each table, the statements that make it.
+# These are the statements that make each table.
 TABLES = {
     "settings": ["CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)"],
     "sources": [

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from fewlabel.store.database import Database
+from fewlabel.tables import as_text
 from fewlabel.tasks.predictions import Predictions
 
-# What a table began as. A list is one that a person or a program made.
+# A table begins as one of these. A list is a table that fewlabel did not write.
 EXPORT, BATCH, PREDICTIONS, LIST = "export", "batch", "predictions", "list"
 
 
@@ -23,26 +26,30 @@ class Export:
     predictions: Predictions
     id: int | None = None
 
+    def shown_labels(self, positions: list[int]) -> list[str]:
+        predicted = zip(positions, self.predictions.at(np.array(positions, int)).labels(), strict=True)
+        return [as_text(self.given[item][0] if item in self.given else label) for item, label in predicted]
+
 
 class Batch(NamedTuple):
     """A list of questions."""
 
     id: int
     revision: int
-    suggestions: dict[int, str]  # For each of its items. They are empty if it showed none.
+    suggestions: dict[int, str]  # The suggestion for each item, which is empty if the batch showed none.
 
 
 class Sheet(NamedTuple):
     """One version of a file, as the project wrote it or was told it."""
 
     path: str | None
-    digest: bytes | None  # Of the file's bytes.
+    digest: bytes | None  # The digest of the file's bytes.
     modified: int | None
     kind: str
     origin: int | None  # The number of its export or batch.
     cells: dict[int, str]  # The labels that a person had typed into it, by item.
     who: str
-    source: str | None = None  # None for a file that the project wrote.
+    source: str | None = None  # This is None for a file that the project wrote.
     action: int | None = None
     is_spent: bool = True  # Whether the project has all the work that is in it.
 
@@ -63,7 +70,7 @@ class Sheets:
             return int(self._database.value("SELECT id FROM exports WHERE digest = ?", digest))
 
     def exports(self, kind: type[Predictions]) -> Iterator[Export]:
-        """Newest first, and one at a time, since each can be large."""
+        """Yield the exports newest first, and one at a time, since each can be large."""
         for (number,) in self._database.rows("SELECT id FROM exports ORDER BY id DESC"):
             query = "SELECT revision, answers, verdicts FROM exports WHERE id = ?"
             revision, answers, packed = self._database.rows(query, number)[0]
@@ -73,8 +80,7 @@ class Sheets:
 
     def save_batch(self, revision: int, suggestions: dict[int, str]) -> int:
         insert = "INSERT INTO batches VALUES (NULL, ?, ?) RETURNING id"
-        with self._database.transaction():
-            return int(self._database.value(insert, revision, json.dumps(list(suggestions.items()))))
+        return int(self._database.write(insert, revision, json.dumps(list(suggestions.items()))))
 
     def batches(self) -> list[Batch]:
         rows = self._database.rows("SELECT id, revision, suggestions FROM batches ORDER BY id")
@@ -82,8 +88,7 @@ class Sheets:
 
     def save(self, sheet: Sheet) -> None:
         row = sheet._asdict() | {"path": json.dumps(sheet.path), "cells": json.dumps(list(sheet.cells.items()))}
-        with self._database.transaction():
-            self._database.rows(f"INSERT INTO sheets VALUES (NULL{', ?' * len(row)})", *row.values())
+        self._database.write(f"INSERT INTO sheets VALUES (NULL{', ?' * len(row)})", *row.values())
 
     def at(self, path: str | None) -> list[Sheet]:
         return self._select("path = ?", json.dumps(path)) if path else []
@@ -96,9 +101,7 @@ class Sheets:
         return self._select("kind = ? AND origin IS ?", kind, origin)
 
     def _select(self, where: str, *parameters: object) -> list[Sheet]:
-        """Oldest first."""
+        """Return the matching sheets, oldest first."""
         query = f"SELECT {', '.join(Sheet._fields)} FROM sheets WHERE {where} ORDER BY id"
-        return [
-            Sheet._make(row)._replace(path=json.loads(row[0]), cells=dict(json.loads(row[5])))
-            for row in self._database.rows(query, *parameters)
-        ]
+        stored = self._database.rows(query, *parameters)
+        return [Sheet._make(row)._replace(path=json.loads(row[0]), cells=dict(json.loads(row[5]))) for row in stored]

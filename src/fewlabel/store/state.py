@@ -9,7 +9,7 @@ from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 
 SECOND_LOOKS = ("review", "mistakes", "history")
-Parked = dict[int, tuple[Vote, ...]]  # By the item that had the picture. It is replaced, and never changed.
+Parked = dict[int, tuple[Vote, ...]]  # A picture's votes, by the item that had it. It is never changed in place.
 
 
 @dataclass
@@ -31,7 +31,7 @@ class State:
         return State(**parts)
 
     def effective(self) -> dict[int, Vote]:
-        """A person's answer overrides one from an outside source."""
+        """Return the vote that counts for each item. A person's answer overrides one from an outside source."""
         return self.outside | self.answers
 
     def latest(self, item: int | None) -> Vote | None:
@@ -58,10 +58,8 @@ class State:
 
     def audit_classes(self, action: int) -> list[str | None]:
         """Today's names for the classes that an audit's model predicted, or None for a class that is gone."""
-        return [
-            self.classes.label(class_id) if class_id and self.classes.heir(class_id) in self.classes.in_use else None
-            for class_id in self.audits[action]
-        ]
+        names = self.classes.current_by_id()
+        return [names.get(self.classes.heir(class_id)) if class_id else None for class_id in self.audits[action]]
 
     def apply(self, event: Event, action: int, seq: int) -> None:
         is_first_answer = event.kind in VOTES and event.source == PERSON and not self.latest(event.item)
@@ -120,7 +118,8 @@ class State:
         elif event.kind == "content_kept":
             self._take_back(item, value, owner=item)
             self.replaced.pop(item, None)  # That replacement no longer counts, but one before it may.
-            self.replaced |= {item: event.seen} if event.seen else {}
+            if event.seen:
+                self.replaced[item] = event.seen
 
     def _take_back(self, item: int, digest: str, owner: int) -> None:
         """Give an item the votes that were set aside when a picture left its owner."""
@@ -149,7 +148,8 @@ class State:
     def _delete_class(self, class_id: int) -> None:
         deleted = {known for known in self.classes.names if class_id in self.classes.lineage(known)}
         self.classes.delete(class_id)
-        for item in [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]:
+        affected = [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]
+        for item in affected:
             self._keep(item, without_classes(self.votes(item), deleted))
         self.outside = {item: vote for item, vote in self.outside.items() if vote.class_id not in deleted}
         for digest, parked in list(self.set_aside.items()):

@@ -1,4 +1,4 @@
-"""From an item's votes, oldest first, to what people think of it. The latest vote is always the one that counts."""
+"""What people think of an item, given its votes oldest first. The latest vote is always the one that counts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
