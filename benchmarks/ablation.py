@@ -27,9 +27,9 @@ VARIANTS = {
     "Graph features": ({"recipe.GRAPH_WEIGHT": 0}, {}),
     "Neighbour whitening": ({"pool.geometry._whitening": lambda rows: np.eye(rows.shape[1], dtype=np.float32)}, {}),
     "The part for tables": ({"recipe.WIDEST_TABLE": 0}, {}),
-    "Kernel features for narrow tables": ({"recipe.LANDMARKS": 0}, {}),
+    "Kernel features for narrow tables": ({"recipe.LANDMARKS_UNDER": 0}, {}),
 }
-GEOMETRY = {"recipe.GRAPH_WEIGHT", "recipe.LANDMARKS", "pool.geometry._whitening"}
+GEOMETRY = {"recipe.GRAPH_WEIGHT", "recipe.LANDMARKS_UNDER", "pool.geometry._whitening"}
 
 
 def run(path, peer, seed):

@@ -4,7 +4,7 @@
 VERSION = 3
 
 # Plain coordinates (pool/basis.py).
-NARROW = 64  # A table with fewer columns than this gains kernel features, and a length for each column.
+LANDMARKS_UNDER = 64  # Features that are narrower than this gain kernel features.
 WIDE = 1024  # Wider features are cut to half as many principal components.
 SPHERE_HEIGHT = 0.3  # The constant coordinate that is added before an item is brought to unit length.
 LANDMARKS = 384
@@ -37,6 +37,7 @@ ANCHORING = 1.35  # The weight of the other parts' logits in each step.
 RARE_SHARE = 0.2  # A class with under this share of the mean number of labels is presumed to be rare.
 
 # The part for tables (heads/columns.py).
+NARROW = 64  # In a table, fewer columns than this have more than two values.
 WIDEST_TABLE = 512  # This counts the indicators of categories too.
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # The quantiles at which each column has a soft step.
 STEP_WIDTH = 0.4  # In standard deviations.

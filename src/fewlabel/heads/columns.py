@@ -15,7 +15,7 @@ from fewlabel.records import flatten, rebuild
 
 SAMPLE = 2000
 TOLERANCE = 1e-3
-SMOOTHING = 1e-3  # a root near 0 would magnify rounding errors
+SMOOTHING = 1e-3  # A root near 0 would magnify rounding errors.
 JITTER = 0.01
 
 
@@ -24,7 +24,7 @@ class Curves:
     """Each column as it is, then a soft step at each knot of the columns that have more than two values."""
 
     scaling: Scaling
-    columns: Ints  # of each step
+    columns: Ints  # The column that each step belongs to.
     knots: Floats
     slopes: Floats
     means: Floats
@@ -49,7 +49,7 @@ class Columnwise:
 
 
 def curves_of(pool: Pool) -> Curves | None:
-    """None unless the pool looks like a table: few of its columns have more than two values."""
+    """Return None unless the pool looks like a table, in which few columns have more than two values."""
 
     def fit() -> dict[str, Array]:
         sample = pool.scaling(pool.rows(pool.sample(SAMPLE)))

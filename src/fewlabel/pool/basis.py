@@ -13,8 +13,8 @@ from fewlabel.pool.scaling import Scaling
 class Basis:
     scaling: Scaling
     centre: Floats
-    projection: Floats | None = None  # cuts very wide features to their main directions, to bound later costs
-    landmarks: Floats | None = None  # narrow tables gain kernel features: their classes are seldom linearly separable
+    projection: Floats | None = None  # It cuts very wide features to their main directions, to bound later costs.
+    landmarks: Floats | None = None  # Narrow tables gain kernel features, since a plane seldom splits their classes.
     kernel_map: Floats | None = None
     kernel_centre: Floats | None = None
 
@@ -26,7 +26,7 @@ class Basis:
 
             directions = randomized_svd(scaled, min(recipe.WIDE // 2, len(scaled)), random_state=0)[2]
             basis, scaled = replace(basis, projection=directions.T), scaled @ directions.T
-        elif sample.shape[1] < recipe.NARROW:
+        elif sample.shape[1] < recipe.LANDMARKS_UNDER:
             landmarks = scaled[np.random.default_rng(0).permutation(len(scaled))[: recipe.LANDMARKS]]
             values, vectors = np.linalg.eigh(_kernel(landmarks, landmarks).astype(np.float64))
             nystrom = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)
@@ -37,7 +37,7 @@ class Basis:
         return replace(basis, centre=_on_sphere(scaled).mean(axis=0))
 
     def __call__(self, features: Floats) -> tuple[Floats, Floats]:
-        """The item's direction, for finding neighbours, and its plain view, for linear models."""
+        """Return the item's direction, for finding neighbours, and its plain coordinates, for linear models."""
         rows = self.scaling(features)
         if self.projection is not None:
             rows = rows @ self.projection
