@@ -11,7 +11,6 @@ import numpy as np
 from common import geometric_mean, on_all_cores, print_header, print_row
 
 from fewlabel import Learner, recipe
-from fewlabel.pool import Pool
 from fewlabel.study.data import load_labelled
 from fewlabel.study.simulation import learning_curve, saving
 
