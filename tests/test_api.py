@@ -1,8 +1,10 @@
+import csv
 import io
 import time
 
 import httpx
 import pytest
+from conftest import blobs, read_csv
 from PIL import Image
 
 from fewlabel import Project
@@ -146,3 +148,29 @@ def test_labelling_goes_on_and_says_why_when_the_items_cannot_be_encoded(picture
             time.sleep(0.05)
         assert "relocate" in problem
         assert client.get("api/export").text.count("person") == 1
+
+
+def downloaded(client):
+    return list(csv.DictReader(io.StringIO(client.get("api/export").text)))
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_download_equals_an_export_however_the_answers_came(tmp_path, task):
+    X, y = blobs(150, spread=1)
+    project = Project.create(tmp_path / "p", X, task=task)
+    with Server(project.folder, port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+        for item in range(25):
+            act(client, f"t{item}", ids=[str(item)], labels=[str(y[item])])
+            server.live.project.trainer.update()
+        Project(project.folder).export(tmp_path / "export.csv")
+        assert downloaded(client) == read_csv(tmp_path / "export.csv")
+
+
+def test_the_download_has_the_items_that_another_process_encoded(tmp_path, table, monkeypatch):
+    monkeypatch.setattr("fewlabel.web.live.Live._encode", lambda self: time.sleep(0.05))
+    project = Project.create(tmp_path / "p", table[0], encode=False)
+    project.tell(range(12), table[1][:12])
+    with Server(project.folder, port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+        assert sum(bool(row["label"]) for row in downloaded(client)) == 12
+        project.encoding.finish()
+        assert all(row["label"] for row in downloaded(client))

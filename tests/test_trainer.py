@@ -1,5 +1,6 @@
 """The trainer takes answers one action at a time, and must end where a trainer that reads the whole log does."""
 
+import shutil
 import threading
 
 import numpy as np
@@ -8,6 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fewlabel import FewlabelError, Learner, Project
+from fewlabel.encoders.hub import ModelFiles
+from fewlabel.goals.open_ended import OpenEnded
 from fewlabel.store import State
 
 ITEMS = st.lists(st.integers(0, 23), min_size=1, max_size=5, unique=True)
@@ -97,3 +100,22 @@ def test_threads_may_share_one_project(taught, table):
     assert np.mean(np.array(exported) == table[1]) > 0.95
     assert sorted(lesson(taught)[0]) == list(range(60))
     assert lesson(taught) == lesson(Project(taught.folder))
+
+
+def test_an_open_project_follows_an_encoder_that_was_relocated(tmp_path, texts, text_model):
+    shutil.copytree(ModelFiles(text_model.spec).require("tokenizer.json").parent, tmp_path / "old")
+    Project.create(tmp_path / "p", list(texts), encoder=tmp_path / "old")
+    opened = Project(tmp_path / "p")
+    (tmp_path / "old").rename(tmp_path / "new")
+    Project(tmp_path / "p").relocate(encoder=str(tmp_path / "new"))
+    opened.tell([0, 40], ["food", "sport"])
+    assert all(row["label"] for row in opened.export())
+
+
+def test_a_goal_may_hand_out_fewer_items_than_were_asked_for(taught):
+    class FewAtOnce(OpenEnded):
+        def next_items(self, trainer, count):
+            return trainer.pick(min(count, 5))
+
+    taught.goal = FewAtOnce("", None)
+    assert len(taught.ask(30)) == 5

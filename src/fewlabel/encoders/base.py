@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Floats
 
-# A spec is all that is needed to load the very same encoder again, as plain values. It holds at least `width`.
+# A spec is all that is needed to load the very same encoder again, as plain values. It includes `name` and `width`.
 Spec = dict[str, Any]
 
 

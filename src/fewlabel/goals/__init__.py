@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
+from fewlabel.errors import FewlabelError, listing
 from fewlabel.goals.base import Goal
 from fewlabel.goals.open_ended import OpenEnded
 
@@ -16,8 +17,7 @@ GOALS = {
 
 
 def goal_in(settings: Mapping[str, Any]) -> Goal:
-    for name, place in GOALS.items():
-        if settings.get(name) is not None:
-            goal: Goal = resolve_name(place)(name, settings[name])
-            return goal
-    return OpenEnded("", None)
+    names = [name for name in GOALS if settings.get(name) is not None]
+    if len(names) > 1:
+        raise FewlabelError(f"A project has one goal, so choose among {listing(names)}.")
+    return resolve_name(GOALS[names[0]])(names[0], settings[names[0]]) if names else OpenEnded("", None)

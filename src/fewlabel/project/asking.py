@@ -31,7 +31,10 @@ def choose(goal: Goal, trainer: Trainer, count: int, who: str) -> list[int]:
     last_picks = None
     # Another process may claim some of the picks first.
     while len(chosen) < count and (picks := goal.next_items(trainer, count - len(chosen))) != last_picks:
-        chosen += trainer.file.handouts.hand_out(picks, who, goal.how, HOLD_SECONDS, count - len(chosen))
+        granted = trainer.file.handouts.hand_out(picks, who, goal.how, HOLD_SECONDS, count - len(chosen))
+        chosen += granted
+        if granted == picks:
+            break
         last_picks = picks
     if not chosen and (report := goal.report(trainer.file)):
         log.info(report["sentence"])

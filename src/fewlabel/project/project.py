@@ -166,8 +166,7 @@ class Project:
         if source is not None:
             self.medium.relocate(self.file, read(source), edited)
         if encoder is not None:
-            self.encoding.view = View.loaded(self.medium, self.encoding.view.spec | {"name": encoder})
-            self.file.configure(encoder=self.encoding.view.spec)
+            self.file.configure(encoder=self.medium.load_encoder(self.encoding.view.spec | {"name": encoder}).spec)
 
     def positions(self, ids: Iterable[object]) -> list[int]:
         return find_positions(self.file, as_list(ids))

@@ -25,7 +25,7 @@ class Task(ABC):
     name: str
 
     noun: ClassVar[str]  # What a project predicts, for messages.
-    has_classes: ClassVar[bool]
+    has_classes: ClassVar[bool]  # If it has, its predictions have the fields `code` and `confidence`.
     heads: ClassVar[str]  # A key of `HEADS`.
     predictions: ClassVar[type[Predictions]]
     vote_kind: ClassVar[Literal["label", "number"]]  # The log ties a vote of the kind "label" to a class.
@@ -93,7 +93,7 @@ class Task(ABC):
 
     @abstractmethod
     def findings(self, audit: Audit, classes: list[str | None], sample: Sample, loss: Interval, risk: float) -> Report:
-        """Report on an audit, with at least a `measure`, its `estimate`, `low` and `high`, and `by_class`."""
+        """Report a `measure`, its `estimate`, `low` and `high`, `by_class`, and as `largest_error` any scale but 1."""
 
     @abstractmethod
     def describe(self, findings: Report, evidence: str) -> str:

@@ -19,7 +19,7 @@ class Predictions(ABC):
     classes: list[str]
 
     fields: ClassVar[dict[str, type]]
-    columns: ClassVar[tuple[str, ...]]  # The columns that an export adds after the id.
+    columns: ClassVar[tuple[str, ...]]  # What an export adds after the id. All must be in `tables.added.EXPORTED`.
 
     @classmethod
     def blank(cls, count: int, classes: list[str]) -> Self:

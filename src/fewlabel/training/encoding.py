@@ -19,10 +19,21 @@ class Encoding:
     """One thread may encode while others read the pool. `refusal` is the error message if the project has no model."""
 
     def __init__(self, file: ProjectFile, view: View, refusal: str | None = None) -> None:
-        self._file, self.view, self._refusal = file, view, refusal
+        self._file, self._view, self._refusal = file, view, refusal
         self._lock = threading.RLock()
         self._cache: FeatureCache | None = None
         self._pool: Pool | None = None
+
+    @property
+    def view(self) -> View:
+        """The view as the project has it now, since another process may have relocated its encoder."""
+        if (spec := self._file.setting("encoder")) != self._view.spec:
+            self._view = View(self._view.medium, spec)
+        return self._view
+
+    @view.setter
+    def view(self, view: View) -> None:
+        self._view = view
 
     @property
     def cache(self) -> FeatureCache:
@@ -78,6 +89,7 @@ class Encoding:
         """Return the items that are encoded so far. With `may_lag`, a growing pool is rebuilt only when it doubles."""
         with self._lock:
             cache = self.cache
+            cache.refresh()
             ready, known = cache.readable.sum(), self._pool.present.sum() if self._pool else 0
             if not ready:
                 raise FewlabelError("None of the project's items can be read.")

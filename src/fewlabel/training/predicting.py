@@ -40,7 +40,9 @@ def _label_copies(file: ProjectFile, predictions: Predictions) -> None:
         label, agreeing = given[digest].most_common(1)[0]
         if label in codes and item < len(predictions):
             total = given[digest].total()
-            predictions.rows[item] = codes[label], 1 if agreeing == total else _chance(agreeing, total, len(codes))
+            row = predictions.rows[item]
+            row["code"] = codes[label]
+            row["confidence"] = 1 if agreeing == total else _chance(agreeing, total, len(codes))
 
 
 def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, predictions: Predictions) -> None:

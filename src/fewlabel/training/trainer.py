@@ -59,21 +59,20 @@ class Trainer:
         return self.encoding.pool(may_lag)
 
     def snapshot(self) -> Snapshot:
-        """Fit to every answer, and to every item that is encoded."""
-        self.pool()
-        if not (snapshot := self.update()):
-            raise NeedsLabelsError(f"The model needs {self.file.task.least_labels}. Label some more items first.")
-        return snapshot
-
-    def update(self) -> Snapshot | None:
-        """Fit to every answer, on a pool that may lag behind the encoding. There is no fit until two labels differ."""
+        """Fit to every answer and every encoded item, with no warm start, so that all processes get the same model."""
         with self._lock:
+            self.pool()
             learner = self._catch_up()
             if not learner.examples.is_varied:
-                return None
-            head, model, classes = learner.fitted_head(), learner.model, list(map(str, learner.model_classes))
-            pool, examples = learner.pool, learner.examples
-            return Snapshot(self._revision, learner.task, pool, examples, head, model, classes, self._class_names)
+                raise NeedsLabelsError(f"The model needs {learner.task.least_labels}. Label some more items first.")
+            head, _ = learner.task.method(*map(self.file.setting, ("head", "strategy", "seed")))
+            return self._publish(learner, head.fit(learner.pool, learner.examples), head)
+
+    def update(self) -> Snapshot | None:
+        """Refit quickly, on a pool that may lag behind the encoding. There is no fit until two labels differ."""
+        with self._lock:
+            learner = self._catch_up()
+            return self._publish(learner, learner.model, learner.fitted_head()) if learner.examples.is_varied else None
 
     def pick(self, count: int) -> list[int]:
         """Choose the items whose labels would teach the most, among those that are not out already."""
@@ -83,6 +82,10 @@ class Trainer:
             idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out())
             learner.hold([item for item in idle if learner.pool.has(item)])
             return list(learner.ask(count).tolist())
+
+    def _publish(self, learner: Learner, model: Model, head: Head) -> Snapshot:
+        classes, pool, examples = list(map(str, learner.model_classes)), learner.pool, learner.examples
+        return Snapshot(self._revision, learner.task, pool, examples, head, model, classes, self._class_names)
 
     def _catch_up(self) -> Learner:
         """Tell the learner the new answers. It starts again only if an earlier answer or a class has changed."""

@@ -93,7 +93,7 @@ export function labelView(root, { mode = "strategy", on }) {
   function nothingLeft() {
     if (!queue.loaded) return h(".empty", {}, h("p", {}, isAudit ? "Drawing a random sample…" : "Loading…"));
     if (queue.problem) return empty(isAudit ? "No audit just now" : "No item just now", queue.problem);
-    if (session.state.ending) return empty(...session.state.ending);
+    if (session.state.ending && !isAudit) return empty(...session.state.ending);
     const done = session.state.advice.next === "stop" && !session.state.handed_out;
     return empty(done ? "Every item has an answer" : "Nothing is free just now", h("a", { href: "#progress" }, "See the progress and download the labels"));
   }
@@ -129,7 +129,7 @@ export function labelView(root, { mode = "strategy", on }) {
   let trained = session.state.trained;
   on(session.changes, "state", () => {
     guide();
-    if (session.state.ending) (queue.cards = []), show();
+    if (session.state.ending && !isAudit) (queue.cards = []), show();
     if (trained !== session.state.trained) queue.refill(); // for fresh suggestions
     trained = session.state.trained;
   });
