@@ -64,7 +64,7 @@ def text_model():
     from fewlabel.encoders.text import TextEncoder
 
     try:
-        return TextEncoder({})
+        return TextEncoder({"name": "Xenova/all-MiniLM-L6-v2"})
     except FewlabelError as error:
         need(str(error))
 

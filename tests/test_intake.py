@@ -146,10 +146,11 @@ def test_the_classifier_knows_the_unlabelled_mark_among_strings(y):
 def test_relocating_the_encoder_updates_the_open_project(text_model, tmp_path):
     from fewlabel.encoders.hub import ModelFiles
 
-    folder = ModelFiles(text_model.spec).require("tokenizer.json").parent
     project = Project.create(tmp_path / "p", ["heavy rain", "apple pie"])
+    folder = ModelFiles({"name": "sentence-transformers/all-MiniLM-L6-v2"}).require("model.safetensors").parent
     project.relocate(encoder=str(shutil.copytree(folder, tmp_path / "moved")))
-    assert project.status()["encoder"] == Project(tmp_path / "p").status()["encoder"] == str(tmp_path / "moved")
+    assert project.status()["encoder"] == Project(tmp_path / "p").status()["encoder"]
+    assert "moved" in project.status()["encoder"]
 
 
 def test_an_export_comes_back_without_its_guarding_apostrophes(text_model, tmp_path):

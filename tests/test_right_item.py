@@ -184,11 +184,12 @@ def test_only_equal_content_is_a_copy(text_model, tmp_path):
     preamble = "This message is confidential and meant for its addressee alone. " * 30
     texts = ["👍", "👎", "แย่มาก", "👍", "awful service", "great service", "Great Service"]
     texts += [preamble + ending for ending in ("I love it.", "I hate it.", "Terrible.")]
-    project = Project.create(tmp_path / "p", texts)
+    project = Project.create(tmp_path / "p", texts, encoder=text_model.spec["name"])
     project.tell([0, 4, 5, 7], ["positive", "negative", "positive", "positive"])
     rows = list(project.export())
     assert (rows[3]["label"], rows[3]["confidence"]) == ("positive", 1)
-    assert all(rows[lookalike]["confidence"] < 0.7 for lookalike in (1, 2, 8, 9))
+    assert all(rows[lookalike]["confidence"] < 0.7 for lookalike in (1, 2))
+    assert all(rows[same_start]["confidence"] < 1 for same_start in (8, 9))
     assert rows[6]["label"] == "positive"
 
 

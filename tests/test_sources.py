@@ -163,8 +163,9 @@ NUMBERS, GROUPS, NAMES = (
 @pytest.mark.parametrize(
     ("source", "kind", "columns"),
     [
-        (table(note=SENTENCES, split=GROUPS, stars=NUMBERS), "text", ["note"]),
-        (table(Text=SENTENCES, subject=SENTENCES), "text", ["Text"]),
+        (table(note=SENTENCES, split=GROUPS, stars=NUMBERS), "mixed", ["note", "split", "stars"]),
+        (table(Text=SENTENCES, subject=SENTENCES), "text", ["Text", "subject"]),
+        (table(name=NAMES, age=NUMBERS), "mixed", ["name", "age"]),
         (table(word=[f"w{chr(97 + i)}x" * 2 for i in range(30)]), "text", ["word"]),
         (table(customerID=NUMBERS, age=NUMBERS, sex=GROUPS, Label=GROUPS), "table", ["age", "sex"]),
         (table(n=[str(i) for i in range(30)], age=NUMBERS, empty=[""] * 30), "table", ["age"]),
@@ -175,8 +176,8 @@ def test_the_layout_is_worked_out(source, kind, columns):
     assert (layout.kind, layout.columns) == (kind, columns)
 
 
-@pytest.mark.parametrize("source", [table(one=SENTENCES, two=SENTENCES), table(name=NAMES, age=NUMBERS)])
-def test_an_unclear_layout_names_the_flag(source):
+def test_a_table_with_nothing_to_learn_from_names_the_flag():
+    source = table(id=NUMBERS, label=GROUPS)
     with pytest.raises(FewlabelError, match="--text"):
         choose_layout(source)
 

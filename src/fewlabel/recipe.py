@@ -56,3 +56,18 @@ EARLY_ITEMS = 30  # Among these, a cluster beyond a wide empty stretch comes fir
 WIDE_STRETCH = 2.5
 FIRST_ITEMS, FIRST_SPREAD = 12, 3  # The first picks also favour distance from the others, to this power.
 DOUBT_SHARPNESS = 0.86  # A factor on the logits from which the doubt is computed.
+
+# Several views (heads/views.py, pool/blocks.py).
+JOINED_WIDTH = 384  # The views are joined, and cut to this many principal components.
+JOINED_WEIGHTS = (0.1, 0.35, 0.45)  # These take the place of PRIOR_WEIGHTS.
+VIEW_WEIGHT, COLUMNS_WEIGHT = 0.15, 0.3  # The prior weights of each view's own layer, and of the part for tables.
+VIEW_PENALTY, VIEW_BIAS = 1 / 35, 0.1
+
+# The views of a new project (encoders/). A model has its name, the layers that it gives, and each layer's share.
+ENGLISH_MODELS = (("intfloat/e5-small-v2", (8, 10, 12), 0.8), ("sentence-transformers/all-MiniLM-L6-v2", (6,), 0.7))
+MULTILINGUAL_MODEL = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", (10, 12), 1.1)
+WORDS_SHARE, PICTURE_SHARE, COLUMNS_SHARE = 0.8, 3.0, 1.0
+LEAST_FOREIGN, MOST_FOREIGN = 0.04, 0.6  # Between these shares of texts in other languages, all the models serve.
+PIECE_TOKENS = 128  # A longer text is read in pieces.
+VOCABULARY = (2048, 8192)  # The fewest and the most terms in the view of words.
+VOCABULARY_PER_TERM = 4  # Between those, the vocabulary is this many times as large as one text's.

@@ -1,7 +1,6 @@
 """A table of answers: which of its columns are ours, and whether each row is the item that its id names."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,6 +10,8 @@ from fewlabel.media import medium_of
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, EXPORTED, OURS, THEIRS, added_column, bare_name
+
+COMPARED_ROWS = 200
 
 
 class Difference(NamedTuple):
@@ -28,14 +29,7 @@ class Rows:
         self.layout = self._medium.layout
         self.own = file.items.columns()
         self._ours = {name: added_column(source, name, self.own) for name in EXPORTED}
-        # A list of mistakes or disagreements renames an item's column that is named like one of those that it adds.
-        # Such a list has only the columns that the model reads, whereas an export has them all.
-        reserved = {*DOUBT_COLUMNS, DISAGREEMENT, *EXPORTED, "path"}
-        others = [name for name in self.own if name not in self.layout.columns and bare_name(name) not in reserved]
-        theirs = self.own if self._ours["label_source"] or any(map(source.find, others)) else self.layout.columns
-        for name in (*DOUBT_COLUMNS, DISAGREEMENT):
-            is_theirs = name in map(fold, theirs) and not source.find(THEIRS + name)
-            self._ours[name] = None if is_theirs else source.find(name)
+        self._ours |= {name: source.find(name) for name in (*DOUBT_COLUMNS, DISAGREEMENT)}
         self._id_column = self._ours["id"] or source.find(self.layout.id or "id") or source.require("id")
         self._refuse_task_numbers(source)
         self.source = self._with_ids(source)
@@ -45,6 +39,17 @@ class Rows:
             self.positions = find_positions(file, ids, is_plain_text=source.is_plain_text, fits=fits)
         except FewlabelError as error:
             raise FewlabelError(f"{error}{self._own_id_advice()}") from error
+        self._ours |= dict.fromkeys(filter(self._is_theirs, (*DOUBT_COLUMNS, DISAGREEMENT)))
+        self._carried = self._carried_columns()
+
+    def _is_theirs(self, name: str) -> bool:
+        """The items may have a column that is named like one that a list of questions adds. Its cells tell which."""
+        own, column = next((one for one in self.own if fold(one) == name), None), self._ours[name]
+        if not own or not column or self.source.find(THEIRS + name):
+            return False
+        pairs = zip(self._file.items.at(self.positions[:COMPARED_ROWS]), self.source.cells(column), strict=False)
+        is_shown = bool(self._ours["label_source"]) or own in self.layout.columns
+        return is_shown or all(could_become(item.cells.get(own), cell) for item, cell in pairs)
 
     def column(self, name: str) -> str | None:
         return self._ours[name]
@@ -65,7 +70,8 @@ class Rows:
     def check(self, answered: Collection[int]) -> list[Difference]:
         """Refuse a table whose answers may be for other items. Return the harmless differences from the items."""
         differences = list(self._differences())
-        wrong = [one for one in differences if one.column in self._identifying]
+        identifying = self._identifying
+        wrong = [one for one in differences if one.column in identifying]
         is_mostly_wrong = 2 * len({one.row for one in wrong}) > len(self.positions)
         if first := next((one for one in wrong if is_mostly_wrong or one.row in answered), None):
             ours = first.item.cells.get(first.column, self._medium.as_text(first.item))
@@ -103,7 +109,7 @@ class Rows:
         carried = {name: column for name, column in found.items() if column is not None and column not in taken}
         return {name: self.source.columns.index(column) for name, column in carried.items()}
 
-    @cached_property
+    @property
     def _identifying(self) -> set[str]:
         """The columns that say which item a row is: what the model reads or, failing that, any but labels."""
         content = set(self._medium.shown_columns)

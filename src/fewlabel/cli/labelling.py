@@ -25,6 +25,7 @@ def label(
     project: common.NewProject = None,
     text: common.Text = None,
     columns: common.Columns = None,
+    image: common.Image = None,
     id: common.Id = None,
     label: common.LabelColumn = None,
     classes: common.Classes = None,
@@ -39,7 +40,7 @@ def label(
     """Open the labelling page, making the project first if need be."""
     options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
     encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
-    serve(fewlabel.Project.for_source(source, project, **options, **encoding).folder, host, port, browser)
+    serve(fewlabel.Project.for_source(source, project, image=image, **options, **encoding).folder, host, port, browser)
 
 
 @commands.command()

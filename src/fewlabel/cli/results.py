@@ -34,6 +34,9 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     rows = [[name, count, _range(audit["by_class"].get(name))] for name, count in report["labels_by_class"].items()]
     if rows:
         show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
+    if len(views := report["views"]) > 1:
+        shares = (name if share is None else f"{name} ({share:.0%})" for name, share in views.items())
+        show(f"The model relies on {', '.join(shares)}.")
     if report["audit"]:
         show(wording.audit_sentence(opened.task, audit))
     if opened.task.has_classes and opened.goal.has_model:

@@ -20,6 +20,7 @@ def init(
     source: common.SourcePath,
     text: common.Text = None,
     columns: common.Columns = None,
+    image: common.Image = None,
     id: common.Id = None,
     label: common.LabelColumn = None,
     classes: common.Classes = None,
@@ -34,8 +35,8 @@ def init(
     ray: common.Ray = None,
 ) -> None:
     """Make a project from a file or a folder of images."""
-    options: dict[str, Any] = {"text": names(text), "columns": names(columns), "id": id, "label": label}
-    options |= {"classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
+    options: dict[str, Any] = {"text": names(text), "columns": names(columns), "image": image, "id": id}
+    options |= {"label": label, "classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
     made = fewlabel.Project.create(project, source, **options, head=head, strategy=strategy, seed=seed, who=who)
     say(f"{project} is ready, with {made.status()['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")
 
@@ -95,3 +96,17 @@ def relocate(
     """Say where a moved source or encoder is now."""
     fewlabel.Project(project).relocate(source, encoder=encoder, edited=edited)
     say("Done." if source or encoder else "Nothing to do: give a SOURCE or --encoder.")
+
+
+@commands.command()
+def reencode(
+    project: common.ProjectPath,
+    encoder: common.EncoderName = None,
+    image_side: common.ImageSide = None,
+    device: common.Device = None,
+    ray: common.Ray = None,
+) -> None:
+    """Make new features, with another encoder or today's default. The labels stay."""
+    opened = fewlabel.Project(project)
+    opened.reencode(encoder, image_side=image_side)
+    say(f"{project} now learns from {opened.status()['encoder']}. Its labels are as they were.")

@@ -19,6 +19,7 @@ def simulate(
     label: Annotated[str | None, Option(metavar="COL", help="The column of true labels.")] = None,
     text: common.Text = None,
     columns: common.Columns = None,
+    image: common.Image = None,
     id: common.Id = None,
     encoder: common.EncoderName = None,
     task: common.Task = "classification",
@@ -37,7 +38,8 @@ def simulate(
 
     check_figure_path(plot)
     methods = simulation.parse_methods(names(strategies) if strategies else None, head, task)
-    data = load_labelled(source, label, task, text=names(text), columns=names(columns), id=id, encoder=encoder)
+    chosen = {"text": names(text), "columns": names(columns), "image": image, "id": id}
+    data = load_labelled(source, label, task, encoder=encoder, **chosen)
     curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
     curves.plot(plot, source.name)
     savings = {name: curves.saving(name, reference) for name in methods}

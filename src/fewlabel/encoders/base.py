@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats
+from fewlabel.pool.blocks import Block
 
 # A spec is all that is needed to load the very same encoder again, as plain values. It includes `name` and `width`.
 Spec = dict[str, Any]
@@ -23,9 +24,26 @@ class Encoder(ABC):
     def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
         """Return one row per item, filled with NaN where there is nothing to read. `origin` is the source's path."""
 
+    @property
+    def title(self) -> str:
+        return Path(self.spec["name"]).name
+
+    def blocks(self, share: float) -> list[Block]:
+        count = len(self.spec.get("layers", ())) or 1
+        return [Block(self.title, self.spec["width"] // count, share)] * count
+
+    def stand_in(self) -> Floats:
+        """Return the features for an item that lacks the part which this encoder reads."""
+        return np.zeros(self.spec["width"], np.float32)
+
     def rows(self, vectors: Sequence[Floats | None]) -> Floats:
         features = np.full((len(vectors), self.spec["width"]), np.nan, np.float32)
         for row, vector in enumerate(vectors):
             if vector is not None:
                 features[row] = vector
         return features
+
+
+def blocks_of(spec: Spec) -> list[Block]:
+    """Return the views that an encoder's features consist of. There are none if they are all one."""
+    return [Block(*block) for block in spec.get("blocks", ())]

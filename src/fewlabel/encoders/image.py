@@ -1,6 +1,5 @@
 """An image encoder, DINOv2 by default. It runs in 8 bits on ONNX Runtime, or through transformers."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from fewlabel.tables.images import open_image
 DEFAULT_MODEL = "facebook/dinov2-small"
 SIDE, QUICK_SIDE = 224, 210
 SIDES = range(28, 1025)
-CROP = 0.875
+CROP = 0.875  # Projects of release 0.2.0 see only the middle of each picture.
 DEVICE_BATCH, CPU_BATCH = 64, 4
 
 
@@ -31,10 +30,12 @@ class ImageEncoder(Encoder):
         files = ModelFiles({"name": DEFAULT_MODEL} | spec)
         if spec.get("side", SIDE) not in SIDES:
             raise FewlabelError(f"--image-side must be from {SIDES[0]} to {SIDES[-1]} pixels, not {spec['side']}.")
-        config = json.loads(files.require("config.json").read_bytes())
-        preprocessing = json.loads(files.require("preprocessor_config.json").read_bytes())
+        config = files.json(files.first("config.json"))
+        preprocessing = files.json(files.first("preprocessor_config.json"))
         weights = files.require(pytorch.WEIGHTS)
-        self.spec = files.pin(weights)
+        self.spec = spec | files.pin([pytorch.WEIGHTS])
+        if "sha256" not in spec:
+            self.spec["reads_all"] = True
         self._mean = np.array(preprocessing["image_mean"], np.float32) * 255
         self._spread = np.array(preprocessing["image_std"], np.float32) * 255
         if "sha256" not in spec and dinov2.is_supported(config, weights) and not pytorch.has_gpu():
@@ -46,6 +47,9 @@ class ImageEncoder(Encoder):
             self.spec["width"] = config["hidden_size"]
         else:
             self._model = pytorch.TorchModel(weights.parent, self._forward)
+            if not self._model.has_pooler and not self.spec.get("reads_all"):
+                problem = f"{files.name} has no weights for its pooler, so this project's features were random."
+                raise FewlabelError(f"{problem} Run `fewlabel reencode PROJECT --encoder {files.name}`.")
             self.batch_size = 16 * DEVICE_BATCH if self._model.device else 4 * CPU_BATCH
             self.spec["width"] = self._model([np.zeros((side, side, 3), np.uint8)], 1).shape[1]
 
@@ -59,21 +63,30 @@ class ImageEncoder(Encoder):
         vectors = iter(self._model(readable, DEVICE_BATCH if self._model.device else CPU_BATCH) if readable else ())
         return self.rows([None if square is None else next(vectors) for square in squares])
 
+    def stand_in(self) -> Floats:
+        grey = np.full((self.spec["side"], self.spec["side"], 3), 128, np.uint8)
+        return np.asarray(self._model([grey], 1)[0]) if self._model else self._from_square(grey)
+
     def _square(self, path: Path) -> Array | None:
         from PIL.Image import Resampling
 
         side = self.spec["side"]
         if (image := open_image(path, round(side / CROP))) is None:
             return None
+        if self.spec.get("reads_all"):
+            return np.asarray(image.resize((side, side), Resampling.BICUBIC))
         half, x, y = CROP * min(image.size) / 2, image.width / 2, image.height / 2
         return np.asarray(image.resize((side, side), Resampling.BICUBIC, (x - half, y - half, x + half, y + half)))
 
     def _vector(self, path: Path) -> Floats | None:
-        if (square := self._square(path)) is None:
-            return None
+        return None if (square := self._square(path)) is None else self._from_square(square)
+
+    def _from_square(self, square: Array) -> Floats:
         return np.ravel(self._session.run(None, {"pixels": (square - self._mean) / self._spread})[0])
 
     def _forward(self, model: Any, squares: Any) -> Any:
         pixels = squares.float()
         pixels = (pixels - pixels.new_tensor(self._mean)) / pixels.new_tensor(self._spread)
-        return getattr(model, "vision_model", model)(pixel_values=pixels.permute(0, 3, 1, 2)).pooler_output.flatten(1)
+        output = getattr(model, "vision_model", model)(pixel_values=pixels.permute(0, 3, 1, 2))
+        has_pooler = self._model and self._model.has_pooler
+        return output.pooler_output.flatten(1) if has_pooler else output.last_hidden_state[:, 0]

@@ -11,6 +11,7 @@ from fewlabel.arrays import Floats
 from fewlabel.compute import on_all_cores
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.blocks import Block
 from fewlabel.tables import Layout
 from fewlabel.tables.encoding import Columns, TableTransform
 from fewlabel.tables.features import NO_ROW, open_features
@@ -32,6 +33,20 @@ class TableEncoder(Encoder):
         return self._transform(_columns(self._layout, contents))
 
 
+class ColumnsBeside(TableEncoder):
+    """Columns beside a text or a picture. The last feature is 1, and so tells an item with columns from `stand_in`."""
+
+    def __init__(self, spec: Spec, layout: Layout) -> None:
+        super().__init__(spec, layout)
+        self.spec |= {"name": "columns", "width": self.spec["width"] + 1}
+
+    def blocks(self, share: float) -> list[Block]:
+        return [Block(self.title, self.spec["width"], share, is_table=True)]
+
+    def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
+        return np.hstack([super().encode(contents, origin), np.ones((len(contents), 1), np.float32)])
+
+
 def _columns(layout: Layout, contents: Sequence[Any]) -> Columns:
     columns = zip(layout.columns, zip(*contents, strict=True), strict=True)
     return {name: np.array(values, float if name in layout.numeric else object) for name, values in columns}
@@ -43,8 +58,8 @@ class PixelEncoder(Encoder):
     batch_size = 512
     side = 12
 
-    def __init__(self) -> None:
-        self.spec = {"name": "pixels", "width": 3 * self.side**2}
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec | {"name": "pixels", "width": 3 * self.side**2}
 
     def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
         def pixels(name: str) -> Floats | None:

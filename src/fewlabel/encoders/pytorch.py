@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats
 from fewlabel.compute import device, to_device, to_host
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, listing
 
 WEIGHTS = "model.safetensors"
 
@@ -32,8 +32,18 @@ class TorchModel:
             ) from error
         transformers.logging.disable_progress_bar()
         self.device, self._forward = device(), forward
-        model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True).float()
-        self._model = model.eval().to(self.device or "cpu")
+        transformers.logging.set_verbosity_error()
+        try:
+            model, loading = transformers.AutoModel.from_pretrained(
+                folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            )
+        except (ValueError, OSError, RuntimeError) as error:
+            raise FewlabelError(f"Could not load the model in {folder}: {str(error).splitlines()[0]}") from error
+        # Transformers fills in random numbers for weights that the file lacks. Only the pooler can be done without.
+        if missing := sorted(name for name in loading["missing_keys"] if not name.startswith("pooler.")):
+            raise FewlabelError(f"The model in {folder} lacks the weights {listing(missing, 3)}. Choose another.")
+        self.has_pooler = not loading["missing_keys"]
+        self._model = model.float().eval().to(self.device or "cpu")
 
     def __call__(self, inputs: Sequence[Array], batch_size: int) -> Floats:
         """Pad every batch to one shape, since rounding depends on the shape and copies must get equal features."""

@@ -25,7 +25,7 @@ from fewlabel.tables.added import unguarded
 from fewlabel.tasks import task_named
 from fewlabel.tasks.base import Task
 
-MODEL_FORMAT = 2  # Format 1 is the same, except that it has no part for tables.
+MODEL_FORMAT = 3  # Format 2 has no parts for several views, and format 1 has none for tables either.
 
 
 @dataclass
@@ -52,8 +52,9 @@ class Predictor:
             raise FewlabelError(message) from error
         if about["format"] > MODEL_FORMAT:
             raise FewlabelError(f"{path} was saved by a newer fewlabel. Upgrade to use it.")
-        spec = about["encoder"] | ({"name": encoder} if encoder else {})
-        view = View.loaded(medium_for(Layout(**about["layout"])), spec)
+        medium, spec = medium_for(Layout(**about["layout"])), about["encoder"]
+        loaded = medium.relocated(spec, str(encoder)) if encoder else medium.load_encoder(spec)
+        view = View(medium, loaded.spec, loaded)
         # Models of release 0.2.0 do not name their task.
         task = about.get("task", "classification" if about["readout"]["classes"] else "regression")
         return cls(view, task_named(task), rebuild(SAVED_MODELS[about["model"]], arrays), **about["readout"])
@@ -81,7 +82,7 @@ class Predictor:
         id_column = medium.layout.id and source.find(medium.layout.id)
         ids, predictions = medium.ids(source, id_column), self.task.predictions.blank(len(contents), self.classes)
         starts = range(0, len(contents), step)
-        jobs = ((contents[start : start + step], source.path and source.path.resolve()) for start in starts)
+        jobs = ((contents[start : start + step], medium.origin_path(source)) for start in starts)
         batches = self.view.encode(jobs, then=partial(_records, self.task, self.model, self.calibration))
         with progress("Predicting", len(contents)) as advance:
             for start, records in zip(starts, batches, strict=True):

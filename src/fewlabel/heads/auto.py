@@ -1,8 +1,8 @@
 """The default head: two dense layers and a mixture that learn from the unlabelled items too, and a part for tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
 from fewlabel.heads.mixture import commonness, fit_mixture, pool_precision
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
+from fewlabel.heads.views import ViewLayers, fit_view_layers
 from fewlabel.pool import Pool, chunks, digest
 from fewlabel.pool.geometry import Coordinates, Embedding, geometry_of
 from fewlabel.pool.locator import Locator
@@ -29,13 +30,16 @@ class Parts:
     joint: Dense
     mixture: Dense
     columns: Columnwise | None = None
+    views: ViewLayers | None = None
 
     def logits(self, features: Floats, coordinates: Coordinates) -> Floats:
         """Return every part's logits, in the shape (parts, classes, items)."""
         plain, joint = coordinates
         each = [self.plain.logits(plain), self.joint.logits(joint), self.mixture.logits(plain)]
+        if self.views:
+            each += self.views.logits(features)
         if self.columns:
-            each.append(self.columns.logits(features))
+            each.append(self.columns.logits(features, plain))
         stacked: Floats = library(plain).stack([part.T for part in each])
         return stacked
 
@@ -45,19 +49,25 @@ class Stack(Model):
     embedding: Embedding
     parts: Parts
     weights: Floats
+    weights_without_columns: Floats | None = None  # For an item that comes with its text alone.
     # These are the supervised parts' logits on the working set. Unlike the mixture's, they stay unsure far from any
     # label, which makes them the better guide to what to ask.
     beliefs: Floats | None = field(default=None, metadata={"stored": False})
 
     @property
     def work(self) -> int:
-        return self.embedding.work + 2 * self.parts.plain.work + self.parts.joint.work
+        views = self.parts.views.weights.size if self.parts.views else 0
+        return self.embedding.work + 2 * self.parts.plain.work + self.parts.joint.work + views
 
     def predict(self, features: Floats) -> Floats:
         return self._predict(features, self.embedding(features))
 
     def _predict(self, features: Floats, coordinates: Coordinates) -> Floats:
-        return softmax(library(self.weights).tensordot(self.weights, self.parts.logits(features, coordinates), 1).T)
+        xp, each = library(self.weights), self.parts.logits(features, coordinates)
+        logits = xp.tensordot(self.weights, each, 1)
+        if self.weights_without_columns is not None:
+            logits = xp.where(features[:, -1] > 0, logits, xp.tensordot(self.weights_without_columns, each[:-1], 1))
+        return softmax(logits.T)
 
     def doubt(self, pool: Pool, working_set: Ints) -> Floats:
         if self.beliefs is None:
@@ -86,8 +96,14 @@ class AutoHead(Head):
 
     def fit(self, pool: Pool, examples: Examples) -> Stack:
         coordinates = self._locate(pool, examples)
-        self._last_weights = self._weights(pool, examples, coordinates)
-        return self._fit_stack(pool, examples, coordinates, self._last_weights)
+        prior = np.array(_prior_weights(pool), np.float32)
+        forecasts, answers = self._replay(pool, examples, coordinates, prior)
+        self._last_weights = stack_weights(forecasts, answers, prior)
+        stack = self._fit_stack(pool, examples, coordinates, self._last_weights)
+        if not any(block.is_table for block in pool.blocks):
+            return stack
+        fallback = stack_weights([forecast[:-1] for forecast in forecasts], answers, prior[:-1])
+        return replace(stack, weights_without_columns=fallback)
 
     def refit(self, pool: Pool, examples: Examples) -> Stack:
         return copy(self)._fit_stack(pool, examples, self._locate(pool, examples), self._last_weights)
@@ -97,14 +113,15 @@ class AutoHead(Head):
             self._locator = Locator(pool)
         return self._locator.of_examples(examples.ids, examples.features)
 
-    def _weights(self, pool: Pool, examples: Examples, coordinates: Coordinates) -> Floats:
+    def _replay(
+        self, pool: Pool, examples: Examples, coordinates: Coordinates, prior: Floats
+    ) -> tuple[list[Floats], list[Ints]]:
         """Replay the answers: a fit at each checkpoint forecasts the answers up to the next one.
 
         The weights thus depend on the answers and their order alone, and the fits can be cached.
         """
         forecasts: list[Floats] = []
         answers: list[Ints] = []
-        prior = np.array(recipe.TABLE_WEIGHTS if curves_of(pool) else recipe.PRIOR_WEIGHTS, np.float32)
 
         def fit_at(count: int) -> dict[str, Array]:
             weights = stack_weights(forecasts, answers, prior)
@@ -120,7 +137,7 @@ class AutoHead(Head):
             places = Coordinates(coordinates.plain[later], coordinates.joint[later])
             forecasts.append(parts.logits(examples.features[later], places))
             answers.append(examples.targets[later])
-        return stack_weights(forecasts, answers, prior)
+        return forecasts, answers
 
     def _fit_stack(self, pool: Pool, examples: Examples, coordinates: Coordinates, weights: Floats) -> Stack:
         geometry, targets, last = geometry_of(pool), examples.targets, self._last
@@ -131,17 +148,31 @@ class AutoHead(Head):
         plain = fit(labelled.plain, penalty=recipe.PLAIN_PENALTY, bias_feature=recipe.PLAIN_BIAS, start=start)
         fit = partial(fit, penalty=recipe.JOINT_PENALTY, importance=balance / balance.mean())
         joint = fit(labelled.joint, bias_feature=recipe.JOINT_BIAS, start=last.joint if last else None)
-        columns = fit_columnwise(curves, examples.features, targets) if (curves := curves_of(pool)) else None
-        shares = (weights / (weights.sum() - weights[2])).tolist()
-        beliefs = plain.scaled(shares[0]).logits(geometry.plain)
-        beliefs += joint.scaled(shares[1]).logits(geometry.joint)
-        if columns:
-            beliefs += shares[3] * columns.logits(pool.rows(geometry.ids))
+        columns = views = None
+        shares = weights / (weights.sum() - weights[2])
+        beliefs = plain.scaled(float(shares[0])).logits(geometry.plain)
+        beliefs += joint.scaled(float(shares[1])).logits(geometry.joint)
+        if pool.blocks:
+            views = fit_view_layers(
+                pool, examples.features, targets, balance / balance.mean(), last.views if last else None
+            )
+            beliefs += pool.map(views.blended(shares[3:][: len(views.biases)]).logits, geometry.ids)
+        if curves := curves_of(pool):
+            columns = fit_columnwise(curves, examples.features, targets, labelled.plain if pool.blocks else None)
+            table = pool.features[:, -len(columns.metric) :][geometry.ids].astype(np.float32)
+            beliefs += float(shares[-1]) * columns.logits(table, geometry.plain)
         precision = pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry.plain)})["matrix"]
         slots = geometry.slots(pool, examples.ids)
         mixture = fit_mixture(geometry.plain, precision, beliefs, labelled.plain, targets, slots)
-        self._last = Parts(plain, joint, mixture, columns)
-        return Stack(geometry.embedding, self._last, weights, beliefs)
+        self._last = Parts(plain, joint, mixture, columns, views)
+        return Stack(geometry.embedding, self._last, weights, beliefs=beliefs)
+
+
+def _prior_weights(pool: Pool) -> Sequence[float]:
+    if not pool.blocks:
+        return recipe.TABLE_WEIGHTS if curves_of(pool) else recipe.PRIOR_WEIGHTS
+    own = [recipe.COLUMNS_WEIGHT if block.is_table else recipe.VIEW_WEIGHT for block in pool.blocks]
+    return [*recipe.JOINED_WEIGHTS, *own]
 
 
 def _checkpoints(count: int) -> Iterator[tuple[int, int]]:

@@ -41,38 +41,49 @@ class Columnwise:
     metric: Floats
     centres: Floats
     layer: Dense
+    beside: Dense | None = None  # If there are other views, this is the same layer's part for the plain coordinates.
 
-    def logits(self, features: Floats) -> Floats:
-        curves = self.curves(features)
+    def logits(self, features: Floats, plain: Floats) -> Floats:
+        curves = self.curves(features[:, -len(self.metric) :])
         likeness = _kernel(curves[:, : len(self.metric)] * self.metric, self.centres)
-        return self.layer.logits(side_by_side(curves, likeness))
+        logits = self.layer.logits(side_by_side(curves, likeness))
+        return logits + self.beside.logits(plain) if self.beside else logits
 
 
 def curves_of(pool: Pool) -> Curves | None:
     """Return None unless the pool looks like a table, in which few columns have more than two values."""
 
+    table = next((block for block in pool.blocks if block.is_table), None)
+    width = table.width if table else pool.width
+
     def fit() -> dict[str, Array]:
-        sample = pool.scaling(pool.rows(pool.sample(SAMPLE)))
+        rows = pool.rows(pool.sample(SAMPLE))[:, -width:]
+        scaling = Scaling.fit(rows) if table else pool.scaling
+        sample = scaling(rows)
         graded = np.flatnonzero((np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0) > 1)
         if len(graded) >= recipe.NARROW:
-            return {"graded": graded}
+            if not table:
+                return {"graded": graded}
+            graded = graded[:0]
         columns = np.tile(graded, len(recipe.KNOTS))
         knots = np.quantile(sample, recipe.KNOTS, axis=0)[:, graded].ravel().astype(np.float32)
         slopes = 1 / (recipe.STEP_WIDTH * sample.std(axis=0)[columns] + 1e-12)
         means = np.tanh((sample[:, columns] - knots) * slopes).mean(axis=0)
-        return flatten(Curves(pool.scaling, columns, knots, slopes, means))
+        return flatten(Curves(scaling, columns, knots, slopes, means))
 
-    arrays = pool.cache.get("curves", fit) if pool.width <= recipe.WIDEST_TABLE else {}
+    arrays = pool.cache.get("curves", fit) if table or (not pool.blocks and width <= recipe.WIDEST_TABLE) else {}
     return rebuild(Curves, arrays) if "knots" in arrays else None
 
 
-def fit_columnwise(curves: Curves, features: Floats, targets: Ints) -> Columnwise:
+def fit_columnwise(curves: Curves, features: Floats, targets: Ints, plain: Floats | None = None) -> Columnwise:
     """A column's relevance is the size of its weights. Fitting again with it stretched is a group lasso's step."""
-    inputs, width = curves(features), features.shape[1]
+    width = len(curves.scaling.mean)
+    inputs, others = curves(features[:, -width:]), features[:, :0] if plain is None else plain
     owners = np.r_[np.arange(width), curves.columns]
 
     def relevance(stretch: Floats) -> Floats:
-        weights = fit_dense(inputs * stretch[owners], targets, recipe.COLUMNS_PENALTY, tolerance=TOLERANCE).weights
+        joined = side_by_side(inputs * stretch[owners], others)
+        weights = fit_dense(joined, targets, recipe.COLUMNS_PENALTY, tolerance=TOLERANCE).weights[: len(owners)]
         sizes = stretch * np.sqrt(np.bincount(owners, squared_lengths(weights))) + 1e-12
         return np.asarray(sizes / np.sqrt(np.mean(sizes**2)), np.float32)
 
@@ -83,11 +94,12 @@ def fit_columnwise(curves: Curves, features: Floats, targets: Ints) -> Columnwis
     centres = places[np.random.default_rng(0).permutation(len(places))[: recipe.COLUMNS_CENTRES]]
     gram = _kernel(centres, centres).astype(np.float64) + JITTER * np.eye(len(centres))
     nystrom = np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
-    joined = side_by_side(inputs * stretch[owners], _kernel(places, centres) @ nystrom)
+    joined = side_by_side(inputs * stretch[owners], _kernel(places, centres) @ nystrom, others)
     layer = fit_dense(joined, targets, recipe.COLUMNS_PENALTY, tolerance=TOLERANCE)
-    on_curves, on_kernel = np.split(layer.weights, [len(owners)])
+    on_curves, on_kernel, on_others = np.split(layer.weights, [len(owners), len(owners) + len(centres)])
     weights = np.vstack([on_curves * stretch[owners, None], nystrom @ on_kernel])
-    return Columnwise(curves, metric, centres, Dense(weights, layer.bias))
+    beside = None if plain is None else Dense(on_others, 0 * layer.bias)
+    return Columnwise(curves, metric, centres, Dense(weights, layer.bias), beside)
 
 
 def _kernel(rows: Floats, centres: Floats) -> Floats:

@@ -49,6 +49,11 @@ class Dense(Model):
         weights = self.weights * scaling.factor[:, None]
         return Dense(weights, self.bias - scaling.mean @ weights)
 
+    def before(self, scaling: Scaling) -> "Dense":
+        """Undo `after`."""
+        weights = self.weights / np.where(scaling.factor > 0, scaling.factor, 1)[:, None]
+        return Dense(weights, self.bias + scaling.mean @ self.weights)
+
 
 @dataclass
 class SoftmaxHead(Head):

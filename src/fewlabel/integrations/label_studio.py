@@ -27,6 +27,8 @@ def configuration(project: Project) -> str:
     shown, choices = label_studio.SHOWN, label_studio.CHOICES
     form = project.medium.shown_as
     item = f'<{form.capitalize()} name="{shown}" value="${form}"/>'
+    if form == "image" and project.medium.layout.columns:
+        item += '<Text name="beside" value="$text"/>'
     if project.task.control == "number":
         return f'<View>{item}<Number name="{choices}" toName="{shown}"/></View>'
     if len(project.classes) < 2:
@@ -47,7 +49,7 @@ def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
         if medium.shown_as == "image":
             picture = base64.b64encode(medium.as_jpeg(project.file, item, PICTURE_SIDE) or b"").decode()
             data |= {"image": f"data:image/jpeg;base64,{picture}", label_studio.PICTURE: picture_mark(item.digest)}
-        else:
+        if medium.shown_as == "text" or medium.layout.columns:
             data["text"] = medium.as_text(item)
         tasks.append(label_studio.task(data, question.get("suggestion")))
     return tasks

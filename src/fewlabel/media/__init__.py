@@ -15,6 +15,8 @@ MEDIA = {
     "features": "fewlabel.media.features:Features",
     "text": "fewlabel.media.text:Text",
     "table": "fewlabel.media.columns:Columns",
+    "mixed": "fewlabel.media.mixed:Mixed",
+    "mixed with images": "fewlabel.media.picture_rows:PictureRows",
 }
 
 
@@ -30,7 +32,7 @@ def medium_of(file: ProjectFile) -> Medium:
 def choose_medium(choice: ColumnChoice) -> Medium:
     for kind, name in MEDIA.items():
         medium: type[Medium] = resolve_name(name)
-        if type(choice.source) is medium.source_type and (columns := medium.claim(choice)) is not None:
-            return medium(Layout(kind, columns, medium.numeric(choice, columns), choice.id, choice.label))
+        if type(choice.source) is medium.source_type and (fields := medium.claim(choice)) is not None:
+            return medium(Layout(kind, id=choice.id, label=choice.label, **fields))
     problem = f"Found nothing to learn from in {choice.source.name}, whose columns are {listing(choice.source.columns)}"
     raise FewlabelError(f"{problem}. Pass --text COLUMN or --columns A,B.")

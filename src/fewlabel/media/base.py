@@ -13,6 +13,7 @@ from fewlabel.store import Arrival, Item, Origin, ProjectFile
 from fewlabel.store.digests import text_digest
 from fewlabel.store.origins import paths_of
 from fewlabel.tables import Cell, ColumnChoice, Layout, Source, as_text
+from fewlabel.tables.layout import is_about_labels
 
 LONGEST_SHOWN = 20_000
 
@@ -42,13 +43,9 @@ class Medium(ABC):
     # Finding the items in a source.
 
     @classmethod
-    def claim(cls, choice: ColumnChoice) -> list[str] | None:
-        """Return the columns to learn from, or None if the source's items are of another medium."""
-        return []
-
-    @classmethod
-    def numeric(cls, choice: ColumnChoice, columns: list[str]) -> list[str]:
-        return []
+    def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
+        """Return the layout's fields for the columns to learn from, or None if the items are of another medium."""
+        return {}
 
     @abstractmethod
     def __str__(self) -> str:
@@ -73,9 +70,13 @@ class Medium(ABC):
     @abstractmethod
     def load_encoder(self, spec: Spec) -> Encoder: ...
 
-    def new_encoder(self, source: Source, contents: Sequence[Any], options: Spec) -> Encoder:
-        """`options` holds what the user asked for, such as a model's name."""
+    def new_encoder(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> Encoder:
+        """`options` holds what the user asked for, such as a model's name. `origin` is the source's path."""
         return self.load_encoder(options)
+
+    def relocated(self, spec: Spec, name: str) -> Encoder:
+        """Load the same encoder, with its model from another folder."""
+        return self.load_encoder(spec | {"name": name})
 
     def refuse_options(self, options: Spec) -> None:
         if options:
@@ -115,6 +116,10 @@ class Medium(ABC):
 
     # Following the files that stay outside the project.
 
+    def origin_path(self, source: Source) -> Path | None:
+        """Say where the encoder finds the files of a source that is not in a project."""
+        return source.path and source.path.resolve()
+
     def locate(self, file: ProjectFile, origin: Origin) -> Path | None:
         """Say where the encoder finds a source's files, if it needs them."""
         return None
@@ -145,6 +150,17 @@ class Medium(ABC):
     def shown_columns(self) -> list[str]:
         """The columns that show an item in a list of questions."""
         return self.layout.columns
+
+    @property
+    def side_columns(self) -> list[str]:
+        """Those of the shown columns that only go with an item's text or picture."""
+        return []
+
+    def other_columns(self, file: ProjectFile) -> list[str]:
+        """The columns that the model does not read, but that may help a person to decide."""
+        left_out = {*self.shown_columns, self.layout.id, self.layout.label}
+        own = file.items.columns() if self.source_type.is_table else []
+        return [name for name in own if name not in left_out and not is_about_labels(name)]
 
     def shown_cells(self, file: ProjectFile, item: Item) -> list[Cell]:
         return [item.cells.get(column) for column in self.shown_columns]

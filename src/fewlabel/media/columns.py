@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from fewlabel.encoders.base import Encoder, Spec
@@ -15,12 +16,9 @@ from fewlabel.tables.numbers import read_numbers, tidy
 
 class Columns(Medium):
     @classmethod
-    def claim(cls, choice: ColumnChoice) -> list[str] | None:
-        return choice.columns or [name for name, sort in choice.sorts.items() if sort != "names"] or None
-
-    @classmethod
-    def numeric(cls, choice: ColumnChoice, columns: list[str]) -> list[str]:
-        return [name for name in columns if choice.sorts[name] in ("numbers", "counter")]
+    def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
+        text, table, image = choice.parts
+        return {"columns": table, "numeric": choice.numeric(table)} if table and not text and not image else None
 
     def __str__(self) -> str:
         numeric = self.layout.numeric
@@ -39,6 +37,6 @@ class Columns(Medium):
     def load_encoder(self, spec: Spec) -> Encoder:
         return TableEncoder(spec, self.layout)
 
-    def new_encoder(self, source: Source, contents: Sequence[Any], options: Spec) -> Encoder:
+    def new_encoder(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> Encoder:
         self.refuse_options(options)
         return TableEncoder.fit(self.layout, contents)

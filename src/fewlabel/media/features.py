@@ -30,9 +30,9 @@ class Features(Medium):
     def load_encoder(self, spec: Spec) -> Encoder:
         return ReadyMade(spec)
 
-    def new_encoder(self, source: Source, contents: Sequence[Any], options: Spec) -> Encoder:
+    def new_encoder(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> Encoder:
         self.refuse_options(options)
-        return ReadyMade({"width": open_features(Path(source.path or "")).shape[1]})
+        return ReadyMade({"width": open_features(Path(origin or "")).shape[1]})
 
     def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
         return map(Arrival, ids, source.rows, contents, feature_digests(Path(source.path or "")))

@@ -38,7 +38,7 @@ class Pictures(Medium):
         return super().ids(source, column) if column else source.texts("path")
 
     def load_encoder(self, spec: Spec) -> Encoder:
-        return PixelEncoder() if spec.get("name") == "pixels" else ImageEncoder(spec)
+        return PixelEncoder(spec) if spec.get("name") == "pixels" else ImageEncoder(spec)
 
     def report_unreadable(self, ids: Iterable[str]) -> None:
         if broken := list(ids):
@@ -79,17 +79,14 @@ class Pictures(Medium):
         return locate(origin, file.folder, Path.is_dir)
 
     def notice_changes(self, file: ProjectFile, positions: Iterable[int] | None = None) -> int:
-        return replacements.notice_changes(file, file.items.digested() if positions is None else positions)
+        return replacements.notice_changes(file, self, file.items.digested() if positions is None else positions)
 
     def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
         """If `edited`, a picture need only look the same."""
         moved = [] if source.is_table else _closest_folder(file, source, edited)
         advice = " If it holds the same pictures, resized or saved again, pass --edited."
         self._move(file, [origin for origin, _ in moved], source, "" if edited or source.is_table else advice)
-        positions = [position for _, span in moved for position in span]
-        replacements.notice_changes(file, positions, quietly=edited)
-        if edited:
-            replacements.keep_labels(file, positions)
+        replacements.follow(file, self, [position for _, span in moved for position in span], edited)
 
     @property
     def shown_columns(self) -> list[str]:

@@ -6,38 +6,45 @@ from pathlib import Path
 
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError, StorageError, counted
+from fewlabel.media.base import Medium
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
-from fewlabel.store.digests import file_digest, file_stamp
+from fewlabel.store.digests import file_stamp, picture_digest
 from fewlabel.store.items import MISSING, MOVED, Picture
-from fewlabel.store.origins import locate
 from fewlabel.tables.images import look_alike, thumbnail
 
 AUTHOR = "fewlabel"
 
 
-def notice_changes(file: ProjectFile, positions: Iterable[int], quietly: bool = False) -> int:
+def notice_changes(file: ProjectFile, medium: Medium, positions: Iterable[int], quietly: bool = False) -> int:
     """Bring the project up to date with the files of these items, and return how many pictures were replaced."""
-    changes = _read_changes(file, positions)
+    changes = _read_changes(file, medium, positions)
     if not any(_is_replaced(*change) for change in changes):
         with suppress(StorageError):  # A read-only project reads those files again the next time.
             _record(file, [new for _, new in changes], quietly)
         return 0
     # Pictures may have swapped their names, which only shows when all of them are looked at together.
     others = set(file.items.digested()) - {new.position for _, new in changes}
-    changes += _read_changes(file, others)
+    changes += _read_changes(file, medium, others)
     labelled = file.log.state().effective()
     replaced = _record(file, [new for _, new in changes], quietly)
     if not quietly and (named := [item for item in replaced if item in labelled]):
         log.warning(
             f"{counted(len(named), 'labelled picture')} changed: {file.items.listed(sorted(named))}. "
             "Each label stays with the picture that it was given for. If they were only resized or saved again, run: "
-            f"fewlabel relocate {file.folder} FOLDER --edited"
+            f"fewlabel relocate {file.folder} SOURCE --edited"
         )
     return len(replaced)
 
 
-def keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
+def follow(file: ProjectFile, medium: Medium, positions: Sequence[int], edited: bool) -> None:
+    """Look at pictures whose folder has moved. If `edited`, one that still looks the same keeps its labels."""
+    notice_changes(file, medium, positions, quietly=edited)
+    if edited:
+        _keep_labels(file, positions)
+
+
+def _keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
     """Give each picture the labels of the ones that it replaced, as far back as those look like it."""
     with file.log.changing():
         state = file.log.state()
@@ -56,23 +63,23 @@ def keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
     log.info(f"Edited pictures got back {counted(kept, 'label')}.{others if after.set_aside else ''}")
 
 
-def _read_changes(file: ProjectFile, positions: Iterable[int]) -> list[tuple[Picture, Picture]]:
+def _read_changes(file: ProjectFile, medium: Medium, positions: Iterable[int]) -> list[tuple[Picture, Picture]]:
     """Each picture whose file has a new stamp, as it is known and as it is now."""
-    pictures, changed = file.items.pictures(positions), []
+    pictures, changed = [one for one in file.items.pictures(positions) if one.path], []
     if not pictures:
         return []
     for origin, span in file.items.spans():
         with suppress(FewlabelError):  # A folder that is out of reach says nothing about its pictures.
-            root = locate(origin, file.folder, Path.is_dir)
+            root = Path(medium.locate(file, origin) or "")
             stamped = ((one, file_stamp(root / one.path) or MISSING) for one in pictures if one.position in span)
             changed += [(one, root, stamp) for one, stamp in stamped if stamp != one.stamp]
     return on_all_cores(lambda change: (change[0], _read(*change)), changed)
 
 
 def _read(known: Picture, root: Path, stamp: str) -> Picture:
-    if (digest := file_digest(root / known.path)) is None:
+    if (digest := picture_digest(root / known.path, known.beside)) is None:
         return known._replace(stamp=MISSING)
-    small = known.thumbnail if digest == known.digest else thumbnail(root / known.path)
+    small = (digest == known.digest and known.thumbnail) or thumbnail(root / known.path)
     return known._replace(digest=digest, stamp=stamp, thumbnail=small)
 
 

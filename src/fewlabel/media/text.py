@@ -3,40 +3,62 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
+from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
 from fewlabel.encoders.base import Encoder, Spec
+from fewlabel.encoders.hub import has_weights
+from fewlabel.encoders.joined import Joined, Member
+from fewlabel.encoders.languages import default_members
 from fewlabel.encoders.text import TextEncoder
+from fewlabel.encoders.words import WordEncoder
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media.base import LONGEST_SHOWN, Medium
 from fewlabel.store import Item, ProjectFile
-from fewlabel.tables import Cell, ColumnChoice, Source, fold
+from fewlabel.tables import Cell, ColumnChoice, Source
 from fewlabel.terminal import TERMINAL_CODES
-
-TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
 
 
 class Text(Medium):
     copies_share_labels = True
 
     @classmethod
-    def claim(cls, choice: ColumnChoice) -> list[str] | None:
-        if choice.text or choice.columns:
-            return choice.text or None
-        column = _text_column(choice.sorts, choice.source)
-        return [column] if column else None
+    def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
+        text, table, image = choice.parts
+        return {"columns": text} if text and not table and not image else None
 
     def __str__(self) -> str:
         return f"text from the column {listing(self.layout.columns)}"
 
     def _contents(self, source: Source) -> Sequence[str]:
-        is_plain_list = source.columns == ["text"] and len(self.layout.columns) == 1
+        is_plain_list = source.columns == ["text"]
         columns = map(source.texts, source.columns if is_plain_list else self.layout.columns)
         joined = ("\n".join(filter(None, parts)) for parts in zip(*columns, strict=True))
         return [unicodedata.normalize("NFC", TERMINAL_CODES.sub("", text)) for text in joined]
 
     def load_encoder(self, spec: Spec) -> Encoder:
+        if "members" in spec:
+            members = [Member(self._load_member(one), one["reads"], one["share"]) for one in spec["members"]]
+            return Joined(members, spec)
         return TextEncoder(spec)
+
+    def _load_member(self, member: dict[str, Any]) -> Encoder:
+        return WordEncoder(member["spec"]) if "terms" in member["spec"] else TextEncoder(member["spec"])
+
+    def new_encoder(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> Encoder:
+        return TextEncoder(options) if "name" in options else Joined(default_members(contents))
+
+    def relocated(self, spec: Spec, name: str) -> Encoder:
+        """Among several models, the one that has moved is known by its checksum."""
+        if "members" not in spec:
+            return super().relocated(spec, name)
+        members = deepcopy(spec["members"])
+        for member in members:
+            if "sha256" in member["spec"] and has_weights(member["spec"] | {"name": name}):
+                member["spec"]["name"] = name
+                return self.load_encoder(spec | {"members": members})
+        raise FewlabelError(f"The weights of {name} are not the ones that the features were made with.")
 
     def class_contents(self, names: list[str]) -> dict[str, str]:
         return class_phrases(names)
@@ -60,23 +82,3 @@ def class_phrases(names: list[str]) -> dict[str, str]:
     """Write class names as plain words, such as "card arrival" for card_arrival. Codes like "3" or "B" say nothing."""
     phrases = {name: re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip() for name in names}
     return {name: phrase for name, phrase in phrases.items() if re.search(r"[^\W\d]{3}", phrase)}
-
-
-def _text_column(sorts: dict[str, str], source: Source) -> str | None:
-    """Choose the column that holds the text, given each column's sort. Return None if this is no table of texts."""
-    worded = [name for name, sort in sorts.items() if sort != "numbers"]
-    prose = [name for name in worded if "prose" in sorts[name]]
-    named = [name for name in worded if fold(name) == "text" or (fold(name) in TEXT_NAMES and prose in ([], [name]))]
-    if len(named) == 1 and (sorts[named[0]] != "categories" or fold(named[0]) == "text" or len(worded) == len(sorts)):
-        return named[0]
-    if len(sorts) == len(worded) == 1:
-        return worded[0]
-    names = [name for name in worded if sorts[name] == "names"]
-    if len(prose) == 1 and len(sorts) - len(worded) <= (2 if sorts[prose[0]] == "long prose" else 0):
-        return prose[0]
-    if candidates := prose or (names if len(worded) == len(sorts) else []):
-        others = [name for name in sorts if name not in candidates]
-        alternative = f"--columns {','.join(others[:6])} to use table columns" if others else "several with --text A,B"
-        problem = f"It is not clear what to learn from in {source.name}: {listing(candidates)} could be the text."
-        raise FewlabelError(f"{problem} Pass --text {candidates[0]!r}, or {alternative}.")
-    return None

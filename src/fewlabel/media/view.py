@@ -22,11 +22,6 @@ class View:
     def __init__(self, medium: Medium, spec: Spec, encoder: Encoder | None = None) -> None:
         self.medium, self.spec, self._encoder = medium, spec, encoder
 
-    @classmethod
-    def loaded(cls, medium: Medium, spec: Spec) -> "View":
-        encoder = medium.load_encoder(spec)
-        return cls(medium, encoder.spec, encoder)
-
     @property
     def encoder(self) -> Encoder:
         """The encoder is loaded on first use, since most commands find their features in the cache."""

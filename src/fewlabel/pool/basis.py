@@ -19,12 +19,13 @@ class Basis:
     kernel_centre: Floats | None = None
 
     @classmethod
-    def fit(cls, scaling: Scaling, sample: Floats) -> "Basis":
+    def fit(cls, scaling: Scaling, sample: Floats, is_joined: bool = False) -> "Basis":
         basis, scaled = cls(scaling, np.zeros(1, np.float32)), scaling(sample)
-        if sample.shape[1] > recipe.WIDE:
+        if sample.shape[1] > (recipe.JOINED_WIDTH if is_joined else recipe.WIDE):
             from sklearn.utils.extmath import randomized_svd
 
-            directions = randomized_svd(scaled, min(recipe.WIDE // 2, len(scaled)), random_state=0)[2]
+            count = min(recipe.JOINED_WIDTH if is_joined else recipe.WIDE // 2, len(scaled))
+            directions = randomized_svd(scaled, count, n_iter=2 if is_joined else "auto", random_state=0)[2]
             basis, scaled = replace(basis, projection=directions.T), scaled @ directions.T
         elif sample.shape[1] < recipe.LANDMARKS_UNDER:
             landmarks = scaled[np.random.default_rng(0).permutation(len(scaled))[: recipe.LANDMARKS]]

@@ -10,9 +10,11 @@ from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, largest, library, side_by_side, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
+from fewlabel.pool.blocks import slices
 from fewlabel.pool.cells import Cells
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.pool import Pool
+from fewlabel.pool.scaling import Scaling
 from fewlabel.records import flatten, rebuild
 
 WORKING_SET = 16_000
@@ -82,7 +84,7 @@ def geometry_of(pool: Pool) -> Geometry:
 def _survey(pool: Pool) -> Geometry:
     ids = _working_set(pool)
     features = pool.rows(ids)
-    basis = Basis.fit(pool.scaling, features)
+    basis = Basis.fit(_without_table(pool), features, is_joined=bool(pool.blocks))
     direction, plain = basis(features)
     whitening = _whitening(direction)
     anchors = unit(direction @ whitening)
@@ -97,6 +99,16 @@ def _survey(pool: Pool) -> Geometry:
     cells = Cells.fit(anchors, neighbours) if pool.distinct.sum() > 2 * WORKING_SET else None
     embedding = Embedding(basis, whitening, anchors, places, blended.mean(axis=0), cells)
     return Geometry(ids, embedding, plain, joint, neighbours, np.maximum(2 - 2 * similarities, 0), reach)
+
+
+def _without_table(pool: Pool) -> Scaling:
+    """Columns beside a text or a picture are often noise, so they have no say in which items are neighbours."""
+    factor, shares = pool.scaling.factor.copy(), [block.share for block in pool.blocks]
+    for block, part in zip(pool.blocks, slices(pool.blocks), strict=True):
+        if block.is_table:
+            factor[part] = 0
+            factor /= (1 - block.share / sum(shares)) ** 0.5
+    return Scaling(pool.scaling.mean, factor)
 
 
 def _working_set(pool: Pool) -> Ints:

@@ -1,6 +1,6 @@
 """A matrix of features that may be too large for memory, read in chunks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from mmap import mmap
 from pathlib import Path
@@ -12,6 +12,7 @@ from fewlabel.arrays import Array, Floats, Ints, Mask, library, scramble
 from fewlabel.compute import cluster_address, on_all_cores, spread
 from fewlabel.compute.devices import has_room, to_device
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.blocks import Block, joined_scaling
 from fewlabel.pool.cache import Cache
 from fewlabel.pool.scaling import Scaling
 
@@ -32,8 +33,11 @@ def row_hashes(features: Array) -> Array:
 class Pool:
     """The items that a learner may ask about. `present` marks the rows that count, if not all do."""
 
-    def __init__(self, features: Array, cache: Cache | None = None, present: Mask | None = None) -> None:
+    def __init__(
+        self, features: Array, cache: Cache | None = None, present: Mask | None = None, blocks: Sequence[Block] = ()
+    ) -> None:
         self.features = features
+        self.blocks = blocks  # There are none if all features come from one view.
         self.cache = cache or Cache()
         self.present = np.ones(len(features), bool) if present is None else present
         self._samples: dict[int, Ints] = {}
@@ -102,7 +106,8 @@ class Pool:
 
     @cached_property
     def scaling(self) -> Scaling:
-        arrays = self.cache.get("scaling", lambda: vars(Scaling.fit(self.rows(self.sample(SCALING_SAMPLE)))))
+        fit = partial(joined_scaling, self.blocks) if self.blocks else Scaling.fit
+        arrays = self.cache.get("scaling", lambda: vars(fit(self.rows(self.sample(SCALING_SAMPLE)))))
         return Scaling(**arrays)
 
     @cached_property

@@ -17,12 +17,13 @@ class Scaling:
     factor: Floats
 
     @classmethod
-    def fit(cls, sample: Floats) -> "Scaling":
+    def fit(cls, sample: Floats, may_standardise: bool = True) -> "Scaling":
         mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         centred = sample - mean
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(sample))
         varies = spread > 1e-7 * np.abs(mean)
-        factor = varies / np.where(varies, spread, 1) if _has_mixed_units(sample, spread) else varies.astype(float)
+        standardise = may_standardise and _has_mixed_units(sample, spread)
+        factor = varies / np.where(varies, spread, 1) if standardise else varies.astype(float)
         factor /= np.linalg.norm(spread * factor) or 1
         return cls(mean, factor.astype(np.float32))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from fewlabel.errors import StorageError
 from fewlabel.export.outputs import Outputs
 from fewlabel.export.table import Table
 from fewlabel.files import Place
-from fewlabel.goals import Goal
+from fewlabel.goals import Goal, goal_in
 from fewlabel.media import medium_of
+from fewlabel.media.telltales import telltale_columns
 from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
@@ -23,6 +25,8 @@ from fewlabel.tables.source import as_text, unique_names
 from fewlabel.training import Trainer
 from fewlabel.trust.held_out import likely_mistakes
 
+LISTED = (*DOUBT_COLUMNS, DISAGREEMENT)
+MOST_OTHER_COLUMNS = 50
 Extra = dict[str, Sequence[Any]]  # Columns that go beside the items, such as the model's suggestion.
 
 
@@ -71,13 +75,20 @@ def disputes(file: ProjectFile) -> tuple[list[int], Extra]:
 def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:
     """Make a table of each item's id, its content, any `extra` columns and an empty label. Record what went out."""
     file, medium = outputs.file, medium_of(outputs.file)
+    items = file.items.at(positions)
+    # A goal that reads columns of its own compares predictions, and the other columns may be more of those.
+    others = [] if goal_in(file.settings()).columns else medium.other_columns(file)
+    others = [name for name in others if bare_name(name) not in LISTED][:MOST_OTHER_COLUMNS]
+    hidden = telltale_columns(file, [*medium.side_columns, *others])
+    columns = [*medium.shown_columns, *others]
+    is_shown = [name not in hidden for name in columns]
     rows = [
-        [item.id, *medium.shown_cells(file, item), *(values[row] for values in extra.values()), None]
-        for row, item in enumerate(file.items.at(positions))
+        [item.id, *compress([*medium.shown_cells(file, item), *map(item.cells.get, others)], is_shown), *added, None]
+        for item, *added in zip(items, *extra.values(), strict=True)
     ]
     # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
     reserved = {"id", "label", "label_source", *extra}
-    names = [THEIRS + name if bare_name(name) in reserved else name for name in medium.shown_columns]
+    names = [THEIRS + name if bare_name(name) in reserved else name for name in compress(columns, is_shown)]
     suggested, number = map(as_text, extra.get("suggestion", [""] * len(positions))), None
     with suppress(StorageError):  # A read-only project can still list its likely mistakes.
         number = file.sheets.save_batch(file.log.revision, dict(zip(positions, suggested, strict=True)))

@@ -32,10 +32,10 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
     """Write a whole project or nothing, and return its encoder. Repeating the very same call is harmless."""
     task, layout = task_named(settings["task"]), medium.layout
     task.method(settings["head"], settings["strategy"])
-    settings = settings | {"layout": asdict(layout)}
     if (folder / FILE_NAME).exists():
         existing = ProjectFile(folder / FILE_NAME)
         is_same_source = existing.items.origins()[0].fingerprint == source.fingerprint()
+        is_same_source &= medium_of(existing).layout == layout
         if is_same_source and all(existing.setting(name) == value for name, value in settings.items()):
             return None
         raise FewlabelError(f"{folder} is already a project. Add items with `fewlabel add`, or choose another name.")
@@ -43,13 +43,15 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
         raise FewlabelError(f"{folder} exists and is not an empty folder. Choose another name for the project.")
     contents, ids = medium.contents(source), medium.ids(source, layout.id)
     _require_distinct(ids, source, layout.id)
-    encoder = medium.new_encoder(source, contents, settings[ENCODER_OPTIONS]) if goal_in(settings).has_model else None
+    options = settings[ENCODER_OPTIONS]
+    encoder = medium.new_encoder(source.path, contents, options) if goal_in(settings).has_model else None
     if any(clean_names(settings["classes"])) and not task.has_classes:
         raise FewlabelError(f"{task.name.capitalize()} predicts {task.noun}, so it takes no classes.")
     with _made_folder(folder), replacing(folder / FILE_NAME, exclusive=True) as draft:
         file = ProjectFile(draft, new=True)
         with file.log.changing():
-            file.configure(**settings, encoder=encoder.spec if encoder else {"name": "none"}, salt=secrets.randbits(48))
+            file.configure(**settings, layout=asdict(layout))
+            file.configure(encoder=encoder.spec if encoder else {"name": "none"}, salt=secrets.randbits(48))
             file.items.append(origin_of(source, 0, folder), medium.arrivals(source, ids, map(stored_json, contents)))
             if events := additions(file, settings["classes"]):
                 file.log.append(events, who)

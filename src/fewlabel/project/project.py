@@ -63,6 +63,7 @@ class Project:
         *,
         text: str | Sequence[str] = (),
         columns: str | Sequence[str] = (),
+        image: str | None = None,
         id: str | None = None,
         label: str | None = None,
         classes: Sequence[str] = (),
@@ -80,19 +81,18 @@ class Project:
         if unknown := goal_terms.keys() - GOALS.keys():
             raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
         text, columns, goal = as_list(text), as_list(columns), goal_in(goal_terms)
-        rows = unguarded(read(source, [*text, *columns, *goal.columns, *filter(None, (id, label))]))
+        rows = unguarded(read(source, [*text, *columns, *goal.columns, *filter(None, (image, id, label))]))
         rows = rows.without_blank_rows() if id else rows  # Without ids, dropping a row would renumber the rest.
         if encode:
             rows.drop_unreadable()
         classes = [*classes, *goal.prepare(rows)]
-        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, hidden=goal.columns))
+        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image))
         rows.report_notes()
         if goal.has_model:
             log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
-        options = {"name": encoder and str(encoder), "side": image_side}
         settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "classes": classes}
         settings |= {name: goal.terms if name == goal.name else None for name in GOALS}
-        settings[intake.ENCODER_OPTIONS] = {name: value for name, value in options.items() if value}
+        settings[intake.ENCODER_OPTIONS] = _encoder_options(encoder, image_side)
         loaded = intake.create(Path(path), rows, medium, settings, name_of(who))
         project = cls(path, who)
         if loaded:
@@ -166,7 +166,15 @@ class Project:
         if source is not None:
             self.medium.relocate(self.file, read(source), edited)
         if encoder is not None:
-            self.file.configure(encoder=self.medium.load_encoder(self.encoding.view.spec | {"name": encoder}).spec)
+            self.file.configure(encoder=self.medium.relocated(self.encoding.view.spec, str(encoder)).spec)
+
+    def reencode(self, encoder: str | None = None, *, image_side: int | None = None) -> None:
+        """Make new features with this encoder, or with today's default. The labels and the audits stay."""
+        self.goal.permit("model")
+        self._notice_all()
+        places = [self.medium.locate(self.file, origin) for origin in self.file.items.origins()]
+        contents = self.file.items.contents(list(range(len(self.file.items))))
+        self.encoding.replace(self.medium.new_encoder(places[0], contents, _encoder_options(encoder, image_side)))
 
     def positions(self, ids: Iterable[object]) -> list[int]:
         return find_positions(self.file, as_list(ids))
@@ -407,6 +415,10 @@ class Project:
         self._prepare_output(output)
         if again:
             self.file.handouts.release_from(self.who)
+
+
+def _encoder_options(name: str | None, side: int | None) -> dict[str, Any]:
+    return {key: value for key, value in {"name": name and str(name), "side": side}.items() if value}
 
 
 def default_folder(source: Path) -> Path:

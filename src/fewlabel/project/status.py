@@ -6,6 +6,7 @@ from fewlabel.auditing import findings
 from fewlabel.goals import Goal
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report
+from fewlabel.training.reliance import reliance
 
 
 def status_of(file: ProjectFile, goal: Goal) -> Report:
@@ -25,6 +26,7 @@ def status_of(file: ProjectFile, goal: Goal) -> Report:
         "kind": settings["layout"]["kind"],
         "columns": settings["layout"]["columns"],
         "encoder": settings["encoder"]["name"],
+        "views": reliance(file),
         "audit": findings.report(file),
     }
     if report := goal.report(file):

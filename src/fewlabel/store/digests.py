@@ -25,6 +25,11 @@ def file_digest(path: Path) -> bytes | None:
         return None
 
 
+def picture_digest(path: Path, beside: str) -> bytes | None:
+    digest = file_digest(path)
+    return text_digest(digest.hex() + beside) if digest and beside else digest
+
+
 def file_stamp(path: Path) -> str | None:
     """Return a text that changes whenever the file does, without reading the file."""
     try:

@@ -1,5 +1,6 @@
 """The cache of features: a float32 matrix that is filled in any order, with a checksum per row."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from fewlabel.arrays import Array, Floats, Ints, Mask, scramble
 from fewlabel.compute import on_all_cores
 from fewlabel.pool import Cache, Pool, chunks
+from fewlabel.pool.blocks import Block
 from fewlabel.pool.cache import digest
 
 
@@ -15,7 +17,7 @@ class FeatureCache:
 
     def __init__(self, folder: Path, item_count: int, width: int, salt: int, replaced: dict[int, int]) -> None:
         """`replaced` has a number for each item whose content has changed. It voids the row's earlier checksums."""
-        self._folder, self._salt, self.replaced = folder, salt, replaced
+        self.folder, self._salt, self.replaced = folder, salt, replaced
         self._versions = np.zeros(item_count, np.uint32)
         self._versions[list(replaced)] = list(replaced.values())
         self._matrix = self._map("features.f32", np.float32, (item_count, width))
@@ -42,10 +44,10 @@ class FeatureCache:
         self._write("checksums.u32", positions, self._checksum(positions, rows))
         self._mark(positions, rows, np.ones(len(positions), bool))
 
-    def pool(self) -> Pool:
+    def pool(self, blocks: Sequence[Block]) -> Pool:
         """Make a pool of the items that are readable so far. What is computed from a complete pool is kept on disk."""
-        cache = Cache(self._folder, digest(self._checksums)) if self.done.all() else Cache()
-        return Pool(self._matrix, cache, self.readable.copy())
+        cache = Cache(self.folder, digest(self._checksums)) if self.done.all() else Cache()
+        return Pool(self._matrix, cache, self.readable.copy(), blocks)
 
     def _mark(self, positions: Ints, rows: Floats, intact: Mask) -> None:
         self.readable[positions] = intact & ~np.isnan(rows[:, 0])
@@ -56,9 +58,9 @@ class FeatureCache:
         return np.asarray(np.maximum(sums + scramble(positions + self._salt).astype(np.uint32), np.uint32(1)))
 
     def _map(self, name: str, dtype: type, shape: tuple[int, int]) -> Array:
-        path, size = self._folder / name, 4 * shape[0] * shape[1]
+        path, size = self.folder / name, 4 * shape[0] * shape[1]
         if not path.exists() or path.stat().st_size < size:
-            self._folder.mkdir(exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             with path.open("ab") as file:
                 file.truncate(size)
         return np.asarray(np.memmap(path, dtype, "r", shape=shape))
@@ -66,7 +68,7 @@ class FeatureCache:
     def _write(self, name: str, positions: Ints, rows: Array) -> None:
         # Plain writes report a full disk as an error. Writes through the map would kill the process.
         breaks = np.flatnonzero(np.diff(positions) != 1) + 1
-        with (self._folder / name).open("r+b") as file:
+        with (self.folder / name).open("r+b") as file:
             for first, run in zip(positions[np.r_[0, breaks]], np.split(rows, breaks), strict=True):
                 file.seek(int(first) * rows[0].nbytes)
                 file.write(run.data)

@@ -41,6 +41,7 @@ class Picture(NamedTuple):
 
     position: int
     path: str
+    beside: str  # If the picture belongs to a row of a table, this is the rest of the row's content.
     digest: bytes | None
     stamp: str | None
     thumbnail: bytes | None
@@ -117,7 +118,7 @@ class Items:
     def pictures(self, positions: Iterable[int]) -> list[Picture]:
         query = f"SELECT position, content, digest, stamp, thumbnail FROM items WHERE position {IN_LIST}"
         rows = self._database.rows(query, json.dumps(list(positions)))
-        return [Picture(position, json.loads(path), *rest) for position, path, *rest in rows]
+        return [Picture(position, *picture_in(content), *rest) for position, content, *rest in rows]
 
     def save_pictures(self, pictures: Iterable[Picture]) -> None:
         rows = ((one.digest, one.stamp, one.thumbnail, one.position) for one in pictures)
@@ -193,3 +194,9 @@ class Items:
 def stored_json(value: Any) -> str:
     """Row numbers and empty rows come by the million, so they skip the encoder."""
     return str(value) if isinstance(value, int) or value == [] else storable(_to_json(value))
+
+
+def picture_in(stored_content: str) -> tuple[str, str]:
+    """Return the path of an item's picture, and whatever else its content has."""
+    content = json.loads(stored_content)
+    return (content, "") if isinstance(content, str) else (content.pop("image", ""), stored_json(content))

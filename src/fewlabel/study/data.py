@@ -1,5 +1,6 @@
 """Features and true labels from any fully labelled source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +11,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats
 from fewlabel.errors import FewlabelError
+from fewlabel.pool.blocks import Block
 from fewlabel.project import Project
 from fewlabel.tables.features import as_features
 from fewlabel.tasks import task_named
@@ -23,6 +25,7 @@ class LabelledData:
     test: Array | None = None  # A mask of the test rows, if the data comes with its own.
     names: Array | None = None  # The names of the classes, if the labels are class numbers.
     task: Task = field(default=task_named("classification"))
+    blocks: Sequence[Block] = ()
 
     def class_names(self) -> list[str]:
         present = np.unique(self.labels)
@@ -36,7 +39,7 @@ class LabelledData:
         return self[pool], self[test]
 
     def __getitem__(self, rows: Array) -> "LabelledData":
-        return LabelledData(self.features[rows], self.labels[rows], task=self.task)
+        return LabelledData(self.features[rows], self.labels[rows], task=self.task, blocks=self.blocks)
 
 
 def load_labelled(source: Path, label: str | None = None, task: str = "classification", **options: Any) -> LabelledData:
@@ -53,7 +56,7 @@ def load_labelled(source: Path, label: str | None = None, task: str = "classific
         known = np.array(list(filter(pool.has, answers)), int)
         project.close()
         labels = np.array([project.task.value(answers[item].label) for item in known])
-        return _checked(LabelledData(pool.rows(known), labels, task=project.task), source)
+        return _checked(LabelledData(pool.rows(known), labels, task=project.task, blocks=pool.blocks), source)
 
 
 def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:

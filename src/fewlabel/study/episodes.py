@@ -67,7 +67,7 @@ def run_episodes(
         for seed, rows in enumerate(results):
             rng = np.random.default_rng(seed)
             support, query = draw_episode(groups[rng.integers(len(groups))], rng)
-            pool, labels = Pool(data.features[support]), data.labels[support]
+            pool, labels = Pool(data.features[support], blocks=data.blocks), data.labels[support]
             test = data[query]
             _, root = _curve(Learner(pool, **next(iter(contenders.values()))), labels, test, first_share=1)
             targets = root[0] - np.array(POINTS) / 100

@@ -67,7 +67,7 @@ def simulate(
     with progress("Simulating", seeds * len(methods)) as advance:
         for seed in range(seeds):
             pool, test = data.split(seed)
-            shared = Pool(pool.features)  # The methods share a pool so that it is prepared only once.
+            shared = Pool(pool.features, blocks=pool.blocks)  # The methods share it, so that it is prepared only once.
             for name, options in methods.items():
                 runs[name][seed] = learning_curve(Learner(shared, seed=seed, **options), pool, test, counts)
                 advance(1)

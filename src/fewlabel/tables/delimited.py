@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.grid import SAMPLE, NumberedRow, table_in
-from fewlabel.tables.source import LONGEST_CELL, Source, read_text
+from fewlabel.tables.source import LONGEST_CELL, Source, fold, read_text
 
 SEPARATORS = "\t;,|"  # Of two that fit equally well, the earlier wins, as it is less likely to be part of a value.
 NO_SEPARATOR = "\x1f"
@@ -30,7 +30,9 @@ def read_delimited(path: Path, expected: Sequence[str]) -> Source:
 
 def read_lines(path: Path, expected: Sequence[str]) -> Source:
     lines = [line.rstrip("\n") for line in io.StringIO(read_text(path), newline=None)]
-    if len(expected) > 1 or (sum("\t" in line for line in lines[:SAMPLE]) > 0.9 * len(lines[:SAMPLE])):
+    first_cells = {fold(cell.strip(' "')) for line in lines[:SAMPLE] for cell in re.split("[,;|\t]", line)}
+    has_header = len(expected) > 1 and not first_cells.isdisjoint(map(fold, expected))
+    if has_header or (sum("\t" in line for line in lines[:SAMPLE]) > 0.9 * len(lines[:SAMPLE])):
         return read_delimited(path, expected)  # Spreadsheets save tab-separated tables as .txt.
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     return Source(["text"], [[lines[number - 1]] for number in numbers], path=path, lines=numbers)

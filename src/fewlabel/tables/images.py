@@ -17,6 +17,7 @@ SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", "
 SUFFIXES |= {".heic"}  # These cannot be decoded, but a person must be told that they were left out.
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "PPM")
 MOST_PIXELS = 170_000_000
+LIGHT_SHADE = 220
 THUMBNAIL_SIDE = 6
 THUMBNAIL_TOLERANCE = 3  # The mean difference, out of 255, that shrinking to a third and JPEG compression leave.
 
@@ -39,6 +40,11 @@ class PictureFolder(Source):
         if broken := [row[0] for row, fine in zip(self.rows, readable, strict=True) if not fine]:
             self.rows = list(compress(self.rows, readable))
             self.notes.append(unreadable_note(broken))
+
+
+def as_path(cell: str) -> str:
+    """A table that was made on Windows has backslashes in its paths."""
+    return cell.replace("\\", "/").replace("\0", "")
 
 
 def unreadable_note(names: list[str]) -> str:
@@ -72,7 +78,7 @@ def look_alike(one: bytes | None, other: bytes | None) -> bool:
 
 
 def open_image(path: Path, least_side: int) -> "Image | None":
-    """Open the picture as a person sees it: upright, in RGB, on white. A large JPEG is decoded at a reduced size."""
+    """Open the picture upright, in RGB, on a ground that shows it. A large JPEG is decoded at a reduced size."""
     from PIL import Image, ImageOps
 
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # We check MOST_PIXELS instead.
@@ -90,5 +96,13 @@ def open_image(path: Path, least_side: int) -> "Image | None":
         brightest = max(float(image.getextrema()[1]), 1e-9)  # type: ignore[arg-type]
         image = image.point(lambda value: value * (255 / brightest))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = image.convert("RGBA")
+        ground = "black" if _is_light(image) else "white"
+        image = Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
     return image.convert("RGB")
+
+
+def _is_light(image: "Image") -> bool:
+    """Say whether nearly all that is drawn is so light that it would vanish on white."""
+    shades = image.convert("L").histogram(mask=image.getchannel("A").point(lambda alpha: 255 * (alpha > 32)))
+    return sum(shades[LIGHT_SHADE:]) > 0.9 * sum(shades)

@@ -35,6 +35,11 @@ class Source:
         return self.path.name if self.path else "the data"
 
     @property
+    def folder(self) -> Path:
+        """The folder from which the paths in a table's cells start."""
+        return self.path.resolve().parent if self.path else Path.cwd()
+
+    @property
     def saved_at(self) -> float:
         return self.path.stat().st_mtime if self.path else time.time()
 

@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import tee
+from pathlib import Path
 
 import numpy as np
 
 from fewlabel.arrays import Ints, scramble
+from fewlabel.encoders.base import Encoder, Spec, blocks_of
 from fewlabel.errors import FewlabelError, counted
 from fewlabel.media.view import Job, View
 from fewlabel.pool import Pool, chunks
@@ -26,10 +29,11 @@ class Encoding:
 
     @property
     def view(self) -> View:
-        """The view as the project has it now, since another process may have relocated its encoder."""
-        if (spec := self._file.setting("encoder")) != self._view.spec:
-            self._view = View(self._view.medium, spec)
-        return self._view
+        """The view as the project has it now, since another process may have changed its encoder."""
+        with self._lock:
+            if (spec := self._file.setting("encoder")) != self._view.spec:
+                self._view = View(self._view.medium, spec)
+            return self._view
 
     @view.setter
     def view(self, view: View) -> None:
@@ -42,10 +46,23 @@ class Encoding:
         with self._lock:
             with self._file.log.reading() as state:
                 count, replaced = len(self._file.items), dict(state.replaced)
-            if self._cache is None or len(self._cache.done) != count or self._cache.replaced != replaced:
-                folder, salt = self._file.folder / "cache", self._file.setting("salt")
-                self._cache, self._pool = FeatureCache(folder, count, self.view.spec["width"], salt, replaced), None
-            return self._cache
+            spec, cache = self.view.spec, self._cache
+            folder = cache_folder(self._file, spec)
+            if cache is None or (len(cache.done), cache.replaced, cache.folder) != (count, replaced, folder):
+                cache = self._cache = FeatureCache(folder, count, spec["width"], self._file.setting("salt"), replaced)
+                self._pool = None
+            return cache
+
+    def replace(self, encoder: Encoder) -> None:
+        """Give the project other features. They get their own folder, since other processes may still use the old."""
+        old = cache_folder(self._file, self.view.spec)
+        encoder.spec["generation"] = self.view.spec.get("generation", 0) + 1
+        self._file.configure(encoder=encoder.spec)
+        self.view = View(self.view.medium, encoder.spec, encoder)
+        for path in old.glob("*.*"):
+            with suppress(OSError):
+                path.unlink()
+        self.finish()
 
     def finish(self) -> None:
         """Encode the items that have no features yet. An interrupted run loses one batch at most."""
@@ -60,9 +77,10 @@ class Encoding:
 
     def batches(self, shuffled: bool = False) -> Iterator[Ints]:
         """Encode one batch per step. In shuffled order, the items done at any moment are a fair sample of the pool."""
-        file, medium, cache, spans = self._file, self.view.medium, self.cache, self._file.items.spans()
         with self._lock:
+            cache, view = self.cache, self._view
             cache.refresh()
+        file, medium, spans = self._file, view.medium, self._file.items.spans()
         if not (waiting := np.flatnonzero(~cache.done)).size:
             return
         if shuffled:
@@ -70,7 +88,7 @@ class Encoding:
         ends = [span.stop for _, span in spans]
         unfinished = (origin for origin, span in spans if not cache.done[span.start : span.stop].all())
         places = {origin.start: medium.locate(file, origin) for origin in unfinished}
-        batches = map(np.sort, chunks(waiting, self.view.encoder.batch_size))
+        batches = map(np.sort, chunks(waiting, view.encoder.batch_size))
         # A job reads from one source, so a batch is split where a source ends.
         splits = (part for batch in batches for part in np.split(batch, np.searchsorted(batch, ends)))
         parts, for_jobs = tee(filter(len, splits))
@@ -80,7 +98,7 @@ class Encoding:
             start = max(start for start in places if start <= positions[0])
             return file.items.contents(positions.tolist()), places[start]
 
-        for part, features in zip(parts, self.view.encode(map(job, for_jobs)), strict=True):
+        for part, features in zip(parts, view.encode(map(job, for_jobs)), strict=True):
             with self._lock:
                 cache.store(part, features)
             yield part
@@ -95,5 +113,9 @@ class Encoding:
                 raise FewlabelError("None of the project's items can be read.")
             may_lag = may_lag and ready < 2 * known and not cache.done.all()
             if self._pool is None or (ready > known and not may_lag):
-                self._pool = cache.pool()
+                self._pool = cache.pool(blocks_of(self._view.spec))
             return self._pool
+
+
+def cache_folder(file: ProjectFile, spec: Spec) -> Path:
+    return file.folder / "cache" / str(spec.get("generation", ""))

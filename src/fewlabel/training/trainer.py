@@ -17,6 +17,7 @@ from fewlabel.store.votes import Vote
 from fewlabel.tasks.base import Task
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training.encoding import Encoding
+from fewlabel.training.reliance import note_reliance
 
 UNTAUGHT = -1  # This comes before every revision of the log, so the learner must start again.
 
@@ -85,6 +86,7 @@ class Trainer:
 
     def _publish(self, learner: Learner, model: Model, head: Head) -> Snapshot:
         classes, pool, examples = list(map(str, learner.model_classes)), learner.pool, learner.examples
+        note_reliance(self.file, pool, model, len(examples))
         return Snapshot(self._revision, learner.task, pool, examples, head, model, classes, self._class_names)
 
     def _catch_up(self) -> Learner:

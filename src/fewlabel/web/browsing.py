@@ -8,6 +8,7 @@ import numpy as np
 
 from fewlabel.arrays import Array, Floats, largest, unit
 from fewlabel.errors import FewlabelError
+from fewlabel.media.telltales import telltale_columns
 from fewlabel.pool import Pool
 from fewlabel.pool.geometry import WORKING_SET, geometry_of
 from fewlabel.training import Snapshot
@@ -30,8 +31,9 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
     with live.file.log.reading() as state:
         revision, answers = state.revision, {position: state.latest(position) for position in positions}
     suggestions = _suggestions(live, positions) if suggest else {}
-    result = []
-    for item in live.file.items.at(positions):
+    result, hidden = [], telltale_columns(live.file, medium.side_columns)
+    for whole in live.file.items.at(positions):
+        item = whole._replace(cells={name: cell for name, cell in whole.cells.items() if name not in hidden})
         card = {"id": item.id, "seen": revision, "suggestions": suggestions.get(item.position, []), **medium.card(item)}
         if answer := answers[item.position]:
             card["answer"] = {"label": answer.label, "who": answer.who}

@@ -12,12 +12,16 @@ export const className = (name) =>
   h("span.class-name", {}, h("i", { style: { background: colourOf(name) } }), h("bdi", {}, name ?? "Not usable"));
 
 export function itemView(card, small = false) {
-  if (card.text !== undefined) return h("p.text", { dir: "auto" }, card.text.slice(0, small ? 600 : Infinity) || "(empty)");
-  if (card.fields) {
-    const fields = card.fields.map(([name, value]) => h("", {}, h("dt", { dir: "auto" }, name), h("dd", { dir: "auto" }, value || "–")));
-    return h("dl.fields", {}, fields);
-  }
-  if (!card.image) return h("p.text", {}, `Row ${card.id} of the features`);
+  const parts = [card.image && pictureView(card, small), card.text !== undefined && textView(card, small), card.fields?.length && fieldsView(card)].filter(Boolean);
+  return parts.length > 1 ? h(".parts", {}, parts) : (parts[0] ?? h("p.text", {}, `Row ${card.id} of the features`));
+}
+
+const textView = (card, small) => h("p.text", { dir: "auto" }, card.text.slice(0, small ? 600 : Infinity) || "(empty)");
+
+const fieldsView = (card) =>
+  h("dl.fields", {}, card.fields.map(([name, value]) => h("", {}, h("dt", { dir: "auto" }, name), h("dd", { dir: "auto" }, value || "–"))));
+
+function pictureView(card, small) {
   const image = h("img", { src: `api/image?${new URLSearchParams({ id: card.id, side: small ? 320 : 1200, v: card.image })}`, alt: card.id });
   image.addEventListener("error", () => frame.replaceChildren(h("p.hint", {}, `The picture ${card.id} cannot be read.`)));
   const frame = h(".picture", {}, image);

@@ -1,0 +1,59 @@
+"""The default head's parts for several views: a dense layer on each view by itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabel import recipe
+from fewlabel.arrays import Floats, Ints
+from fewlabel.heads.softmax import Dense, fit_dense
+from fewlabel.pool import Pool, Scaling
+from fewlabel.pool.blocks import slices
+
+TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class ViewLayers:
+    """The layers' weights are stacked in one matrix, with a row for each feature."""
+
+    bounds: Ints  # Each view's first feature, and the one after its last.
+    weights: Floats
+    biases: Floats
+
+    def layers(self) -> list[tuple[slice, Dense]]:
+        parts = [slice(*bound) for bound in self.bounds.tolist()]
+        return [(part, Dense(self.weights[part], bias)) for part, bias in zip(parts, self.biases, strict=True)]
+
+    def logits(self, features: Floats) -> list[Floats]:
+        return [layer.logits(features[:, part]) for part, layer in self.layers()]
+
+    def blended(self, shares: Floats) -> Dense:
+        """Return the one layer whose logits are the views' own, weighted by `shares`."""
+        weights = np.zeros_like(self.weights)
+        for share, (part, layer) in zip(shares, self.layers(), strict=True):
+            weights[part] = share * layer.weights
+        return Dense(weights, shares @ self.biases)
+
+
+def fit_view_layers(
+    pool: Pool, features: Floats, targets: Ints, importance: Floats, last: ViewLayers | None
+) -> ViewLayers:
+    total = sum(block.share for block in pool.blocks)
+    views = [(block, part) for block, part in zip(pool.blocks, slices(pool.blocks), strict=True) if not block.is_table]
+    starts = [layer for _, layer in last.layers()] if last else [None] * len(views)
+    weights, biases = np.zeros((pool.width, targets.max() + 1), np.float32), []
+    for (block, part), start in zip(views, starts, strict=True):
+        scaling = Scaling(pool.scaling.mean[part], pool.scaling.factor[part] * (total / block.share) ** 0.5)
+        layer = fit_dense(
+            scaling(features[:, part]),
+            targets,
+            recipe.VIEW_PENALTY,
+            importance=importance,
+            bias_feature=recipe.VIEW_BIAS,
+            start=start.before(scaling) if start else None,
+            tolerance=TOLERANCE,
+        ).after(scaling)
+        weights[part] = layer.weights
+        biases.append(layer.bias)
+    return ViewLayers(np.array([(part.start, part.stop) for _, part in views]), weights, np.array(biases))

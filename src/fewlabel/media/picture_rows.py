@@ -1,0 +1,93 @@
+"""Rows of a table that name a picture, with or without a text and other columns. The pictures stay where they are."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fewlabel import recipe
+from fewlabel.compute import on_all_cores
+from fewlabel.encoders.base import Encoder, Spec
+from fewlabel.encoders.joined import Member
+from fewlabel.media import replacements
+from fewlabel.media.mixed import Mixed
+from fewlabel.media.pictures import Pictures
+from fewlabel.store import Arrival, Item, Origin, ProjectFile
+from fewlabel.store.digests import picture_digest
+from fewlabel.store.items import picture_in
+from fewlabel.store.origins import locate
+from fewlabel.tables import ColumnChoice, Source
+from fewlabel.tables.images import as_jpeg, as_path
+
+
+class PictureRows(Mixed):
+    shown_as = "image"
+
+    @classmethod
+    def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
+        text, table, image = choice.parts
+        fields = {"columns": [image, *text, *table], "numeric": choice.numeric(table), "text": text, "image": image}
+        return fields if image else None
+
+    def __str__(self) -> str:
+        return ", and ".join([f"pictures from the column {self.layout.image!r}", *map(str, self._parts.values())])
+
+    def _contents(self, source: Source) -> Sequence[Any]:
+        contents, column = super()._contents(source), self.layout.image or ""
+        if self.layout.text and not source.find(column):
+            return contents
+        # A table in memory has no folder of its own, so its paths must not depend on the working directory.
+        paths = list(map(as_path, source.texts(column)))
+        paths = paths if source.path else [path and str(source.folder / path) for path in paths]
+        return [content | {"image": path} for content, path in zip(contents, paths, strict=True)]
+
+    def _load_member(self, member: dict[str, Any]) -> Encoder:
+        if member["reads"] == "image":
+            return Pictures(self.layout).load_encoder(member["spec"])
+        return super()._load_member(member)
+
+    def _members(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> list[Member]:
+        """`--encoder` names the model for the pictures."""
+        pictures = Member(Pictures(self.layout).load_encoder(options), "image", recipe.PICTURE_SHARE)
+        return [pictures, *(super()._members(origin, contents, {}) if self.layout.text else ())]
+
+    def class_contents(self, names: list[str]) -> dict[str, str]:
+        return {}
+
+    def report_unreadable(self, ids: Iterable[str]) -> None:
+        Pictures(self.layout).report_unreadable(ids)
+
+    def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
+        """A row is known by its cells and its picture together. One with no picture to read is known by its cells."""
+
+        def with_picture(arrival: Arrival) -> Arrival:
+            path, beside = picture_in(arrival.content)
+            return arrival._replace(digest=picture_digest(source.folder / path, beside) or arrival.digest)
+
+        return iter(on_all_cores(with_picture, list(super().arrivals(source, ids, contents))))
+
+    def identity(self, item: Item) -> Hashable:
+        return item.digest
+
+    def origin_path(self, source: Source) -> Path:
+        return source.folder
+
+    def locate(self, file: ProjectFile, origin: Origin) -> Path:
+        """The table itself is no longer needed, only its folder."""
+        path, relative = (place and str(Path(place).parent) for place in (origin.path, origin.relative_path))
+        return locate(replace(origin, path=path, relative_path=relative), file.folder, Path.is_dir) if path else Path()
+
+    def notice_changes(self, file: ProjectFile, positions: Iterable[int] | None = None) -> int:
+        return replacements.notice_changes(file, self, file.items.digested() if positions is None else positions)
+
+    def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
+        super().relocate(file, source, edited)
+        replacements.follow(file, self, range(len(file.items)), edited)
+
+    def as_jpeg(self, file: ProjectFile, item: Item, side: int) -> bytes | None:
+        folder = self.locate(file, file.items.origin_of(item.position))
+        return as_jpeg(folder / item.content["image"], side) if item.content.get("image") else None
+
+    def card(self, item: Item) -> dict[str, Any]:
+        picture = {"image": (item.digest or b"").hex()} if item.content.get("image") else {}
+        return super().card(item) | picture

@@ -1,0 +1,26 @@
+"""Columns that would give an answer away to the person who labels."""
+
+from collections.abc import Sequence
+
+from fewlabel.names import LONGEST_NAME, name_key
+from fewlabel.store import ProjectFile
+from fewlabel.tables import as_text
+from fewlabel.tables.numbers import is_number
+
+SAMPLE = 200
+COMMONPLACE = {"yes", "no", "y", "n", "true", "false", "other"}  # Like numbers, these stand in all sorts of columns.
+
+
+def telltale_columns(file: ProjectFile, names: Sequence[str]) -> set[str]:
+    """Whatever a column is called, it holds labels or predictions if many of its cells are the names of classes."""
+    classes = {name_key(name) for name in file.log.classes().current() if not is_number(name)} - COMMONPLACE
+    if not names or not classes:
+        return set()
+    count = len(file.items)
+    sample = file.items.at(range(0, count, count // SAMPLE + 1))
+
+    def is_telltale(name: str) -> bool:
+        cells = list(filter(None, (name_key(as_text(item.cells.get(name))[:LONGEST_NAME]) for item in sample)))
+        return 4 * sum(cell in classes for cell in cells) > len(cells)
+
+    return set(filter(is_telltale, names))
