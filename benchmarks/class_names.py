@@ -2,7 +2,7 @@
 
 python benchmarks/class_names.py DATA.npz...
 
-Each file holds X (features from the default text model), y, and `classes`, the names.
+Each file holds X (features from all-MiniLM-L6-v2), y, and `classes`, the names.
 """
 
 import argparse
@@ -24,7 +24,8 @@ def run(path, way, seed):
     pool, test = numbered(path).split(seed)
     names = np.load(path)["classes"].tolist()
     phrases = class_phrases(names)
-    features = dict(zip(map(names.index, phrases), TextEncoder({}).encode(list(phrases.values()), None), strict=True))
+    encoded = TextEncoder({"name": "Xenova/all-MiniLM-L6-v2"}).encode(list(phrases.values()), None)
+    features = dict(zip(map(names.index, phrases), encoded, strict=True))
     learner, scores = Learner(pool.features, seed=seed), []
     for count in range(0, COUNTS[-1] + 1, 10):
         if count in COUNTS or count < 100 or count % 50 == 0:

@@ -20,9 +20,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 from transformers import AutoImageProcessor, AutoModel
 
+from fewlabel import recipe
 from fewlabel.arrays import unit
 from fewlabel.compute.devices import device
 from fewlabel.encoders import image, text
+from fewlabel.encoders.usage import card_prompt
 
 DEVICE = device() or "cpu"
 TURNS = 4 if DEVICE == "cpu" else 1
@@ -47,9 +49,12 @@ def compare(source, items, labels, encoders):
         print_row(f"{source.stem}, {len(items):,}", name, *speeds, f"{likeness:.3f}", f"{accuracy:.2%}")
 
 
-def text_encoders():
-    peer, ours = SentenceTransformer(text.GPU_MODEL, device=DEVICE), text.TextEncoder({})
-    return {"sentence-transformers": peer.encode, "fewlabel": lambda texts: ours.encode(texts, None)}
+def text_encoders(name):
+    peer, ours = SentenceTransformer(name, device=DEVICE), text.TextEncoder({"name": name})
+    return {
+        "sentence-transformers": lambda texts: peer.encode(texts, prompt=card_prompt(name)),
+        f"fewlabel, {Path(name).name}": lambda texts: ours.encode(texts, None),
+    }
 
 
 def image_encoders(sides):
@@ -73,11 +78,14 @@ def main():
     parser.add_argument("--texts", type=Path, nargs="*", default=[], help="CSV files with text and label")
     parser.add_argument("--images", type=Path, nargs="*", default=[], help="folders with one subfolder a class")
     parser.add_argument("--sides", type=int, nargs="*", default=[224, 154, 112], help="to try beside the default")
+    parser.add_argument("--most", type=int, default=3000, help="texts per file")
     args = parser.parse_args()
     print_header("Items", "Encoder", "Items per second", "Speed-up", "Cosine with the peer", "Accuracy")
     for path in args.texts:
         rows = {row["text"]: row["label"] for row in csv.DictReader(path.read_text().splitlines(True))}
-        compare(path, list(rows), list(rows.values()), text_encoders())
+        texts = list(rows)[:: len(rows) // args.most + 1]
+        for name, _, _ in (*recipe.ENGLISH_MODELS, recipe.MULTILINGUAL_MODEL):
+            compare(path, texts, [rows[one] for one in texts], text_encoders(name))
     for folder in args.images:
         paths = sorted(folder.glob("*/*"))
         compare(folder, paths, [path.parent.name for path in paths], image_encoders(args.sides))

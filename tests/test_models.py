@@ -123,7 +123,7 @@ def test_each_default_text_model_and_its_inner_layers_match_transformers(text_mo
     from transformers import AutoModel, AutoTokenizer
 
     texts = ["Where is my card?", "The film was dull, and far too long.", "Mein Konto ist gesperrt.", "ありがとう"]
-    *members, _ = default_members(texts)
+    *members, _ = default_members(texts, {})
     assert len(members) == len(recipe.ENGLISH_MODELS) + 1
     for encoder, _, _ in members:
         name, layers = encoder.spec["name"], encoder.spec["layers"]

@@ -58,6 +58,16 @@ def test_a_pool_gets_the_models_for_its_languages_and_no_others(texts, tmp_path,
     assert np.mean(answer(project, list(japanese.values()), 10) == list(japanese.values())) > 0.9
 
 
+def test_another_language_that_comes_later_is_pointed_out(texts, tmp_path, caplog):
+    project = Project.create(tmp_path / "p", list(texts))
+    project.add(["We talked about golf"])
+    assert "reencode" not in caplog.text
+    project.add([f"{thing}が大好きです" for things in JAPANESE.values() for thing in things])
+    assert "reencode" in caplog.text
+    project.reencode()
+    assert any("multilingual" in view for view in project.status()["views"])
+
+
 def test_the_words_are_scikit_learns_tf_idf(texts):
     encoder = WordEncoder.fit(list(texts))
     options = {"sublinear_tf": True, "smooth_idf": False, "vocabulary": encoder.spec["terms"]}

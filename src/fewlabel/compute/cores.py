@@ -35,7 +35,9 @@ def session_of(model: Path | bytes) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    # The fused kernel for a sum and its norm takes four times as long as the two steps do.
+    unfused = ["SkipLayerNormFusion"]
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], disabled_optimizers=unfused)
 
 
 @contextmanager

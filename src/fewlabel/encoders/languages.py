@@ -31,7 +31,7 @@ SAMPLE_TEXTS, SAMPLE_CHARACTERS = 20_000, 10_000_000
 JUDGED_TEXTS, JUDGED_CHARACTERS = 1000, 1000
 
 
-def default_members(texts: Sequence[str]) -> list[Member]:
+def default_members(texts: Sequence[str], options: Spec) -> list[Member]:
     texts = list(filter(None, dict.fromkeys(texts)))
     stride = max(len(texts) // SAMPLE_TEXTS, sum(map(len, texts)) // SAMPLE_CHARACTERS) + 1
     sample = texts[::stride]
@@ -40,8 +40,15 @@ def default_members(texts: Sequence[str]) -> list[Member]:
     models = list(recipe.ENGLISH_MODELS) if foreign < recipe.MOST_FOREIGN else []
     if foreign >= recipe.LEAST_FOREIGN:
         models.append(recipe.MULTILINGUAL_MODEL)
-    members = [Member(TextEncoder(_spec(name, layers, shared)), "text", share) for name, layers, share in models]
+    options = options | {"boilerplate": shared}
+    members = [Member(TextEncoder(options | _spec(name, layers)), "text", share) for name, layers, share in models]
     return [*members, Member(WordEncoder.fit(sample), "text", recipe.WORDS_SHARE)]
+
+
+def is_for_english(spec: Spec) -> bool:
+    """Say whether these are the default views of an English pool."""
+    models = {member["spec"]["name"] for member in spec.get("members", ())}
+    return models >= {name for name, _, _ in recipe.ENGLISH_MODELS} and recipe.MULTILINGUAL_MODEL[0] not in models
 
 
 def foreign_share(texts: Sequence[str]) -> float:
@@ -70,6 +77,6 @@ def _is_english(words: list[str], vocabulary: set[str]) -> bool:
     return english >= foreign if english else known >= (0.9 if foreign else 0.45)
 
 
-def _spec(name: str, layers: Sequence[int], shared: list[str]) -> Spec:
+def _spec(name: str, layers: Sequence[int]) -> Spec:
     usage = Usage(recipe.PIECE_TOKENS, reads_all=True, prompt=card_prompt(name))
-    return {"name": name, "weights": WEIGHTS, "layers": list(layers), "usage": asdict(usage), "boilerplate": shared}
+    return {"name": name, "weights": WEIGHTS, "layers": list(layers), "usage": asdict(usage)}

@@ -16,6 +16,7 @@ from fewlabel.errors import FewlabelError
 
 ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MOST_TOKENS = 8192  # Of a longer text, evenly spread pieces with this many tokens in all are read.
+SHORT_TEXT = 60  # In characters. Longer texts go in smaller batches, so that labelling can start as soon.
 CHARACTERS_PER_TOKEN = 20  # Hardly any token is longer.
 
 
@@ -47,7 +48,8 @@ class TextEncoder(Encoder):
             raise
         except Exception as error:  # None of these libraries has a common error type.
             raise FewlabelError(f"Could not load the text model {files.name}: {error}") from error
-        self.batch_size = self._run.batch_size
+        length = np.clip(spec.get("mean_length", 0), SHORT_TEXT, 5 * MOST_TOKENS)
+        self.batch_size = max(int(self._run.batch_size * SHORT_TEXT / length), 4)
 
     def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
         texts = list(filter(None, dict.fromkeys(contents)))

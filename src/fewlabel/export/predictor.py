@@ -79,6 +79,7 @@ class Predictor:
         source = unguarded(read(data, medium.layout.columns))
         source.report_notes()
         contents = medium.contents(source)
+        medium.report_misfit(self.view.spec, contents)
         id_column = medium.layout.id and source.find(medium.layout.id)
         ids, predictions = medium.ids(source, id_column), self.task.predictions.blank(len(contents), self.classes)
         starts = range(0, len(contents), step)

@@ -78,6 +78,10 @@ class Medium(ABC):
         """Load the same encoder, with its model from another folder."""
         return self.load_encoder(spec | {"name": name})
 
+    def report_misfit(self, spec: Spec, contents: Sequence[Any]) -> None:
+        """Warn if these new items are of a kind that the encoder was not chosen for."""
+        return
+
     def refuse_options(self, options: Spec) -> None:
         if options:
             raise FewlabelError(f"Encoder options apply to text and images, but this source is read as {self}.")

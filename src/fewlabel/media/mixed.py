@@ -80,6 +80,9 @@ class Mixed(Text):
         encoder = super().new_encoder(origin, [content["text"] for content in contents], options)
         return list(encoder.members) if isinstance(encoder, Joined) else [Member(encoder, "text", 1.0)]
 
+    def report_misfit(self, spec: Spec, contents: Sequence[Any]) -> None:
+        super().report_misfit(spec, [content.get("text", "") for content in contents])
+
     def identity(self, item: Item) -> Hashable:
         return super().identity(item._replace(content=item.content.get("text", "")))
 

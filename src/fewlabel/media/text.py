@@ -10,14 +10,17 @@ from typing import Any
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.hub import has_weights
 from fewlabel.encoders.joined import Joined, Member
-from fewlabel.encoders.languages import default_members
+from fewlabel.encoders.languages import default_members, foreign_share, is_for_english
 from fewlabel.encoders.text import TextEncoder
 from fewlabel.encoders.words import WordEncoder
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media.base import LONGEST_SHOWN, Medium
+from fewlabel.progress import log
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, ColumnChoice, Source
 from fewlabel.terminal import TERMINAL_CODES
+
+NOTABLY_FOREIGN = 0.1
 
 
 class Text(Medium):
@@ -47,7 +50,8 @@ class Text(Medium):
         return WordEncoder(member["spec"]) if "terms" in member["spec"] else TextEncoder(member["spec"])
 
     def new_encoder(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> Encoder:
-        return TextEncoder(options) if "name" in options else Joined(default_members(contents))
+        options = options | {"mean_length": sum(map(len, contents)) // len(contents)}
+        return TextEncoder(options) if "name" in options else Joined(default_members(contents, options))
 
     def relocated(self, spec: Spec, name: str) -> Encoder:
         """Among several models, the one that has moved is known by its checksum."""
@@ -59,6 +63,13 @@ class Text(Medium):
                 member["spec"]["name"] = name
                 return self.load_encoder(spec | {"members": members})
         raise FewlabelError(f"The weights of {name} are not the ones that the features were made with.")
+
+    def report_misfit(self, spec: Spec, contents: Sequence[Any]) -> None:
+        if is_for_english(spec) and (share := foreign_share(contents)) >= NOTABLY_FOREIGN:
+            log.warning(
+                f"About {share:.0%} of these texts seem not to be in English, which the model was made for. "
+                "Add them to the project, run `fewlabel reencode`, and label some of them."
+            )
 
     def class_contents(self, names: list[str]) -> dict[str, str]:
         return class_phrases(names)

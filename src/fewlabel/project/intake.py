@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from fewlabel.tables.added import bare_name
 from fewlabel.tasks import task_named
 
 ENCODER_OPTIONS = "wishes"  # The name of the setting, as it is stored.
+JUDGED_ITEMS = 10_000
 LABEL_COLUMNS = ("label", "labels", "target", "class")
 
 
@@ -109,6 +111,7 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
     if known and is_numbered and positions != list(range(len(ids))):
         log.warning(f"Items keep their ids, so the ids are not the row numbers in {source.name}.")
     _report_labels(source, label, stored)
+    medium.report_misfit(file.setting("encoder"), [contents[row] for row in islice(new, JUDGED_ITEMS)])
     return len(new)
 
 
