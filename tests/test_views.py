@@ -11,11 +11,14 @@ from PIL import Image, ImageDraw
 from safetensors import safe_open
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from fewlabel import FewlabelError, Project
+from fewlabel import FewlabelError, Learner, Project
+from fewlabel.encoders.base import blocks_of
 from fewlabel.encoders.hub import ModelFiles
 from fewlabel.encoders.image import ImageEncoder
+from fewlabel.encoders.joined import Joined, Member
 from fewlabel.encoders.languages import foreign_share
 from fewlabel.encoders.words import WordEncoder, terms_of
+from fewlabel.pool import Pool
 from fewlabel.project import Predictor
 from fewlabel.tables.images import open_image
 
@@ -122,6 +125,8 @@ def test_a_class_that_depends_on_the_text_and_a_column(orders, tmp_path, cli, ca
     project.save_model(tmp_path / "m.safetensors")
     new = [{"title": "About pasta, again", "body": "I like pasta", "amount": n, "region": "N"} for n in (190, 10)]
     assert [row["label"] for row in Predictor.load(tmp_path / "m.safetensors").predict(new)] == ["big", "other"]
+    without_region = [{name: row[name] for name in ("title", "body", "amount")} for row in new]
+    assert [row["label"] for row in project.predict(without_region)] == ["big", "other"]
     (tmp_path / "new.txt").write_text("Tell me more about pizza\nTell me more about tennis\n")
     result = cli("predict", "m.safetensors", "new.txt")
     assert "'amount'" in result.err
@@ -172,6 +177,41 @@ def test_a_column_of_paths_is_read_as_pictures_from_any_working_folder(catalogue
     assert [row["label"] for row in project.predict(tmp_path / "c.csv")] == truth
     assert project.predict([{"photo": "red/0.png", "size": 1}])[0]["label"] == "red"
     assert project.medium.as_jpeg(project.file, project.file.items.at([0])[0], 16)
+
+
+def test_pictures_that_cannot_be_found_are_never_guessed_at(catalogue, tmp_path, caplog):
+    project, truth = catalogue
+    answer(project, truth, 10)
+    rows = project.predict(
+        [{"photo": str(tmp_path / "pictures" / name), "size": 1} for name in ("red/0.png", "no.png")]
+    )
+    assert [row["label"] for row in rows] == ["red", None]
+    assert project.predict([{"photo": str(tmp_path / "pictures" / "blue" / "0.png")}])[0]["label"] == "blue"
+    (tmp_path / "pictures").rename(tmp_path / "away")
+    for attempt in (project.predict, project.add):
+        with pytest.raises(FewlabelError, match="are not in"):
+            attempt(tmp_path / "c.csv")
+    with pytest.raises(FewlabelError, match="nothing was changed"):
+        project.reencode("pixels")
+    (tmp_path / "away").rename(tmp_path / "pictures")
+    assert [row["label"] for row in project.export()] == truth
+
+
+def test_a_column_that_repeats_the_labels_is_not_learned_from(texts, tmp_path):
+    rows = [
+        {"text": text, "team": topic.upper(), "city": "AB"[len(text) % 2], "y": topic} for text, topic in texts.items()
+    ]
+    assert Project.create(tmp_path / "p", rows, label="y").status()["columns"] == ["text", "city"]
+
+
+def test_a_few_words_decide_among_thousands():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=200)
+    texts = [" ".join([*(f"w{n}" for n in rng.integers(4000, size=1500)), ["granted", "denied"][y]]) for y in truth]
+    encoder = Joined([Member(WordEncoder.fit(texts), "text", 1)])
+    learner = Learner(Pool(encoder.encode(texts, None), blocks=blocks_of(encoder.spec)))
+    learner.tell(range(40), truth[:40])
+    assert np.mean(learner.predict() == truth) > 0.95
 
 
 def test_a_label_stays_with_a_rows_picture(catalogue, tmp_path):
@@ -235,7 +275,10 @@ def test_an_old_project_keeps_its_encoder_until_it_is_reencoded(texts, tmp_path,
     assert project.trainer.pool().width == 384
     cli("reencode", "p")
     # This project was open all along, as the page may be.
-    assert (project.labels, project.history(), project.status()["audit"]) == before
+    assert (project.labels, project.history()) == before[:2]
+    assert project.status()["audit"] == before[2] | {"older_model": True, "reencoded_since": True}
+    assert "An older model" in cli("status", "p").out
+    assert "Started an audit" in cli("audit", "p", "-n", 5).err
     assert np.mean([row["label"] for row in project.export()] == np.array(truth)) > 0.95
     assert "words" in project.status()["views"]
     assert not (project.folder / "cache" / "features.f32").exists()

@@ -93,9 +93,15 @@ def answers_since(state: State, action: int) -> int:
     return sum(answer.action > action and item not in audited for item, answer in state.effective().items())
 
 
+def was_reencoded_since(file: ProjectFile, action: int) -> bool:
+    return action <= int(file.setting("encoder").get("last_audit_before", 0))
+
+
 def _is_current(file: ProjectFile, state: State, action: int) -> bool:
     audit, since = file.audit(action), answers_since(state, action)
     if audit.pool_size != len(file.items) or replaced_since(state, audit) or _is_void(file, action):
+        return False
+    if was_reencoded_since(file, action):
         return False
     if action not in state.audited:
         return not since

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewlabel.auditing.audits import answers_since, latest, replaced_since
+from fewlabel.auditing.audits import answers_since, latest, replaced_since, was_reencoded_since
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report
@@ -20,7 +20,9 @@ def report(file: ProjectFile) -> Report | None:
     state = file.log.state()
     since = answers_since(state, last.action)
     facts = {"items": len(last.audit.items), "answers": loss.answers, "skipped": len(last.sample.drawn) - loss.answers}
-    facts |= {"labels_since": since, "older_model": since > 0, "replaced_since": len(replaced_since(state, last.audit))}
+    facts["reencoded_since"] = was_reencoded_since(file, last.action)
+    is_older = since > 0 or facts["reencoded_since"]
+    facts |= {"labels_since": since, "older_model": is_older, "replaced_since": len(replaced_since(state, last.audit))}
     return facts | file.task.findings(last.audit, last.classes, last.sample, loss, last.risk)
 
 

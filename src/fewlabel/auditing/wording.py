@@ -5,7 +5,8 @@ from fewlabel.tasks.base import Report, Task
 
 
 def audit_sentence(task: Task, audit: Report) -> str:
-    model = f"An older model (new labels since: {audit['labels_since']:,})" if audit["older_model"] else "The model"
+    change = f"new labels since: {audit['labels_since']:,}" if audit["labels_since"] else "with other features"
+    model = f"An older model ({change})" if audit["older_model"] else "The model"
     parts = [model, task.describe(audit, f"with 95% confidence, from {audit['answers']:,} audit answers")]
     if audit["skipped"]:
         parts.append(f"Skipped items widen that range; there are {audit['skipped']:,}.")

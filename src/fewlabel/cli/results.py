@@ -36,7 +36,7 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
         show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
     if len(views := report["views"]) > 1:
         shares = (name if share is None else f"{name} ({share:.0%})" for name, share in views.items())
-        show(f"The model relies on {', '.join(shares)}.")
+        show(f"The model {'relies on' if any(views.values()) else 'will weigh'} {', '.join(shares)}.")
     if report["audit"]:
         show(wording.audit_sentence(opened.task, audit))
     if opened.task.has_classes and opened.goal.has_model:

@@ -12,6 +12,7 @@ from fewlabel.pool.blocks import Block
 
 # A spec is all that is needed to load the very same encoder again, as plain values. It includes `name` and `width`.
 Spec = dict[str, Any]
+MEAN_SAMPLE = 24
 
 
 class Encoder(ABC):
@@ -34,7 +35,14 @@ class Encoder(ABC):
 
     def stand_in(self) -> Floats:
         """Return the features for an item that lacks the part which this encoder reads."""
-        return np.zeros(self.spec["width"], np.float32)
+        return np.array(self.spec.get("mean") or [0] * self.spec["width"], np.float32)
+
+    def note_mean(self, contents: Sequence[Any], origin: Path | None) -> None:
+        """Let the mean of some items be the stand-in, since that speaks for no class."""
+        contents = list(filter(None, contents))
+        features = self.encode(contents[:: len(contents) // MEAN_SAMPLE + 1], origin)
+        if len(features := features[~np.isnan(features[:, 0])]):
+            self.spec["mean"] = features.mean(axis=0, dtype=float).round(4).tolist()
 
     def rows(self, vectors: Sequence[Floats | None]) -> Floats:
         features = np.full((len(vectors), self.spec["width"]), np.nan, np.float32)

@@ -31,7 +31,8 @@ class ImageEncoder(Encoder):
         if spec.get("side", SIDE) not in SIDES:
             raise FewlabelError(f"--image-side must be from {SIDES[0]} to {SIDES[-1]} pixels, not {spec['side']}.")
         config = files.json(files.first("config.json"))
-        preprocessing = files.json(files.first("preprocessor_config.json"))
+        if not (preprocessing := files.json("preprocessor_config.json")):
+            raise FewlabelError(f"{files.name} has no preprocessor_config.json, so it is not a model for pictures.")
         weights = files.require(pytorch.WEIGHTS)
         self.spec = spec | files.pin([pytorch.WEIGHTS])
         if "sha256" not in spec:
@@ -63,10 +64,6 @@ class ImageEncoder(Encoder):
         vectors = iter(self._model(readable, DEVICE_BATCH if self._model.device else CPU_BATCH) if readable else ())
         return self.rows([None if square is None else next(vectors) for square in squares])
 
-    def stand_in(self) -> Floats:
-        grey = np.full((self.spec["side"], self.spec["side"], 3), 128, np.uint8)
-        return np.asarray(self._model([grey], 1)[0]) if self._model else self._from_square(grey)
-
     def _square(self, path: Path) -> Array | None:
         from PIL.Image import Resampling
 
@@ -79,9 +76,8 @@ class ImageEncoder(Encoder):
         return np.asarray(image.resize((side, side), Resampling.BICUBIC, (x - half, y - half, x + half, y + half)))
 
     def _vector(self, path: Path) -> Floats | None:
-        return None if (square := self._square(path)) is None else self._from_square(square)
-
-    def _from_square(self, square: Array) -> Floats:
+        if (square := self._square(path)) is None:
+            return None
         return np.ravel(self._session.run(None, {"pixels": (square - self._mean) / self._spread})[0])
 
     def _forward(self, model: Any, squares: Any) -> Any:

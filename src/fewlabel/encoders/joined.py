@@ -17,7 +17,10 @@ class Member(NamedTuple):
 
 
 class Joined(Encoder):
-    """An item that lacks a part gets the member's `stand_in` there. One that lacks all parts has nothing to read."""
+    """An item that lacks a part gets the member's `stand_in` there.
+
+    One that lacks all parts, or has a part that cannot be read, has no features.
+    """
 
     def __init__(self, members: Sequence[Member], spec: Spec | None = None) -> None:
         self.members = members
@@ -34,14 +37,11 @@ class Joined(Encoder):
         contents = [{"text": content} if isinstance(content, str) else content for content in contents]
         parts, has_any = [], np.zeros(len(contents), bool)
         for encoder, reads, _ in self.members:
-            features = encoder.rows([None] * len(contents))
+            features = np.tile(encoder.stand_in(), (len(contents), 1))
             if given := [row for row, content in enumerate(contents) if content.get(reads)]:
                 features[given] = encoder.encode([contents[row][reads] for row in given], origin)
-            is_blank = np.isnan(features[:, 0])
-            if is_blank.any():
-                features[is_blank] = encoder.stand_in()
-            has_any |= ~is_blank
+            has_any[given] = True
             parts.append(features)
         joined = np.hstack(parts)
-        joined[~has_any] = np.nan
+        joined[~has_any | np.isnan(joined).any(axis=1)] = np.nan
         return joined

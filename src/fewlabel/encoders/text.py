@@ -56,9 +56,6 @@ class TextEncoder(Encoder):
         vectors = dict(zip(texts, self._vectors(texts), strict=True))
         return self.rows([vectors.get(text) for text in contents])
 
-    def stand_in(self) -> Floats:
-        return self._vectors([""])[0]
-
     def _learn_frame(self) -> None:
         """Find the special tokens that go before and after a text, and the length of the prompt."""
         framed = self._tokenizer.encode("a")

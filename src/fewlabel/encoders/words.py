@@ -12,6 +12,7 @@ import numpy as np
 from fewlabel import recipe
 from fewlabel.arrays import Floats, largest, unit
 from fewlabel.encoders.base import Encoder, Spec
+from fewlabel.pool.blocks import Block
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each character counts as one.
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -44,6 +45,9 @@ class WordEncoder(Encoder):
         size = np.clip(recipe.VOCABULARY_PER_TERM * counts.total() // max(len(texts), 1), fewest, most)
         kept = largest(shares * (1 - shares), size)
         return cls({"terms": [terms[i] for i in kept], "rarity": (1 - np.log(shares[kept])).round(2).tolist()})
+
+    def blocks(self, share: float) -> list[Block]:
+        return [Block(self.title, self.spec["width"], share, is_sparse=True)]
 
     def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
         counts = np.zeros((len(contents), self.spec["width"]), np.float32)

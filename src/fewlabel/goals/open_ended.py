@@ -33,7 +33,7 @@ class OpenEnded(Goal):
     def advice(self, file: ProjectFile, status: Report) -> Report:
         counts, audit, has_classes = list(status["labels_by_class"].values()), status["audit"], file.task.has_classes
         unseen = stopping.unseen_class_chance(counts) if has_classes else 0.0
-        is_audited = audit and audit["labels_since"] < audit["answers"] / 2
+        is_audited = audit and not audit["reencoded_since"] and audit["labels_since"] < audit["answers"] / 2
         if status["labelled"] + status["unusable"] + status["labelled_by_outside_sources"] >= status["items"]:
             step, reason, unseen = "stop", "Every item has an answer. Export the labels.", 0.0
         elif is_audited and audit["high"] - audit["low"] > NARROW_INTERVAL * audit.get("largest_error", 1):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, Ints
+from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.pool import Pool, Scaling
 from fewlabel.pool.blocks import slices
@@ -45,6 +45,9 @@ def fit_view_layers(
     weights, biases = np.zeros((pool.width, targets.max() + 1), np.float32), []
     for (block, part), start in zip(views, starts, strict=True):
         scaling = Scaling(pool.scaling.mean[part], pool.scaling.factor[part] * (total / block.share) ** 0.5)
+        if block.is_sparse:
+            stretch = recipe.KEYWORD_STRETCH * _telling(features[:, part], targets)
+            scaling = Scaling(scaling.mean, scaling.factor + stretch)
         layer = fit_dense(
             scaling(features[:, part]),
             targets,
@@ -57,3 +60,27 @@ def fit_view_layers(
         weights[part] = layer.weights
         biases.append(layer.bias)
     return ViewLayers(np.array([(part.start, part.stop) for _, part in views]), weights, np.array(biases))
+
+
+def _telling(words: Floats, targets: Ints) -> Floats:
+    """Return the chance that a word goes with one class, over the word's usual value where it occurs.
+
+    In a long text a few such words may be all that counts, and the thousands of others would drown them.
+    """
+    from scipy.special import betaln, expit
+
+    has_word = (words > 0).astype(np.float32)
+    sizes = np.bincount(targets)[:, None]
+    inside = np.eye(len(sizes), dtype=np.float32)[targets].T @ has_word
+    total = inside.sum(axis=0)
+    seen = np.flatnonzero(total > 2)
+    inside, total = inside[:, seen], total[seen]
+
+    def evidence(hits: Floats, trials: Array | int) -> Array:
+        return np.asarray(betaln(hits + 0.5, trials - hits + 0.5) - betaln(0.5, 0.5))
+
+    apart = evidence(inside, sizes) + evidence(total - inside, len(targets) - sizes)
+    odds = (apart - evidence(total, len(targets))).max(axis=0) + np.log(recipe.KEYWORDS_PER_CLASS / words.shape[1])
+    result = np.zeros(words.shape[1], np.float32)
+    result[seen] = expit(odds) * total / words.sum(axis=0)[seen]
+    return result

@@ -41,25 +41,29 @@ class Mixed(Text):
         return ", and ".join(map(str, self._parts.values()))
 
     def _contents(self, source: Source) -> Sequence[Any]:
-        """A source that has the text may lack the rest."""
-        parts = self._parts
-        if self.layout.text:
-            present = [name for name in self.layout.text if source.find(name)]
-            parts["text"] = Text(replace(self.layout, columns=present or self.layout.text))
-            lacking = [name for name in self.layout.columns if not source.find(name)]
-            if "columns" in parts and not set(lacking).isdisjoint(self.side_columns):
-                del parts["columns"]
-            if source.columns == ["text"] or present:
-                self._note_lacking(source, [name for name in lacking if name not in self.layout.text or present])
-        columns = [part.contents(source) for part in parts.values()]
-        return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)] or [{} for _ in source.rows]
-
-    def _note_lacking(self, source: Source, lacking: list[str]) -> None:
+        """A source that has a text or a picture may lack the other columns, which then count as empty."""
+        layout = self.layout
+        if layout.text and source.columns == ["text"]:
+            source = replace(source, columns=layout.text[:1])
+        lacking = [name for name in layout.columns if not source.find(name)]
+        main = [name for name in layout.columns if name not in self.side_columns]
+        if set(main) <= set(lacking):
+            source.require(main[0])
         if lacking:
             log.warning(
-                f"There is no column {listing(lacking)} in {source.name}, so the model goes by the text that is there. "
+                f"There is no column {listing(lacking)} in {source.name}, so the model goes by the rest. "
                 "It may be less accurate than its audit and its confidence say."
             )
+            rows = [[*row, *[None] * len(lacking)] for row in source.rows]
+            source = replace(source, columns=[*source.columns, *lacking], rows=rows)
+        parts = {name: part.contents(source) for name, part in self._parts.items()}
+        if set(self.side_columns) <= set(lacking):
+            parts.pop("columns", None)
+        parts |= self._other_parts(source)
+        return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
+
+    def _other_parts(self, source: Source) -> dict[str, Sequence[Any]]:
+        return {}
 
     def _load_member(self, member: dict[str, Any]) -> Encoder:
         if member["reads"] == "columns":
@@ -68,6 +72,8 @@ class Mixed(Text):
 
     def new_encoder(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> Encoder:
         members = self._members(origin, contents, options)
+        for encoder, reads, _ in members:
+            encoder.note_mean([content.get(reads) for content in contents], origin)
         if "columns" in self._parts:
             rows = [content["columns"] for content in contents if "columns" in content]
             members.append(
@@ -77,7 +83,7 @@ class Mixed(Text):
 
     def _members(self, origin: Path | None, contents: Sequence[Any], options: Spec) -> list[Member]:
         """Return the members but for that of the columns, which must come last."""
-        encoder = super().new_encoder(origin, [content["text"] for content in contents], options)
+        encoder = super().new_encoder(origin, [content.get("text", "") for content in contents], options)
         return list(encoder.members) if isinstance(encoder, Joined) else [Member(encoder, "text", 1.0)]
 
     def report_misfit(self, spec: Spec, contents: Sequence[Any]) -> None:
@@ -96,7 +102,7 @@ class Mixed(Text):
         return "\n\n".join(filter(None, [item.content.get("text"), fields]))
 
     def card(self, item: Item) -> dict[str, Any]:
-        text = super().card(item._replace(content=item.content["text"])) if self.layout.text else {}
+        text = super().card(item._replace(content=item.content.get("text", ""))) if self.layout.text else {}
         return text | {"fields": self._fields(item)}
 
     def _fields(self, item: Item) -> list[list[str]]:

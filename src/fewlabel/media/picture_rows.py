@@ -9,6 +9,7 @@ from fewlabel import recipe
 from fewlabel.compute import on_all_cores
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.joined import Member
+from fewlabel.errors import FewlabelError
 from fewlabel.media import replacements
 from fewlabel.media.mixed import Mixed
 from fewlabel.media.pictures import Pictures
@@ -17,7 +18,7 @@ from fewlabel.store.digests import picture_digest
 from fewlabel.store.items import picture_in
 from fewlabel.store.origins import locate
 from fewlabel.tables import ColumnChoice, Source
-from fewlabel.tables.images import as_jpeg, as_path
+from fewlabel.tables.images import are_there, as_jpeg, as_path
 
 
 class PictureRows(Mixed):
@@ -32,14 +33,15 @@ class PictureRows(Mixed):
     def __str__(self) -> str:
         return ", and ".join([f"pictures from the column {self.layout.image!r}", *map(str, self._parts.values())])
 
-    def _contents(self, source: Source) -> Sequence[Any]:
-        contents, column = super()._contents(source), self.layout.image or ""
-        if self.layout.text and not source.find(column):
-            return contents
+    def _other_parts(self, source: Source) -> dict[str, Sequence[Any]]:
+        paths = list(map(as_path, source.texts(self.layout.image or "")))
+        if any(paths) and not are_there(source.folder, paths):
+            raise FewlabelError(
+                f"The pictures that {source.name} names, such as {next(filter(None, paths))!r}, are not in "
+                f"{source.folder}. Put the table beside them, or give it their full paths."
+            )
         # A table in memory has no folder of its own, so its paths must not depend on the working directory.
-        paths = list(map(as_path, source.texts(column)))
-        paths = paths if source.path else [path and str(source.folder / path) for path in paths]
-        return [content | {"image": path} for content, path in zip(contents, paths, strict=True)]
+        return {"image": paths if source.path else [path and str(source.folder / path) for path in paths]}
 
     def _load_member(self, member: dict[str, Any]) -> Encoder:
         if member["reads"] == "image":
@@ -81,6 +83,8 @@ class PictureRows(Mixed):
         return replacements.notice_changes(file, self, file.items.digested() if positions is None else positions)
 
     def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
+        if not source.is_table:
+            raise FewlabelError("This project's pictures are named in a table. Give the new place of that table.")
         super().relocate(file, source, edited)
         replacements.follow(file, self, range(len(file.items)), edited)
 

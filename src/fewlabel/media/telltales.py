@@ -12,7 +12,7 @@ COMMONPLACE = {"yes", "no", "y", "n", "true", "false", "other"}  # Like numbers,
 
 
 def telltale_columns(file: ProjectFile, names: Sequence[str]) -> set[str]:
-    """Whatever a column is called, it holds labels or predictions if many of its cells are the names of classes."""
+    """Whatever a column is called, it holds labels or predictions if many of its cells name most of the classes."""
     classes = {name_key(name) for name in file.log.classes().current() if not is_number(name)} - COMMONPLACE
     if not names or not classes:
         return set()
@@ -21,6 +21,7 @@ def telltale_columns(file: ProjectFile, names: Sequence[str]) -> set[str]:
 
     def is_telltale(name: str) -> bool:
         cells = list(filter(None, (name_key(as_text(item.cells.get(name))[:LONGEST_NAME]) for item in sample)))
-        return 4 * sum(cell in classes for cell in cells) > len(cells)
+        named = [cell for cell in cells if cell in classes]
+        return 4 * len(named) > len(cells) and 2 * len(set(named)) > len(classes)
 
     return set(filter(is_telltale, names))

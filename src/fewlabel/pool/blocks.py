@@ -14,6 +14,7 @@ class Block(NamedTuple):
     width: int
     share: float  # How much it counts before any answer has been given, relative to the others.
     is_table: bool = False  # A table's block ends with a feature that is 1, or 0 if the item came without its columns.
+    is_sparse: bool = False  # Whether each feature is a word, which most items lack.
 
 
 def slices(blocks: Sequence[Block]) -> list[slice]:

@@ -1,7 +1,9 @@
 """Reading a folder of images, and opening the images in it."""
 
 import io
+import os
 import warnings
+from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,6 +42,13 @@ class PictureFolder(Source):
         if broken := [row[0] for row, fine in zip(self.rows, readable, strict=True) if not fine]:
             self.rows = list(compress(self.rows, readable))
             self.notes.append(unreadable_note(broken))
+
+
+def are_there(folder: Path, paths: Sequence[str]) -> bool:
+    """Say whether any of a sample of these files is in the folder."""
+    paths = list(filter(None, paths))
+    # Unlike Path's method, this one does not fail on a cell that is too long to be a file's name.
+    return any(os.path.isfile(folder / as_path(path)) for path in paths[:: len(paths) // 100 + 1])  # noqa: PTH113
 
 
 def as_path(cell: str) -> str:

@@ -1,6 +1,5 @@
 """Choosing which columns of a source the model reads, and whether as text, numbers or categories."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from itertools import pairwise
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
-from fewlabel.tables.images import SUFFIXES, as_path
+from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.numbers import is_date, is_missing, is_number, tidy
 from fewlabel.tables.source import Source, as_text, fold
 
@@ -78,11 +77,21 @@ class ColumnChoice:
         sorts = {name: sort for name, sort in self.sorts.items() if sort not in ("pictures", "paths")}
         text = _text_columns(sorts, must_have_one=not pictures)
         table = [name for name, sort in sorts.items() if name not in text and sort != "names"]
+        if (text or pictures) and (echoes := list(filter(self._echoes_the_labels, table))):
+            self.source.notes.append(f"Not learning from {listing(echoes)}, since that repeats the labels.")
+            table = [name for name in table if name not in echoes]
         # Beside the hidden columns of predictions that are compared, the other columns may be more of those.
         return text, [] if text and self._hidden else table, next(iter(pictures), None)
 
     def numeric(self, columns: Sequence[str]) -> list[str]:
         return [name for name in columns if self.sorts[name] in ("numbers", "counter")]
+
+    def _echoes_the_labels(self, name: str) -> bool:
+        if not self.label or self.sorts[name] != "categories":
+            return False
+        pairs = zip(self.source.texts(name), self.source.texts(self.label), strict=True)
+        matches = [fold(cell) == fold(label) for cell, label in pairs if label]
+        return len(matches) >= 10 and sum(matches) > 0.9 * len(matches)
 
     def _check(self, chosen: list[str]) -> None:
         if not self.source.is_table:
@@ -118,8 +127,7 @@ def _sort_of(source: Source, name: str) -> str:
 
 
 def _sort_of_paths(source: Source, name: str) -> str:
-    paths = list(filter(None, source.texts(name)))
-    if any(os.path.isfile(source.folder / as_path(path)) for path in paths[:: len(paths) // 100 + 1]):  # noqa: PTH113
+    if are_there(source.folder, source.texts(name)):
         return "pictures"
     source.notes.append(f"The pictures that {name!r} names are not in {source.folder}, so that column is left out.")
     return "paths"

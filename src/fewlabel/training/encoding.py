@@ -17,6 +17,8 @@ from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.store.features import FeatureCache
 
+MOST_LOST = 0.1  # If more of the pictures are missing, they have moved, and were not deleted on purpose.
+
 
 class Encoding:
     """One thread may encode while others read the pool. `refusal` is the error message if the project has no model."""
@@ -55,8 +57,14 @@ class Encoding:
 
     def replace(self, encoder: Encoder) -> None:
         """Give the project other features. They get their own folder, since other processes may still use the old."""
-        old = cache_folder(self._file, self.view.spec)
+        old, missing = cache_folder(self._file, self.view.spec), self._file.items.missing()
+        if (lost := int(self.cache.readable[missing].sum())) > MOST_LOST * len(self.cache.done):
+            raise FewlabelError(
+                f"{counted(lost, 'picture')} cannot be found, so nothing was changed: "
+                f"{self._file.items.listed(missing)}. Put them back, or run `fewlabel relocate`."
+            )
         encoder.spec["generation"] = self.view.spec.get("generation", 0) + 1
+        encoder.spec["last_audit_before"] = max(self._file.log.state().audits, default=0)
         self._file.configure(encoder=encoder.spec)
         self.view = View(self.view.medium, encoder.spec, encoder)
         for path in old.glob("*.*"):
