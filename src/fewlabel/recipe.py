@@ -63,7 +63,7 @@ JOINED_WEIGHTS = (0.1, 0.35, 0.45)  # These take the place of PRIOR_WEIGHTS.
 VIEW_WEIGHT, COLUMNS_WEIGHT = 0.15, 0.3  # The prior weights of each view's own layer, and of the part for tables.
 VIEW_PENALTY, VIEW_BIAS = 1 / 35, 0.1
 KEYWORDS_PER_CLASS = 5  # Before any answer, this many words are expected to tell a class from the rest.
-KEYWORD_STRETCH = 0.5  # What such a word counts in the layer on the words, where a whole text counts 1.
+KEYWORD_STRETCH = 1.0  # What such a word counts in the layer on the words, where a whole text counts 1.
 
 # The views of a new project (encoders/). A model has its name, the layers that it gives, and each layer's share.
 ENGLISH_MODELS = (("intfloat/e5-small-v2", (8, 10, 12), 0.8), ("sentence-transformers/all-MiniLM-L6-v2", (6,), 0.7))
