@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import csv
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -13,6 +14,12 @@ def timed(work):
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def read_rows(path):
+    csv.field_size_limit(10**7)
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def geometric_mean(values):

@@ -7,13 +7,12 @@ Accuracy is that of logistic regression on the features, over 10 random splits i
 """
 
 import argparse
-import csv
 import time
 from pathlib import Path
 
 import numpy as np
 import torch
-from common import print_header, print_row
+from common import print_header, print_row, read_rows
 from PIL import Image
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
@@ -82,7 +81,7 @@ def main():
     args = parser.parse_args()
     print_header("Items", "Encoder", "Items per second", "Speed-up", "Cosine with the peer", "Accuracy")
     for path in args.texts:
-        rows = {row["text"]: row["label"] for row in csv.DictReader(path.read_text().splitlines(True))}
+        rows = {row["text"]: row["label"] for row in read_rows(path)}
         texts = list(rows)[:: len(rows) // args.most + 1]
         for name, _, _ in (*recipe.ENGLISH_MODELS, recipe.MULTILINGUAL_MODEL):
             compare(path, texts, [rows[one] for one in texts], text_encoders(name))

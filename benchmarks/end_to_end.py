@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import timed
+from common import read_rows, timed
 
 
 def hide_labels(source, label, folder):
@@ -33,8 +33,7 @@ def hide_labels(source, label, folder):
             shutil.copy(file, folder / str(part) / f"{number}{file.suffix}")
             truths[part][f"{number}{file.suffix}"] = file.parent.name
         return (folder / "0", folder / "1"), truths
-    with source.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+    rows = read_rows(source)
     is_test = [row.pop("split") == "test" if "split" in row else rng.random() < 0.25 for row in rows]
     paths, truths = (folder / "pool.csv", folder / "test.csv"), []
     for wanted, path in enumerate(paths):

@@ -4,12 +4,11 @@ python benchmarks/hard_texts.py banking77.csv --filler reuters_topics.csv
 """
 
 import argparse
-import csv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import print_header, print_row
+from common import print_header, print_row, read_rows
 
 from fewlabel import Project
 
@@ -50,10 +49,8 @@ def on_page_ten(rows, filler, rng):
     texts, labels = _of_four_classes(rows, 400, rng)
     items = []
     for label in labels[:300]:
-        start, own = (
-            rng.integers(len(filler) - 5000),
-            [one for one, its in zip(texts, labels, strict=True) if its == label],
-        )
+        start = rng.integers(len(filler) - 5000)
+        own = [one for one, its in zip(texts, labels, strict=True) if its == label]
         words = filler[start : start + 5000]
         items.append(" ".join([*words[:4500], *rng.choice(own, 3), *words[4500:]]))
     return items, labels[:300]
@@ -66,7 +63,7 @@ def main():
     parser.add_argument("--filler", type=Path, required=True, help="a table whose column `text` gives other prose")
     parser.add_argument("--jobs", nargs="+", default=list(jobs))
     args = parser.parse_args()
-    rows, prose = (list(csv.DictReader(path.read_text().splitlines(True))) for path in (args.data, args.filler))
+    rows, prose = read_rows(args.data), read_rows(args.filler)
     filler = " ".join(row["text"] for row in prose).split()
     print_header("Job", *(f"{count} labels" for count in COUNTS))
     for name in args.jobs:

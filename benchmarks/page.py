@@ -4,7 +4,6 @@ python benchmarks/page.py --texts banking77.csv --images FOLDER --features banki
 """
 
 import argparse
-import csv
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import grown, print_header, print_row
+from common import grown, print_header, print_row, read_rows
 from playwright.sync_api import sync_playwright
 
 from fewlabel import Project
@@ -67,7 +66,7 @@ def main():
     args = parser.parse_args()
     with TemporaryDirectory() as name, sync_playwright() as playwright:
         folder, browser = Path(name), playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        texts = [row["text"].replace("\n", " ") for row in csv.DictReader(args.texts.read_text().splitlines(True))]
+        texts = [row["text"].replace("\n", " ") for row in read_rows(args.texts)]
         (folder / "texts.txt").write_text(
             "".join(f"{text} ({n})\n" for n, text in enumerate(islice(cycle(texts), 100_000)))
         )

@@ -7,13 +7,12 @@ Each CSV file has the columns `label` and `split`; the rows whose split is `trai
 """
 
 import argparse
-import csv
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import geometric_mean, on_all_cores, print_header, print_row
+from common import geometric_mean, on_all_cores, print_header, print_row, read_rows
 
 from fewlabel import Project
 from fewlabel.study.simulation import saving
@@ -23,9 +22,7 @@ LARGEST_SAVING = 10  # One set must not carry the mean.
 
 def shuffled(path, split, seed):
     """Return the rows of one split without their labels, and the labels."""
-    csv.field_size_limit(10**7)
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row.pop("split") == split]
+    rows = [row for row in read_rows(path) if row.pop("split") == split]
     rows = [rows[number] for number in np.random.default_rng(seed).permutation(len(rows))]
     return rows, np.array([row.pop("label") for row in rows])
 

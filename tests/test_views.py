@@ -82,10 +82,8 @@ def test_the_words_are_scikit_learns_tf_idf(texts):
 
 @pytest.mark.parametrize("is_shared", [True, False])
 def test_what_decides_may_come_late_in_a_long_text(texts, tmp_path, is_shared):
-    rng, filler = (
-        np.random.default_rng(0),
-        ["memo", "page", "office", "shall", "agreed", "section", "the", "of", "file."],
-    )
+    rng = np.random.default_rng(0)
+    filler = ["memo", "page", "office", "shall", "agreed", "section", "the", "of", "file."]
     preamble = " ".join(rng.choice(filler, 320))
     items = [f"{preamble if is_shared else ' '.join(rng.choice(filler, 320))}\n{text}" for text in texts]
     truth = list(texts.values())
