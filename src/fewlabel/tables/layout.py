@@ -9,7 +9,7 @@ from itertools import pairwise
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
-from fewlabel.tables.numbers import is_date, is_missing, is_number, tidy
+from fewlabel.tables.numbers import is_date, is_missing, is_number, read_numbers, tidy
 from fewlabel.tables.source import Source, as_text, fold
 
 SAMPLE = 2000
@@ -77,14 +77,24 @@ class ColumnChoice:
         sorts = {name: sort for name, sort in self.sorts.items() if sort not in ("pictures", "paths")}
         text = _text_columns(sorts, must_have_one=not pictures)
         table = [name for name, sort in sorts.items() if name not in text and sort != "names"]
-        if (text or pictures) and (echoes := list(filter(self._echoes_the_labels, table))):
-            self.source.notes.append(f"Not learning from {listing(echoes)}, since that repeats the labels.")
-            table = [name for name in table if name not in echoes]
+        table = list(filter(self._may_go_beside, table)) if text or pictures else table
         # Beside the hidden columns of predictions that are compared, the other columns may be more of those.
         return text, [] if text and self._hidden else table, next(iter(pictures), None)
 
     def numeric(self, columns: Sequence[str]) -> list[str]:
         return [name for name in columns if self.sorts[name] in ("numbers", "counter")]
+
+    def _may_go_beside(self, name: str) -> bool:
+        """Nobody asked for this column, so a fault in it must not keep the text or the pictures from being labelled."""
+        try:
+            if self.sorts[name] == "numbers":
+                read_numbers(self.source, name)
+        except FewlabelError as error:
+            self.source.notes.append(f"Not learning from {name!r}. {error}")
+            return False
+        if is_echo := self._echoes_the_labels(name):
+            self.source.notes.append(f"Not learning from {name!r}, since it repeats the labels.")
+        return not is_echo
 
     def _echoes_the_labels(self, name: str) -> bool:
         if not self.label or self.sorts[name] != "categories":
