@@ -12,12 +12,14 @@ from fewlabel.tables.encoding import is_frame
 from fewlabel.tables.features import as_features, read_features
 from fewlabel.tables.images import read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import LONGEST_CELL, Cell, Source, as_cell, as_text, fold, storable
-from fewlabel.tables.typed import from_frame, from_records, read_json, read_parquet, read_workbook
+from fewlabel.tables.typed import from_frame, from_records, read_json, read_parquet
+from fewlabel.tables.workbooks import read_workbook
 
 __all__ = ["Cell", "ColumnChoice", "Layout", "Source", "as_cell", "as_text", "could_become", "fold", "read", "storable"]
 
-READERS: dict[str, Callable[[Path, Sequence[str]], Source]] = {
+READERS: dict[str, Callable[[Path, Reading], Source]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".txt": read_lines,
@@ -40,7 +42,7 @@ def read(data: Any, expected: Sequence[str] = ()) -> Source:
         rows = as_features(data).tolist()
         source = Source([f"feature_{i}" for i in range(data.shape[1])], rows)
     elif isinstance(data, str | PathLike):
-        source = _read_path(Path(data), expected)
+        source = _read_path(Path(data), Reading(expected))
     else:
         source = from_frame(data) if is_frame(data) else from_records(list(data))
     texts = (cell for row in source.rows for cell in row if isinstance(cell, str))
@@ -50,7 +52,7 @@ def read(data: Any, expected: Sequence[str] = ()) -> Source:
     return source
 
 
-def _read_path(path: Path, expected: Sequence[str]) -> Source:
+def _read_path(path: Path, reading: Reading) -> Source:
     if path.is_dir():
         return read_folder(path)
     if not path.exists():
@@ -59,6 +61,6 @@ def _read_path(path: Path, expected: Sequence[str]) -> Source:
         endings = ", ".join(READERS)
         raise FewlabelError(f"Cannot read {path.name}. Give a folder of images, or a file ending in {endings}.")
     try:
-        return reader(path, expected)
+        return reader(path, reading)
     except UnicodeError as error:
         raise FewlabelError(f"{path.name} is not text in one encoding. Save it as UTF-8.") from error

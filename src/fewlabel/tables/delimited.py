@@ -4,20 +4,21 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import dropwhile, islice
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.grid import SAMPLE, NumberedRow, table_in
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import LONGEST_CELL, Source, fold, read_text
 
 SEPARATORS = "\t;,|"  # Of two that fit equally well, the earlier wins, as it is less likely to be part of a value.
 NO_SEPARATOR = "\x1f"
 
 
-def read_delimited(path: Path, expected: Sequence[str]) -> Source:
+def read_delimited(path: Path, reading: Reading) -> Source:
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL + 1))
     if hint := re.match(r"sep=(.)(?=[\r\n])", text):
@@ -25,15 +26,15 @@ def read_delimited(path: Path, expected: Sequence[str]) -> Source:
     else:
         start = text[: 2 * LONGEST_CELL]
         separator = max([NO_SEPARATOR, *SEPARATORS], key=lambda separator: _fit(start, separator))
-    return replace(table_in(_rows(text, separator, path), path, expected), is_plain_text=True)
+    return replace(table_in(_rows(text, separator, path), path, reading), is_plain_text=True)
 
 
-def read_lines(path: Path, expected: Sequence[str]) -> Source:
+def read_lines(path: Path, reading: Reading) -> Source:
     lines = [line.rstrip("\n") for line in io.StringIO(read_text(path), newline=None)]
     first_cells = {fold(cell.strip(' "')) for line in lines[:SAMPLE] for cell in re.split("[,;|\t]", line)}
-    has_header = len(expected) > 1 and not first_cells.isdisjoint(map(fold, expected))
+    has_header = len(reading.expected) > 1 and not first_cells.isdisjoint(map(fold, reading.expected))
     if has_header or (sum("\t" in line for line in lines[:SAMPLE]) > 0.9 * len(lines[:SAMPLE])):
-        return read_delimited(path, expected)  # Spreadsheets save tab-separated tables as .txt.
+        return read_delimited(path, reading)  # Spreadsheets save tab-separated tables as .txt.
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     return Source(["text"], [[lines[number - 1]] for number in numbers], path=path, lines=numbers)
 

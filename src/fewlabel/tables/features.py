@@ -1,7 +1,6 @@
 """Ready-made features, in an array or in a .npy file."""
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from fewlabel.arrays import Array
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import Source
 
 LARGEST_FEATURE = 1e18  # Squares must stay within float32.
@@ -71,5 +71,5 @@ class FeatureFile(Source):
         return fingerprint_of(self.path)
 
 
-def read_features(path: Path, expected: Sequence[str]) -> Source:
+def read_features(path: Path, reading: Reading) -> Source:
     return FeatureFile([], [[]] * len(as_features(open_features(path))), path)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.numbers import is_missing, is_number, tidy
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import Cell, Source, as_text, fold, unique_names
 
 HEADER_SEARCH = 30
@@ -16,13 +17,15 @@ NO_UNIT = re.compile(r"[(\[].{1,12}[)\]]|-|(?i:units?):?|")
 NumberedRow = tuple[int, list[Cell]]
 
 
-def table_in(grid: Iterable[NumberedRow], path: Path, expected: Sequence[str]) -> Source:
+def table_in(grid: Iterable[NumberedRow], path: Path, reading: Reading) -> Source:
     """`expected` are column names that the caller looks for. A row that has them all is the header."""
     numbered = [(line, row) for line, row in grid if any(map(_filled, row)) and not _is_code_fence(row)]
     if not numbered:
         raise FewlabelError(f"{path.name} is empty.")
     head = [[fold(as_text(cell)) for cell in row] for _, row in numbered[:SAMPLE]]
-    named = [i for i, row in enumerate(head[:HEADER_SEARCH]) if expected and {*map(fold, expected)} <= {*row}]
+    named = [
+        i for i, row in enumerate(head[:HEADER_SEARCH]) if reading.expected and {*map(fold, reading.expected)} <= {*row}
+    ]
     start = named[0] if named else _first_full_row(head)
     header, body, notes = numbered[start][1], numbered[start + 1 :], []
     if not named and _is_data(head[start], head[start + 1 :]):

@@ -48,6 +48,7 @@ class ColumnChoice:
         if not source.rows:
             raise FewlabelError(" ".join([f"{source.name} holds no items.", *source.notes]))
         self.source = source
+        text = text if text or columns or image else source.main_text
         self.id, self.label = id and source.require(id), label and source.require(label)
         self._hidden, self._left_out = hidden, (self.id, self.label, *hidden)
         self.text, self.columns = list(map(source.require, text)), list(map(source.require, columns))

@@ -29,6 +29,7 @@ class Source:
     notes: list[str] = field(default_factory=list)  # These tell the user what was left out.
     tasks: Sequence[Task] | None = None  # One task per row, if the rows are Label Studio's tasks.
     is_plain_text: bool = False  # Whether the format has no types, so that a number looks like a text.
+    main_text: Sequence[str] = ()  # The columns to learn from by default, if the format says which they are.
 
     @property
     def name(self) -> str:
