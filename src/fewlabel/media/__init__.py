@@ -12,6 +12,7 @@ __all__ = ["Medium", "choose_medium", "medium_for", "medium_of"]
 # A new source goes to the first of these that claims it.
 MEDIA = {
     "images": "fewlabel.media.pictures:Pictures",
+    "documents": "fewlabel.media.documents:Documents",
     "features": "fewlabel.media.features:Features",
     "text": "fewlabel.media.text:Text",
     "table": "fewlabel.media.columns:Columns",

@@ -11,6 +11,7 @@ from fewlabel.encoders.plain import PixelEncoder
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media import replacements
 from fewlabel.media.base import Medium
+from fewlabel.media.folder_ids import prefixed
 from fewlabel.media.matching import Known
 from fewlabel.progress import log
 from fewlabel.store import Item, Origin, ProjectFile
@@ -18,7 +19,8 @@ from fewlabel.store.digests import file_digest
 from fewlabel.store.items import MISSING, MOVED, Arrival, Picture
 from fewlabel.store.origins import locate, paths_of
 from fewlabel.tables import Cell, Source, as_text, could_become, storable
-from fewlabel.tables.images import PictureFolder, as_jpeg, look_alike, thumbnail, unreadable_note
+from fewlabel.tables.folders import PictureFolder, paths_in
+from fewlabel.tables.images import as_jpeg, look_alike, thumbnail, unreadable_note
 
 COMPARED_PICTURES = 200
 
@@ -32,10 +34,10 @@ class Pictures(Medium):
         return "images"
 
     def _contents(self, source: Source) -> Sequence[str]:
-        return source.texts("path")
+        return paths_in(source)
 
     def ids(self, source: Source, column: str | None, start: int = 0) -> Sequence[str]:
-        return super().ids(source, column) if column else source.texts("path")
+        return super().ids(source, column) if column else paths_in(source)
 
     def load_encoder(self, spec: Spec) -> Encoder:
         return PixelEncoder(spec) if spec.get("name") == "pixels" else ImageEncoder(spec)
@@ -49,22 +51,14 @@ class Pictures(Medium):
         return map(Arrival, ids, source.rows, contents, [None] * len(ids))
 
     def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
-        """Paths from another folder get its name in front if they would clash. A folder keeps its prefix."""
-        paths, prefix = self.ids(source, self.layout.id), ""
-        for earlier in file.items.origins():
-            if earlier.path == origin.path or earlier.relative_path == origin.relative_path:
-                first = file.items.at([earlier.start])[0]
-                return [first.id.removesuffix(first.content) + path for path in paths]
-        while file.items.positions([prefix + path for path in paths]):
-            prefix += f"{Path(origin.path or '').name}/"
-        return [prefix + path for path in paths]
+        return prefixed(file, origin, self.ids(source, self.layout.id))
 
     def known_rows(self, file: ProjectFile, source: Source, arrivals: list[Arrival], origin: Origin) -> Known:
         """A picture is known by its id or, in a copy of a known folder, by its path and its content together."""
         ids = [storable(arrival.id) for arrival in arrivals]
         found = file.items.positions(ids)
         known = {row: found[id] for row, id in enumerate(ids) if id in found}
-        paths = {path: row for row, path in enumerate(source.texts("path")) if row not in known}
+        paths = {path: row for row, path in enumerate(paths_in(source)) if row not in known}
         namesakes = [one for one in file.items.pictures(range(len(file.items))) if one.path in paths] if paths else []
         digests = on_all_cores(file_digest, [Path(source.path or "", one.path) for one in namesakes])
         for picture, digest in zip(namesakes, digests, strict=True):

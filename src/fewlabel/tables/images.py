@@ -1,16 +1,13 @@
-"""Reading a folder of images, and opening the images in it."""
+"""Opening images."""
 
 import io
 import os
 import warnings
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fewlabel.compute import on_all_cores
-from fewlabel.errors import FewlabelError, listing
-from fewlabel.tables.source import Source
+from fewlabel.errors import listing
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,26 +19,6 @@ MOST_PIXELS = 170_000_000
 LIGHT_SHADE = 220
 THUMBNAIL_SIDE = 6
 THUMBNAIL_TOLERANCE = 3  # The mean difference, out of 255, that shrinking to a third and JPEG compression leave.
-
-
-def read_folder(root: Path) -> Source:
-    """List every image below `root`, with its relative path and the name of the folder that it is in."""
-    found = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
-    paths = sorted(path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.parts))
-    if not paths:
-        raise FewlabelError(f"The folder {root} holds no images ({', '.join(sorted(SUFFIXES))}).")
-    return PictureFolder(["path", "folder"], [[path.as_posix(), path.parent.name] for path in paths], root)
-
-
-class PictureFolder(Source):
-    is_table = False
-    path: Path
-
-    def drop_unreadable(self) -> None:
-        readable = on_all_cores(lambda row: open_image(self.path / row[0], 8) is not None, self.rows)
-        if broken := [row[0] for row, fine in zip(self.rows, readable, strict=True) if not fine]:
-            self.rows = list(compress(self.rows, readable))
-            self.notes.append(unreadable_note(broken))
 
 
 def are_there(folder: Path, paths: Sequence[str]) -> bool:
