@@ -106,7 +106,7 @@ def test_awkward_tables(saved, content, columns, rows):
         ("a.xlsx", "text", "spreadsheet"),
         ("a.parquet", "text", "Parquet"),
         ("a.npy", "text", "numpy.save"),
-        ("a.docx", "text", "ending in"),
+        ("a.pptx", "text", "ending in"),
     ],
     ids=lambda value: value[:20],
 )

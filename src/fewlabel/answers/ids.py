@@ -67,6 +67,7 @@ class _Finder:
         """The items whose id may have been saved as this text."""
         trimmed = text.strip()
         spellings = [text, unguard(trimmed), *(unicodedata.normalize(form, trimmed) for form in ("NFC", "NFD"))]
+        spellings += [" " * spaces + trimmed for spaces in (1, 2, 3)]  # A file's name may start with what CSV loses.
         numbers = [] if unit_of(trimmed) else readings(trimmed)
         found = set[int]()
         for value, step in numbers:

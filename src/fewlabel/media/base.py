@@ -53,7 +53,7 @@ class Medium(ABC):
 
     def contents(self, source: Source) -> Sequence[Any]:
         """Return what the encoder reads for each row, as something that JSON can hold."""
-        if type(source) is not self.source_type:
+        if not isinstance(source, self.source_type) or source.is_table != self.source_type.is_table:
             raise FewlabelError(f"{source.name} is the wrong kind of source: the model reads {self}.")
         return self._contents(source)
 

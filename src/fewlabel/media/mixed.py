@@ -45,6 +45,8 @@ class Mixed(Text):
         layout = self.layout
         if layout.text and source.columns == ["text"]:
             source = replace(source, columns=layout.text[:1])
+        elif layout.text and source.main_text == ["text"] and not any(map(source.find, layout.text)):
+            source = replace(source, columns=[layout.text[0] if name == "text" else name for name in source.columns])
         lacking = [name for name in layout.columns if not source.find(name)]
         main = [name for name in layout.columns if name not in self.side_columns]
         if set(main) <= set(lacking):

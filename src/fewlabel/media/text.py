@@ -36,7 +36,9 @@ class Text(Medium):
 
     def _contents(self, source: Source) -> Sequence[str]:
         is_plain_list = source.columns == ["text"]
-        columns = map(source.texts, source.columns if is_plain_list else self.layout.columns)
+        is_own_text = source.main_text and not all(map(source.find, self.layout.columns))
+        names = source.columns if is_plain_list else source.main_text if is_own_text else self.layout.columns
+        columns = map(source.texts, names)
         joined = ("\n".join(filter(None, parts)) for parts in zip(*columns, strict=True))
         return [unicodedata.normalize("NFC", TERMINAL_CODES.sub("", text)) for text in joined]
 

@@ -84,7 +84,7 @@ class Project:
         rows = unguarded(read(source, [*text, *columns, *goal.columns, *filter(None, (image, id, label))]))
         rows = rows.without_blank_rows() if id else rows  # Without ids, dropping a row would renumber the rest.
         if encode:
-            rows.drop_unreadable()
+            rows = rows.without_unreadable()
         classes = [*classes, *goal.prepare(rows)]
         medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image))
         rows.report_notes()
@@ -130,7 +130,9 @@ class Project:
             return cls.create(path, source, **given, encode=False)
         project = cls(path)
         project._notice_labelled()
-        intake.catch_up(project.file, unguarded(read(source, project.medium.layout.columns)), project.who)
+        rows = unguarded(read(source, project.medium.layout.columns))
+        rows.report_notes()
+        intake.catch_up(project.file, rows, project.who)
         return project
 
     def acting_as(self, who: str) -> Self:
@@ -150,8 +152,7 @@ class Project:
         A source that has grown gives only its new rows, and the labels that were filled in since. `label` names their
         column, if it is not the one that the project was made with.
         """
-        rows = unguarded(read(source, self.medium.layout.columns))
-        rows.drop_unreadable()
+        rows = unguarded(read(source, self.medium.layout.columns)).without_unreadable()
         rows.report_notes()
         replaced = self._notice_all()
         added = intake.add(self.file, rows, self.who, label)

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.errors import FewlabelError
+from fewlabel.tables.archives import ARCHIVE_SUFFIXES, read_archive
 from fewlabel.tables.cells import could_become
 from fewlabel.tables.delimited import read_delimited, read_lines
+from fewlabel.tables.documents import EXTRACTORS
 from fewlabel.tables.encoding import is_frame
 from fewlabel.tables.features import as_features, read_features
-from fewlabel.tables.images import read_folder
+from fewlabel.tables.folders import read_document, read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import LONGEST_CELL, Cell, Source, as_cell, as_text, fold, storable
@@ -52,14 +54,25 @@ def read(data: Any, expected: Sequence[str] = ()) -> Source:
     return source
 
 
+def _read_tables(paths: list[Path], reading: Reading) -> Source:
+    first, *others = (_read_path(path, reading) for path in paths)
+    if any(other.columns != first.columns for other in others):
+        raise FewlabelError(f"The tables beside {first.name} do not all have its columns.")
+    return Source(first.columns, [row for one in (first, *others) for row in one.rows]) if others else first
+
+
 def _read_path(path: Path, reading: Reading) -> Source:
     if path.is_dir():
-        return read_folder(path)
+        return read_folder(path, lambda paths: _read_tables(paths, reading))
     if not path.exists():
         raise FewlabelError(f"There is no file or folder {path}.")
+    if path.suffix.lower() in ARCHIVE_SUFFIXES:
+        return read_archive(path, reading, _read_path)
+    if path.suffix.lower() in EXTRACTORS.keys() - READERS.keys():
+        return read_document(path)
     if (reader := READERS.get(path.suffix.lower() or ".csv")) is None:
-        endings = ", ".join(READERS)
-        raise FewlabelError(f"Cannot read {path.name}. Give a folder of images, or a file ending in {endings}.")
+        endings = ", ".join(dict.fromkeys([*READERS, *EXTRACTORS, *ARCHIVE_SUFFIXES]))
+        raise FewlabelError(f"Cannot read {path.name}. Give a folder, or a file ending in {endings}.")
     try:
         return reader(path, reading)
     except UnicodeError as error:

@@ -75,8 +75,9 @@ class Source:
     def without_blank_rows(self) -> "Source":
         return self.only([row for row, cells in enumerate(self.rows) if any(cell not in (None, "") for cell in cells)])
 
-    def drop_unreadable(self) -> None:
+    def without_unreadable(self) -> "Source":
         """Leave out the rows whose files cannot be read. A table has none."""
+        return self
 
     def fingerprint(self) -> str:
         summary = hashlib.sha256()
