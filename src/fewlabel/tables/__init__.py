@@ -13,6 +13,7 @@ from fewlabel.tables.features import as_features, read_features
 from fewlabel.tables.images import read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
 from fewlabel.tables.reading import Reading
+from fewlabel.tables.references import read_references
 from fewlabel.tables.source import LONGEST_CELL, Cell, Source, as_cell, as_text, fold, storable
 from fewlabel.tables.typed import from_frame, from_records, read_json, read_parquet
 from fewlabel.tables.workbooks import read_workbook
@@ -23,6 +24,9 @@ READERS: dict[str, Callable[[Path, Reading], Source]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".txt": read_lines,
+    ".ris": read_references,
+    ".nbib": read_references,
+    ".ciw": read_references,
     ".json": read_json,
     ".jsonl": read_json,
     ".ndjson": read_json,

@@ -12,6 +12,7 @@ from pathlib import Path
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.grid import SAMPLE, NumberedRow, table_in
 from fewlabel.tables.reading import Reading
+from fewlabel.tables.references import holds_references, read_references
 from fewlabel.tables.source import LONGEST_CELL, Source, fold, read_text
 
 SEPARATORS = "\t;,|"  # Of two that fit equally well, the earlier wins, as it is less likely to be part of a value.
@@ -30,7 +31,9 @@ def read_delimited(path: Path, reading: Reading) -> Source:
 
 
 def read_lines(path: Path, reading: Reading) -> Source:
-    lines = [line.rstrip("\n") for line in io.StringIO(read_text(path), newline=None)]
+    if holds_references(text := read_text(path)):
+        return read_references(path, reading)
+    lines = [line.rstrip("\n") for line in io.StringIO(text, newline=None)]
     first_cells = {fold(cell.strip(' "')) for line in lines[:SAMPLE] for cell in re.split("[,;|\t]", line)}
     has_header = len(reading.expected) > 1 and not first_cells.isdisjoint(map(fold, reading.expected))
     if has_header or (sum("\t" in line for line in lines[:SAMPLE]) > 0.9 * len(lines[:SAMPLE])):

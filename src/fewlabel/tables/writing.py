@@ -11,6 +11,7 @@ from typing import TextIO
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
+from fewlabel.tables.references import write_ris
 from fewlabel.tables.source import Cell, as_text
 from fewlabel.terminal import printable
 
@@ -119,4 +120,5 @@ WRITERS = {
     ".jsonl": _json,
     ".parquet": _parquet,
     ".xlsx": _workbook,
+    ".ris": write_ris,
 }
