@@ -332,3 +332,11 @@ def test_an_answer_means_the_class_that_was_on_show_whatever_it_is_called_now(ta
     typed = press(page, "Enter")
     expect(page.locator("#count")).to_contain_text("14 of")
     assert (taught.labels[pressed], taught.labels[typed]) == ("wood", first)
+
+
+def test_the_page_names_the_pictures_that_cannot_be_read(visit, pictures, tmp_path):
+    (pictures / "red" / "0.png").write_bytes(b"not a picture")
+    with Server(Project.for_source(pictures, tmp_path / "job", encoder="pixels").folder, port=0) as server:
+        page = visit(server.url)
+        page.get_by_text("1 picture cannot be read, and will not be asked.").click()
+        expect(page.locator("#unreadable p")).to_have_text("red/0.png")

@@ -4,20 +4,26 @@ import io
 import os
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from fewlabel.arrays import Array, Floats
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError, listing
+from fewlabel.tables import heif
 from fewlabel.tables.source import Source
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif", ".ppm", ".pgm"}
-SUFFIXES |= {".heic"}  # These cannot be decoded, but a person must be told that they were left out.
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "PPM")
+SUFFIXES |= {".heic", ".heif", ".hif"}
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF", "PPM")
 MOST_PIXELS = 170_000_000
 LIGHT_SHADE = 220
 THUMBNAIL_SIDE = 6
@@ -65,7 +71,8 @@ def as_jpeg(path: Path, side: int) -> bytes | None:
     """Encode the picture anew, at most `side` pixels wide and high, so that any format shows upright in a browser."""
     if not (picture := open_image(path, side)):
         return None
-    picture.thumbnail((side, side))
+    scale = min(side / max(picture.size), 1)  # Pillow's `thumbnail` can shrink a thin strip to nothing.
+    picture = picture.resize([max(round(length * scale), 1) for length in picture.size], reducing_gap=2)
     data = io.BytesIO()
     picture.save(data, "JPEG", quality=92)
     return data.getvalue()
@@ -90,25 +97,58 @@ def open_image(path: Path, least_side: int) -> "Image | None":
     """Open the picture upright, in RGB, on a ground that shows it. A large JPEG is decoded at a reduced size."""
     from PIL import Image, ImageOps
 
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # We check MOST_PIXELS instead.
-    Image.init()
+    formats = _usable_formats()
+    # Pillow warns of odd metadata, which does no harm, and of large pictures, for which we have MOST_PIXELS.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
-        with Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as file:
-            if file.width * file.height > MOST_PIXELS:
+        if heif.would_crash_decoder(path):
+            return None
+        with Image.open(path, formats=formats) as image:
+            if image.width * image.height > MOST_PIXELS:
                 return None
-            file.draft("RGB", (least_side, least_side))
-            image = ImageOps.exif_transpose(file)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            image.draft("RGB", (least_side, least_side))
+            image.load()
+            with suppress(Exception):  # Faulty EXIF data is no reason to lose a picture.
+                ImageOps.exif_transpose(image, in_place=True)
+            return _in_rgb(image)
+    except Exception:  # The decoders raise errors of almost any type on a damaged file.
         return None
+
+
+@cache
+def _usable_formats() -> list[str]:
+    from PIL import Image
+
+    Image.init()
+    heif.register()
+    return [name for name in FORMATS if name in Image.OPEN]
+
+
+def _in_rgb(image: "Image") -> "Image":
+    from PIL import Image
+
     if image.mode.startswith(("I", "F")):  # A plain conversion would clip more than 8 bits to white.
-        image = image.convert("F")
-        brightest = max(float(image.getextrema()[1]), 1e-9)  # type: ignore[arg-type]
-        image = image.point(lambda value: value * (255 / brightest))
+        image = Image.fromarray(_shades(np.asarray(image.convert("F"))))
     if image.has_transparency_data:
         image = image.convert("RGBA")
         ground = "black" if _is_light(image) else "white"
         image = Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
     return image.convert("RGB")
+
+
+def _shades(values: Floats) -> Array:
+    """Scale to 8 bits, from 0 or the lowest negative value up to the highest finite one. A NaN becomes black."""
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    second_lowest = float(finite.min(initial=high, where=finite > low))
+    if 0 < high - second_lowest < second_lowest - low:  # A value far below all others, such as -9999, marks a gap.
+        low = second_lowest
+    low = min(low, 0)
+    with np.errstate(invalid="ignore"):  # Some kinds of NaN signal when they are converted.
+        shades = np.nan_to_num(values.astype(float), copy=False, nan=low).clip(low, high)
+    shades -= low
+    shades *= 255 / (high - low or 1)
+    return np.asarray(shades.astype(np.float32), np.uint8)
 
 
 def _is_light(image: "Image") -> bool:

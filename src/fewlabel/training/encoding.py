@@ -80,8 +80,10 @@ class Encoding:
         with progress("Encoding", len(waiting)) as advance:
             for batch in self.batches():
                 advance(len(batch))
-        unreadable = waiting[~self.cache.readable[waiting]].tolist()
-        self.view.medium.report_unreadable(item.id for item in self._file.items.at(unreadable))
+        self.report_unreadable(waiting[~self.cache.readable[waiting]].tolist())
+
+    def report_unreadable(self, positions: list[int]) -> None:
+        self.view.medium.report_unreadable(item.id for item in self._file.items.at(positions))
 
     def batches(self, shuffled: bool = False) -> Iterator[Ints]:
         """Encode one batch per step. In shuffled order, the items done at any moment are a fair sample of the pool."""

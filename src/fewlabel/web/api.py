@@ -82,10 +82,15 @@ class Api:
             "has_model": goal.has_model,
             "ending": [goal.when_done, report["sentence"]] if report["done"] else None,
             "encoded": self._live.encoded,
+            "unreadable": self._unreadable_pictures(),
             "problem": " ".join(self._live.problems.values()),
             "audit_sentence": status["audit"] and wording.audit_sentence(self._project.task, status["audit"]),
             "unseen_sentence": wording.unseen_sentence(status["advice"]["unseen_class_chance"]),
         }
+
+    def _unreadable_pictures(self) -> dict[str, Any]:
+        positions = sorted(self._live.unreadable) if self._project.medium.shown_as == "image" else []
+        return {"count": len(positions), "ids": [item.id for item in self._file.items.at(positions[:MOST_ITEMS])]}
 
     def next(self, fields: Fields) -> Any:
         mode = fields.text("mode", "strategy", ("strategy", "audit"))

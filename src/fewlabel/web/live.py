@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewlabel.arrays import Ints, scramble
+from fewlabel.arrays import Ints, Mask, scramble
 from fewlabel.auditing import audits
 from fewlabel.errors import FewlabelError
 from fewlabel.pool import Pool
@@ -22,6 +22,7 @@ LEASE_SECONDS = 300
 PICKS_AHEAD = 24
 POLL_SECONDS = 1.0
 MOST_SHUFFLED = 200_000
+TRIAL_SIDE = 16
 
 
 class Live:
@@ -33,10 +34,12 @@ class Live:
         self.snapshot: Snapshot | None = None
         self.pool: Pool | None = None
         self.encoded = 0 if self.goal.has_model else len(self.file.items)
+        self.unreadable: set[int] = set()
         self.problems: dict[str, str] = {}
         self._picks: list[int] = []
         self._revision = 0
-        self._blank: set[int] = set()
+        self._readable: Mask = np.zeros(0, bool)
+        self._reported: set[int] = set()
         self._audit_lock = threading.Lock()
         self._wake, self._stop = threading.Event(), threading.Event()
         jobs = (self._encode, self._refit) if self.goal.has_model else ()
@@ -58,9 +61,30 @@ class Live:
 
     def hand_out(self, holder: str, count: int, keep: list[int], mode: str = "strategy") -> list[int]:
         """Renew the items that `holder` keeps, take back its others, and give it `count` new ones."""
+        checked: set[int] = set()
+        while True:
+            fresh = self._reserve(holder, count, keep, mode)
+            if mode == "audit" or not (
+                damaged := self._damaged_pictures([item for item in fresh if item not in checked])
+            ):
+                return fresh
+            self.unreadable = self.unreadable | damaged
+            checked.update(set(fresh) - damaged)
+
+    def _damaged_pictures(self, positions: list[int]) -> set[int]:
+        """Try to open those pictures that the encoding has not yet reached."""
+        medium, readable = self.project.medium, self._readable
+        unread = (item for item in positions if item >= len(readable) or not readable[item])
+        pictures = [item for item in self.file.items.at(list(unread)) if "image" in medium.card(item)]
+        with suppress(FewlabelError):  # A folder that is out of reach says nothing about its pictures.
+            return {item.position for item in pictures if not medium.as_jpeg(self.file, item, TRIAL_SIDE)}
+        return set()
+
+    def _reserve(self, holder: str, count: int, keep: list[int], mode: str) -> list[int]:
         handouts = self.file.handouts
         action = self._open_audit(holder) if mode == "audit" and count else None
         picks = self._picks if self.goal.has_model else self.goal.next_items(self.project.trainer, count)
+        picks = [item for item in picks if item not in self.unreadable]
         with self.file.log.changing():
             handouts.release_from(holder)
             handouts.renew(keep, holder, LEASE_SECONDS)
@@ -80,7 +104,7 @@ class Live:
             self.changed()  # The model is not ready, or the person is faster than it.
             with self.file.log.reading() as state:
                 shuffled = _shuffled(len(self.file.items)).tolist()
-                spare = (item for item in shuffled if not state.latest(item) and item not in self._blank)
+                spare = (item for item in shuffled if not state.latest(item) and item not in self.unreadable)
                 enough = list(islice(spare, count + len(handouts.out())))
             fresh += handouts.hand_out(enough, holder, "random", LEASE_SECONDS, count - len(fresh))
         return fresh
@@ -109,8 +133,13 @@ class Live:
         for _ in self.project.encoding.batches(shuffled=True):
             self._count_encoded()
             if self._stop.is_set():
-                return
+                break
         self._count_encoded()
+        unreadable = self.unreadable
+        self.project.encoding.report_unreadable(sorted(unreadable - self._reported))
+        self._reported = unreadable
+        if self._stop.is_set():
+            return
         started = time.monotonic()
         self.project.medium.notice_changes(self.file)
         # Looking at every file of a large folder must take only a small part of the time.
@@ -118,7 +147,9 @@ class Live:
 
     def _count_encoded(self) -> None:
         cache = self.project.encoding.cache
-        self._blank = set(np.flatnonzero(cache.done & ~cache.readable).tolist())
+        found_early = {item for item in self.unreadable if not cache.done[item]}
+        self.unreadable = found_early.union(np.flatnonzero(cache.done & ~cache.readable).tolist())
+        self._readable = cache.readable
         self.encoded = int(cache.done.sum())
 
     def _refit(self) -> None:

@@ -45,6 +45,14 @@ function showStanding() {
   const held = waiting() ? ` ${plural(waiting(), "answer")} will be sent when it is back; this browser keeps them until then.` : "";
   const notice = trouble ? trouble + held : state.problem && `The model has stopped, but your labels are still saved. ${state.problem}`;
   if (find("#banner").textContent !== notice) fill(find("#banner"), notice).hidden = !notice;
+  showUnreadable(state.unreadable);
+}
+
+function showUnreadable({ count, ids }) {
+  const names = ids.join(", ") + (count > ids.length ? ", …" : "");
+  find("#unreadable").hidden = !count;
+  fill(find("#unreadable summary"), `${plural(count, "picture")} cannot be read, and will not be asked.`);
+  if (find("#unreadable p").textContent !== names) fill(find("#unreadable p"), names);
 }
 
 function onShortcut(event) {
