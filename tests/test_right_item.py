@@ -184,13 +184,21 @@ def test_only_equal_content_is_a_copy(text_model, tmp_path):
     preamble = "This message is confidential and meant for its addressee alone. " * 30
     texts = ["👍", "👎", "แย่มาก", "👍", "awful service", "great service", "Great Service"]
     texts += [preamble + ending for ending in ("I love it.", "I hate it.", "Terrible.")]
-    project = Project.create(tmp_path / "p", texts, encoder=text_model.spec["name"])
+    project = Project.create(tmp_path / "p", texts)
     project.tell([0, 4, 5, 7], ["positive", "negative", "positive", "positive"])
     rows = list(project.export())
     assert (rows[3]["label"], rows[3]["confidence"]) == ("positive", 1)
-    assert all(rows[lookalike]["confidence"] < 0.7 for lookalike in (1, 2))
+    assert all(rows[lookalike]["confidence"] < 0.7 for lookalike in (1, 2, 8, 9))
     assert len(set(project.trainer.pool().original[7:].tolist())) == 3  # The endings give them their own features.
-    assert rows[6]["label"] == "positive"
+    assert (rows[6]["label"], rows[6]["confidence"] > 0.9) == ("positive", True)
+
+
+def test_a_preamble_that_all_texts_share_makes_no_lookalikes(texts, tmp_path):
+    preamble = "This message is confidential and meant for its addressee alone. " * 5
+    project = Project.create(tmp_path / "p", [preamble + text for text in texts])
+    project.tell(range(0, len(texts), 4), list(texts.values())[::4])
+    confidences = [row["confidence"] for row in project.export() if row["label_source"] == "model"]
+    assert sum(confidence > 0.9 for confidence in confidences) > 0.9 * len(confidences)
 
 
 def test_copies_with_different_labels_make_nothing_certain(text_model, tmp_path):

@@ -65,6 +65,12 @@ VIEW_PENALTY, VIEW_BIAS = 1 / 35, 0.1
 KEYWORDS_PER_CLASS = 5  # Before any answer, this many words are expected to tell a class from the rest.
 KEYWORD_STRETCH = 1.0  # What such a word counts in the layer on the words, where a whole text counts 1.
 
+# Texts that nearly equal labelled ones (training/lookalikes.py).
+LOOKALIKE_LENGTH = 200  # In characters. Shorter texts are close because they mean the same, not by a shared passage.
+LOOKALIKE_DISTANCE = 0.25  # This is a squared distance. Between two random items it is 2 on average.
+LOOKALIKE_REACH = 0.5  # The labels within this squared distance then count as evidence.
+LOOKALIKE_DIRECTIONS = 128
+
 # The views of a new project (encoders/). A model has its name, the layers that it gives, and each layer's share.
 ENGLISH_MODELS = (("intfloat/e5-small-v2", (8, 10, 12), 0.8), ("sentence-transformers/all-MiniLM-L6-v2", (6,), 0.7))
 MULTILINGUAL_MODEL = ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", (10, 12), 1.1)

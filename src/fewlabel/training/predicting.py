@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from fewlabel import recipe
 from fewlabel.errors import counted, listing
 from fewlabel.media import Medium, medium_of
 from fewlabel.pool import chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions
+from fewlabel.training.lookalikes import count_close, count_equal_in_a_view
 from fewlabel.training.trainer import Snapshot
 
 PREDICTED_AT_ONCE = 1_000_000  # This is enough to fill a GPU or a cluster.
@@ -25,6 +27,8 @@ def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0)
             advance(len(part))
     if file.task.has_classes and medium.copies_share_labels:
         _doubt_lookalikes(file, medium, snapshot, predictions)
+        if medium.shown_as == "text":
+            _doubt_near_lookalikes(file, medium, snapshot, predictions)
         _label_copies(file, predictions)
     return predictions
 
@@ -66,6 +70,28 @@ def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, pre
         log.warning(
             f"The encoder cannot tell {counted(len(strangers), 'item')} from labelled ones with other content, so the "
             f"model's confidence is low there: {listing(item.id for item in strangers)}."
+        )
+
+
+def _doubt_near_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, predictions: Predictions) -> None:
+    """Cap the confidence in texts that hardly differ from labelled ones, until many labels show what that means."""
+    pool, labelled = snapshot.pool, snapshot.examples.ids[snapshot.examples.ids >= 0]
+    examples, confidence = file.items.at(labelled.tolist()), predictions.rows["confidence"]
+    long = [item.position for item in examples if len(medium.as_text(item)) >= recipe.LOOKALIKE_LENGTH]
+    sure = np.setdiff1d(np.flatnonzero(confidence > _chance(1, 1, 2)), labelled, assume_unique=True)
+    counts = np.maximum(count_close(pool, sure, np.array(long, int)), count_equal_in_a_view(pool, sure, labelled))
+    ceilings = (counts + 1) / (counts + 2)  # This is `_chance` for a guess that was right each time.
+    is_too_sure = (counts > 0) & (confidence[sure] > ceilings)
+    known, doubted = set(map(medium.identity, examples)), []
+    for part in chunks(np.flatnonzero(is_too_sure)):
+        for item, ceiling in zip(file.items.at(sure[part].tolist()), ceilings[part], strict=True):
+            if medium.identity(item) not in known:
+                confidence[item.position] = ceiling
+                doubted.append(item.id)
+    if doubted:
+        log.warning(
+            f"The encoder can hardly tell {counted(len(doubted), 'item')} from labelled ones with other content, so "
+            f"the model's confidence is lowered there: {listing(doubted)}."
         )
 
 
