@@ -8,7 +8,7 @@ from pathlib import Path
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.numbers import is_missing, is_number, tidy
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.source import Cell, Source, as_text, fold, unique_names
+from fewlabel.tables.source import Cell, Source, as_cell, as_text, fold, unique_names
 
 HEADER_SEARCH = 30
 SAMPLE = 200
@@ -17,11 +17,14 @@ NO_UNIT = re.compile(r"[(\[].{1,12}[)\]]|-|(?i:units?):?|")
 NumberedRow = tuple[int, list[Cell]]
 
 
-def table_in(grid: Iterable[NumberedRow], path: Path, reading: Reading) -> Source:
-    """`expected` are column names that the caller looks for. A row that has them all is the header."""
+def table_in(grid: Iterable[NumberedRow], path: Path, reading: Reading, has_separators: bool = True) -> Source:
+    """A row that has all the expected names is the header. Without separators, a longer row has unnamed columns."""
     numbered = [(line, row) for line, row in grid if any(map(_filled, row)) and not _is_code_fence(row)]
     if not numbered:
         raise FewlabelError(f"{path.name} is empty.")
+    if not has_separators:
+        width = max(len(row) for _, row in numbered)
+        numbered = [(line, [*map(as_cell, row), *[""] * (width - len(row))]) for line, row in numbered]
     head = [[fold(as_text(cell)) for cell in row] for _, row in numbered[:SAMPLE]]
     named = [
         i for i, row in enumerate(head[:HEADER_SEARCH]) if reading.expected and {*map(fold, reading.expected)} <= {*row}
@@ -34,7 +37,7 @@ def table_in(grid: Iterable[NumberedRow], path: Path, reading: Reading) -> Sourc
     if start:
         notes.append(f"The table starts on line {numbered[start][0]}; the lines above it were left out.")
     if len(header) > 1:
-        body = _without_extras([(line, row) for line, row in body if row != header], notes)
+        body = _without_extras([(line, row) for line, row in body if row != header], header, notes)
     for line, row in body:
         if len(row) > len(header) and any(map(_filled, row[len(header) :])):
             raise FewlabelError(
@@ -81,11 +84,13 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     )
 
 
-def _without_extras(body: list[NumberedRow], notes: list[str]) -> list[NumberedRow]:
+def _without_extras(body: list[NumberedRow], header: list[Cell], notes: list[str]) -> list[NumberedRow]:
     """Drop a row of units under the header, and a row of totals at the end."""
     if len(body) < 3:
         return body
     first, *others = ([as_text(cell).strip() for cell in row] for _, row in body[:20])
+    # A name that is merged down into the row of units stands in both rows.
+    first = ["" if [cell] == header[i : i + 1] else cell for i, cell in enumerate(first)]
     numeric = [i for i, column in enumerate(zip(first, *others, strict=False)) if all(map(is_number, column[1:]))]
     has_units = any(not is_missing(tidy(first[i])) for i in numeric) or (bool(numeric) and {*first} <= {"-", ""})
     if has_units and all((UNIT if i in numeric else NO_UNIT).fullmatch(cell) for i, cell in enumerate(first)):

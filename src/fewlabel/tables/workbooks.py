@@ -30,7 +30,8 @@ def read_workbook(path: Path, reading: Reading) -> Source:
         raise
     except (CalamineError, *DAMAGE) as error:
         raise FewlabelError(f"{path.name} is not a readable spreadsheet: {error}") from error
-    source = table_in(((line, list(map(_cell, row))) for line, row in sheet.grid()), path, reading)
+    grid = ((line, list(map(_cell, row))) for line, row in sheet.grid())
+    source = table_in(grid, path, reading, has_separators=False)
     if has_comments or sheet.has_comments:
         source.notes.append("The comments on cells were left out.")
     if others:
@@ -81,5 +82,6 @@ def _named(book: Book, path: Path, wanted: str) -> str:
 
 
 def _cell(value: object) -> Cell:
-    # A spreadsheet stores every number as a float.
-    return int(value) if isinstance(value, float) and value.is_integer() else as_cell(value)
+    if not isinstance(value, float):
+        return value
+    return int(value) if value.is_integer() else as_cell(value)  # A spreadsheet stores every number as a float.
