@@ -12,6 +12,7 @@ from PIL import Image
 
 from fewlabel import Project
 from fewlabel.cli import main
+from fewlabel.tables import writing
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -150,3 +151,7 @@ def taught(project, table):
     """The project, with the true labels of its first twelve items."""
     project.tell(range(12), table[1][:12])
     return project
+
+
+def write(path, columns, rows):
+    writing.write(path, writing.Output.of(columns, rows))

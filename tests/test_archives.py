@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from fewlabel import FewlabelError, Project
-from fewlabel.tables import _read_path, archives, read
+from fewlabel.tables import archives, read
 from fewlabel.tables.reading import Reading
 
 TABLE = b"text,team\nThe printer is broken,it\nWhere is my pay,hr\n"
@@ -68,9 +68,9 @@ def test_a_zip_reads_as_its_table_or_tables(tmp_path):
 def test_one_file_of_a_zip_can_be_chosen(tmp_path):
     path = zipped(tmp_path / "two.zip", {"train.csv": TABLE, "more/test.csv": OTHER})
     for name in ("test", "Test.csv", "more/test.csv"):
-        assert _read_path(path, Reading(sheet=name)).cells("team") == ["house"]
+        assert read(path, Reading(sheet=name)).cells("team") == ["house"]
     with pytest.raises(FewlabelError, match=r"two\.zip.*'more/test\.csv', 'train\.csv'"):
-        _read_path(path, Reading(sheet="dev"))
+        read(path, Reading(sheet="dev"))
 
 
 def test_a_zip_of_documents_reads_as_their_folder(tmp_path):

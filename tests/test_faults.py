@@ -26,7 +26,7 @@ from fewlabel.web.live import Live
 resource = pytest.importorskip("resource", reason="these faults are staged with POSIX calls")
 # A fork server starts each victim in milliseconds, free of the threads of earlier tests.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["fewlabel.web.api", "pytest", "hypothesis", "PIL.Image"])
+processes.set_forkserver_preload(["fewlabel.web.api", "pytest", "hypothesis", "PIL.Image", "polars"])
 BATCH = 20
 
 

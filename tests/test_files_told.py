@@ -4,11 +4,10 @@ import shutil
 
 import pandas as pd
 import pytest
-from conftest import blobs, edit, fill_in, read_csv, write_csv
+from conftest import blobs, edit, fill_in, read_csv, write, write_csv
 from xlsxwriter import Workbook
 
 from fewlabel import FewlabelError, Project
-from fewlabel.tables.writing import write
 
 
 def other_than(label):

@@ -127,7 +127,7 @@ def test_pictures_of_format_1_are_known_by_content_from_then_on(stored, tmp_path
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
     folder = stored("1-history")
     before = (folder / "project.sqlite").read_bytes()
-    monkeypatch.setattr("fewlabel.store.migration._add_digests", lambda *_: 1 / 0)
+    monkeypatch.setattr("fewlabel.store.migration.pack_items", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         Project(folder)
     assert (folder / "project.sqlite").read_bytes() == before

@@ -123,7 +123,7 @@ class PeopleAndFiles(RuleBasedStateMachine):
         return any(step[:2] == ("vote", item) and heir(step[2]) == heir(class_) for step in steps)
 
     def items(self):
-        return {item.cells["x"]: item.id for page in self.project.file.items.pages() for item in page}
+        return {item.cells["x"]: item.id for item in self.project.file.items.at(range(len(self.project.file.items)))}
 
     @precondition(lambda self: self.meaning.alive)
     @rule(who=PEOPLE, item=PICK, class_=PICK)

@@ -8,7 +8,7 @@ from fewlabel.pool import Cache, Pool, graph
 from fewlabel.pool.geometry import geometry_of
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.scaling import Scaling
-from fewlabel.tables.encoding import TableTransform
+from fewlabel.tables.encoding import Categories, TableTransform
 
 
 @given(st.integers(0, 999), st.integers(1, 300), st.integers(1, 40))
@@ -70,6 +70,6 @@ def test_the_cache_recomputes_only_when_stale_or_damaged(tmp_path):
 
 
 def test_a_category_is_the_same_with_a_full_stop_or_terminal_codes():
-    column = {"place": np.array(["inland", "inland.", "\x1b[32minland\x1b[0m", "inland\x00", "coast"], object)}
+    column = {"place": Categories.of(["inland", "inland.", "\x1b[32minland\x1b[0m", "inland\x00", "coast"])}
     assert TableTransform.fit(column)(column).argmax(axis=1).tolist() == [1, 1, 1, 1, 0]
     assert TableTransform({}, {"place": ["coast", "inland."]})(column)[1].tolist() == [0, 1]

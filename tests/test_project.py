@@ -5,12 +5,11 @@ import numpy as np
 import pandas as pd
 import polars
 import pytest
-from conftest import blobs, read_csv, write_csv
+from conftest import blobs, read_csv, write, write_csv
 
 from fewlabel import FewlabelError, Project
 from fewlabel.encoders.plain import TableEncoder
 from fewlabel.project import Predictor
-from fewlabel.tables.writing import write
 
 
 def teach(project, truth, count=12):
@@ -212,7 +211,7 @@ def test_a_newer_format_is_refused_untouched(project, tmp_path):
 
 
 def test_parquet_keeps_each_columns_type_across_pages(tmp_path, monkeypatch):
-    monkeypatch.setattr("fewlabel.tables.writing.PARQUET_PAGE", 2)
+    monkeypatch.setattr("fewlabel.tables.batches.BATCH_ROWS", 2)
     columns = {
         "late": [None, None, 1, 2],
         "widening": [1, 2, 2.5, None],

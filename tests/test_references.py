@@ -2,15 +2,13 @@
 
 import pytest
 import rispy
-from conftest import read_csv, write_csv
+from conftest import read_csv, write, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fewlabel import FewlabelError
 from fewlabel.tables import read
-from fewlabel.tables.references import holds_references
 from fewlabel.tables.source import LONGEST_CELL, MOST_COLUMNS
-from fewlabel.tables.writing import write
 
 OVID = """1.
 TY  - JOUR
@@ -268,7 +266,6 @@ def test_records_that_nothing_parts_are_pointed_out(load):
     ],
 )
 def test_ordinary_lines_are_not_references(load, text):
-    assert not holds_references(text)
     assert load(text).texts("text") == [line for line in text.splitlines() if line]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from conftest import write
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -11,10 +12,10 @@ from PIL import Image
 from fewlabel import FewlabelError
 from fewlabel.media import choose_medium
 from fewlabel.tables import Source, read
+from fewlabel.tables.guarding import guard, unguard
 from fewlabel.tables.images import open_image
 from fewlabel.tables.layout import ColumnChoice
-from fewlabel.tables.numbers import read_numbers
-from fewlabel.tables.writing import guard, unguard, write
+from fewlabel.tables.parsing import read_numbers
 
 CLEAN = 'id,text,price\n007,"Crème brûlée, très bon",1.5\n1e5,Il était une fois,20\n3,Où est la gare ?,3.25\n'
 ROWS = [["007", "Crème brûlée, très bon", 1.5], ["1e5", "Il était une fois", 20], ["3", "Où est la gare ?", 3.25]]
@@ -90,7 +91,7 @@ def test_parquet_and_a_workbook_with_a_title_and_a_cover_sheet(tmp_path):
 )
 def test_awkward_tables(saved, content, columns, rows):
     source = saved(content)
-    assert (source.columns, source.rows) == (columns, rows)
+    assert (source.columns, list(source.rows)) == (columns, rows)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_awkward_tables(saved, content, columns, rows):
     [
         ("a.csv", "", "empty"),
         ("a.csv", "a,b\n1,2\n3,4\n5,6,7\n", "line 4 has 3 cells"),
-        ("a.csv", 'a,b\n1,"2\n3,4\n', "line 2: a quote"),
+        ("a.csv", '"a","b","c"\n1,2,3\n4,"cut sho\n', "line 3: a quote"),
         ("a.csv", "a,b\n1," + "x" * 1_100_000, "longer than"),
         ("a.json", '[{"a": 1},\n{"a" 2}]', "line 2"),
         ("a.json", "[" * 100_000, "nested"),

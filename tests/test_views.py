@@ -205,7 +205,7 @@ def test_a_column_that_repeats_the_labels_is_not_learned_from(texts, tmp_path):
 def test_an_odd_cell_in_a_column_that_nobody_asked_for_does_not_stop_the_texts(texts, tmp_path, caplog):
     rows = [{"text": text, "age": len(text), "city": "AB"[len(text) % 2]} for text in texts]
     rows[3]["age"] = "about 36"
-    assert Project.create(tmp_path / "p", rows).status()["columns"] == ["text", "city"]
+    assert Project.create(tmp_path / "p", rows).status()["columns"] == ["text", "age", "city"]
     assert "about 36" in caplog.text
 
 

@@ -114,7 +114,7 @@ def test_a_name_that_is_merged_down_into_the_units_makes_no_item(tmp_path):
 
 def test_a_table_away_from_the_corner_keeps_its_lines_merges_and_unnamed_last_column(tmp_path):
     cells = {"C4": "text", "D4": "label", "C5": "one", "C6": "two", "E6": "unsure", "C7": "three"}
-    source = read(write_xlsx(tmp_path / "a.xlsx", [], cells.items(), [("D5:D6", "spam")]), ["text"])
+    source = read(write_xlsx(tmp_path / "a.xlsx", [], cells.items(), [("D5:D6", "spam")]), Reading(["text"]))
     assert (source.columns, list(source.lines)) == (["text", "label", "column_3"], [5, 6, 7])
     assert list(source.rows) == [["one", "spam", ""], ["two", "spam", "unsure"], ["three", "", ""]]
 
@@ -175,7 +175,7 @@ def test_the_values_of_an_ods_file(tmp_path):
     cells = [text, noted, ods_cell(7, 'table:number-columns-repeated="2"'), typed("boolean", "false")]
     cells += [typed("date", "2024-03-01"), typed("date", "2024-03-01T04:05:06"), typed("time", "PT04H05M00S")]
     cells += [typed("time", "PT36H00M00S")]
-    source = read(write_ods(tmp_path / "a.ods", [ods_row(*"abcdefghi"), ods_row(*cells, repeats=2)]), ["a"])
+    source = read(write_ods(tmp_path / "a.ods", [ods_row(*"abcdefghi"), ods_row(*cells, repeats=2)]), Reading(["a"]))
     first, second = source.rows
     assert first == second
     assert first[:5] == ["a  b\tc\nd", "007", 7, 7, False]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from fewlabel.answers.annotations import annotation_drafts
-from fewlabel.answers.labels import Labels
+from fewlabel.answers.labels import ANY_GAPS, Labels
 from fewlabel.answers.recording import record, source_name
 from fewlabel.answers.telling import answers_ever
 from fewlabel.errors import counted
@@ -24,7 +24,8 @@ def import_labels(
     again would revert the corrections that were made in the project.
     """
     labels, maker_column = Labels(file), source_column_of(source, column)
-    values = labels.read(source, column)
+    values = labels.read(source, column, ANY_GAPS)
+    source.report_notes()
     makers = source.texts(maker_column) if maker_column else [""] * len(values)
     sources = {maker: source_name(maker or PERSON) for maker in set(makers) if fold(maker) != MODEL}
     drafts, annotated = [], set()

@@ -1,15 +1,20 @@
 """Reading labels with the project's task, and tying those that name a class to that class."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import check_class_count, name_key
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
 from fewlabel.store.votes import Vote
 from fewlabel.tables import Source, as_cell
+
+# R, pandas, databases and spreadsheets write these in an empty cell.
+PROGRAMS_GAPS = re.compile(r"NA|<NA>|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?]")
+ANY_GAPS = re.compile(rf"{PROGRAMS_GAPS.pattern}|N/A|n/a")
 
 
 class Labels:
@@ -21,10 +26,20 @@ class Labels:
         self._new_settings: dict[str, object] = {}
 
     def of(self, values: Iterable[object]) -> list[str]:
-        return self.read(Source(["label"], [[as_cell(value)] for value in values]), "label")
+        return self._parsed(Source(["label"], [[as_cell(value)] for value in values]), "label")
 
-    def read(self, source: Source, column: str) -> list[str]:
-        """Parse each cell into a label's text, which is empty if there is none."""
+    def read(self, source: Source, column: str, gaps: re.Pattern[str] = PROGRAMS_GAPS) -> list[str]:
+        """Parse each cell into a label's text, which is empty if there is none. `gaps` are no labels unless classes."""
+        labels = self._parsed(source, column)
+        found = sorted(label for label in set(labels) if gaps.fullmatch(label) and name_key(label) not in self._ids)
+        if not found:
+            return labels
+        count = counted(sum(label in found for label in labels), "row")
+        advice = "If such a value is a class, name it in --classes, or add it in the page."
+        source.notes.append(f"In the column {column!r}, {count} with {listing(found)} got no label. {advice}")
+        return ["" if label in found else label for label in labels]
+
+    def _parsed(self, source: Source, column: str) -> list[str]:
         with self._file.log.reading() as state:
             is_first = not state.answers and not state.outside
         return self._task.read(source, column, ChainMap(self._new_settings, self._file.settings()), is_first)

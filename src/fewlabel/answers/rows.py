@@ -1,7 +1,6 @@
 """A table of answers: which of its columns are ours, and whether each row is the item that its id names."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from fewlabel.answers.ids import find_positions
@@ -64,7 +63,12 @@ class Rows:
 
     def strange_columns(self) -> list[str]:
         """The columns with something in them that neither the project nor fewlabel wrote."""
-        known = {self._id_column, *self._ours.values(), *(self.source.columns[i] for i in self._carried.values())}
+        known = {
+            self._id_column,
+            *self.source.nested,
+            *self._ours.values(),
+            *(self.source.columns[i] for i in self._carried.values()),
+        }
         return [column for column in self.source.columns if column not in known and any(self.source.texts(column))]
 
     def check(self, answered: Collection[int]) -> list[Difference]:
@@ -152,7 +156,7 @@ class Rows:
         unasked = {ids[row]: row for row in answered if self.positions[row] not in asked}
         if not unasked:
             return
-        for item in chain.from_iterable(self._file.items.pages()):
+        for item in self._file.items.stream(range(len(self._file.items))):
             row = unasked.get(as_text(item.cells.get(column)).strip())
             if row is not None and self.positions[row] != item.position:
                 raise FewlabelError(

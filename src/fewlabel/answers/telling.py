@@ -17,7 +17,7 @@ from fewlabel.store.digests import file_digest
 from fewlabel.store.sheets import BATCH, EXPORT, LIST, Export, Sheet
 from fewlabel.tables import Source, as_text, could_become, fold
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, bare_name
-from fewlabel.tables.writing import unguard
+from fewlabel.tables.guarding import unguard
 
 
 def sheet_at(path: Path, kind: str, origin: int | None, who: str) -> Sheet:

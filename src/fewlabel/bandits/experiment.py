@@ -9,8 +9,8 @@ from fewlabel.bandits import Policy, from_json
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.store.database import Database
-from fewlabel.tables import fold, read
-from fewlabel.tables.numbers import read_numbers
+from fewlabel.tables import Reading, fold, read
+from fewlabel.tables.parsing import read_numbers
 
 APPLICATION_ID = 0x46657742  # These bytes spell "FewB".
 FORMAT_VERSION = 1
@@ -54,7 +54,7 @@ class Experiment:
 
     def tell_file(self, path: Path) -> int:
         """Record the columns `arm` and `reward` of a table, and return the number of rewards."""
-        source = read(path, ("arm", "reward"))
+        source = read(path, Reading(("arm", "reward")))
         rewards = read_numbers(source, "reward")
         if None in rewards:
             raise FewlabelError(f"{source.place(rewards.index(None))} has no reward, so nothing was stored.")

@@ -16,21 +16,24 @@ from typer import Argument, Option
 from fewlabel.tasks import TASKS
 from fewlabel.terminal import printable
 
-SOURCE_HELP = "A table, a text file, a folder of images or a .npy file."
-OUTPUT_HELP = "A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file. [default: CSV on standard output]"
+SOURCE_HELP = "One or more tables, text files or reference exports, a folder of pictures or documents, or a .npy file."
+OUTPUT_HELP = "A .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .ris file. [default: CSV on standard output]"
 SIDE_HELP = "Pixels that the image model sees; 154 is twice as fast. [default: 210 for DINOv2 on a CPU, or 224]"
 DEVICE_HELP = "auto, cpu, or a PyTorch device such as cuda:1. [default: auto]"
 RAY_HELP = "Spread the work over a Ray cluster, or `local`."
 
 ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 NewProject = Annotated[Path | None, Option(help="The project to make. [default: SOURCE's name + .fewlabel]")]
-SourcePath = Annotated[Path, Argument(metavar="SOURCE", help=SOURCE_HELP)]
+SourcePaths = Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE_HELP)]
 Output = Annotated[Path | None, Option("-o", "--output", help=OUTPUT_HELP)]
 Count = Annotated[int, Option("-n", "--count", help="How many items.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Who = Annotated[str | None, Option(envvar="FEWLABEL_WHO", help="Your name in the log. [default: your login name]")]
 Text = Annotated[str | None, Option(metavar="COL", help="The column of text. Several, as A,B, are joined.")]
 Columns = Annotated[str | None, Option(metavar="A,B", help="The numeric and categorical columns to learn from.")]
+Categories = Annotated[
+    str | None, Option(metavar="A,B", help="Columns to read as categories, whatever they look like.")
+]
 Image = Annotated[str | None, Option(metavar="COL", help="A column with the paths of pictures.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. [default: row numbers from 0]")]
 LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A column that already holds labels.")]

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 import fewlabel
 from fewlabel.cli import common
 from fewlabel.cli.common import Count, names, say, serve
+from fewlabel.cli.reading import Flags, reads_files
 from fewlabel.errors import counted
 
 if TYPE_CHECKING:
@@ -20,11 +21,13 @@ Again = Annotated[bool, Option("--again", help="First take back the items that y
 
 
 @commands.command()
+@reads_files
 def label(
-    source: Annotated[Path, Argument(metavar="SOURCE|PROJECT", help="A project, or a source to make one from.")],
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...|PROJECT", help="A project, or what to make one from.")],
     project: common.NewProject = None,
     text: common.Text = None,
     columns: common.Columns = None,
+    categories: common.Categories = None,
     image: common.Image = None,
     id: common.Id = None,
     label: common.LabelColumn = None,
@@ -36,11 +39,14 @@ def label(
     port: common.Port = None,
     browser: common.Browser = True,
     device: common.Device = None,
+    *,
+    flags: Flags,
 ) -> None:
     """Open the labelling page, making the project first if need be."""
     options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
     encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
-    serve(fewlabel.Project.for_source(source, project, image=image, **options, **encoding).folder, host, port, browser)
+    options |= {"image": image, "categories": names(categories), **flags}
+    serve(fewlabel.Project.for_source(sources, project, **options, **encoding).folder, host, port, browser)
 
 
 @commands.command()

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 import fewlabel
 from fewlabel.cli import common
 from fewlabel.cli.common import say, show, show_json, show_table
+from fewlabel.cli.reading import Flags, reads_files
 from fewlabel.errors import FewlabelError
 
 commands = Typer()
@@ -103,13 +104,16 @@ def model(
 
 
 @commands.command()
+@reads_files
 def predict(
     model: Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")],
-    source: common.SourcePath,
+    sources: common.SourcePaths,
     output: common.Output = None,
     encoder: Annotated[str | None, Option(metavar="DIR", help="Where a saved model's encoder is now.")] = None,
     device: common.Device = None,
     ray: common.Ray = None,
+    *,
+    flags: Flags,
 ) -> None:
     """Label new items."""
     from fewlabel.project import Predictor
@@ -117,9 +121,9 @@ def predict(
 
     if output:
         writer_for(output)  # This refuses a name that cannot be written before the work starts.
-        if output.exists() and any(path.exists() and output.samefile(path) for path in (source, model)):
+        if output.exists() and any(path.exists() and output.samefile(path) for path in (*sources, model)):
             raise FewlabelError(f"{output} is one of this command's inputs. Choose another name.")
-    table = (fewlabel.Project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(source)
+    table = (fewlabel.Project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(sources, **flags)
     table.write(output)
     if output:
         say(f"Wrote {output}.")

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 import fewlabel
 from fewlabel.cli import common
 from fewlabel.cli.common import names, say
+from fewlabel.cli.reading import Flags, reads_files
 from fewlabel.errors import FewlabelError, counted
 
 commands = Typer()
@@ -15,11 +16,13 @@ Edited = Annotated[bool, Option("--edited", help="Pictures that were resized or 
 
 
 @commands.command()
+@reads_files
 def init(
     project: common.ProjectPath,
-    source: common.SourcePath,
+    sources: common.SourcePaths,
     text: common.Text = None,
     columns: common.Columns = None,
+    categories: common.Categories = None,
     image: common.Image = None,
     id: common.Id = None,
     label: common.LabelColumn = None,
@@ -33,29 +36,40 @@ def init(
     who: common.Who = None,
     device: common.Device = None,
     ray: common.Ray = None,
+    *,
+    flags: Flags,
 ) -> None:
-    """Make a project from a file or a folder of images."""
+    """Make a project from files or a folder."""
     options: dict[str, Any] = {"text": names(text), "columns": names(columns), "image": image, "id": id}
     options |= {"label": label, "classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
-    made = fewlabel.Project.create(project, source, **options, head=head, strategy=strategy, seed=seed, who=who)
+    options |= {"categories": names(categories), **flags}
+    made = fewlabel.Project.create(project, sources, **options, head=head, strategy=strategy, seed=seed, who=who)
     say(f"{project} is ready, with {made.status()['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")
 
 
 @commands.command()
+@reads_files
 def add(
     project: common.ProjectPath,
-    source: common.SourcePath,
+    sources: common.SourcePaths,
     label: common.LabelColumn = None,
     who: common.Who = None,
     device: common.Device = None,
     ray: common.Ray = None,
+    *,
+    flags: Flags,
 ) -> None:
     """Add more items to a project, or what a source has gained."""
-    added = fewlabel.Project(project, who).add(source, label=label)
-    say(f"Added {counted(added, 'item')}." if added else f"The project already has every item in {source}.")
+    added = fewlabel.Project(project, who).add(sources, label=label, **flags)
+    say(
+        f"Added {counted(added, 'item')}."
+        if added
+        else f"The project already has every item in {', '.join(map(str, sources))}."
+    )
 
 
 @commands.command()
+@reads_files
 def compare(
     source: Annotated[
         Path, Argument(metavar="SOURCE|PROJECT", help="A table of items and predictions, or a comparison.")
@@ -67,6 +81,8 @@ def compare(
     confidence: Annotated[float, Option(help="How sure the verdict must be.")] = 0.95,
     tolerance: Annotated[float, Option(help="A gap in accuracy that counts as a tie.")] = 0.01,
     as_json: common.AsJson = False,
+    *,
+    flags: Flags,
 ) -> None:
     """Find the most accurate of some columns of predicted labels."""
     from fewlabel.project.project import Project, default_folder
@@ -74,7 +90,14 @@ def compare(
     folder = source if source.is_dir() else project or default_folder(source)
     if not source.is_dir():
         Project.compare(
-            folder, source, names(candidates), text=names(text), id=id, confidence=confidence, tolerance=tolerance
+            folder,
+            source,
+            names(candidates),
+            text=names(text),
+            id=id,
+            confidence=confidence,
+            tolerance=tolerance,
+            **flags,
         )
     if not (report := Project(folder).status().get("comparison")):
         raise FewlabelError(f"{folder} is not a comparison. Start one with: fewlabel compare SOURCE --candidates A,B")

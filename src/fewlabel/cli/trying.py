@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
@@ -15,7 +15,7 @@ Batch = Annotated[int | None, Option(min=1, help="Labels per round. [default: a 
 
 @commands.command()
 def simulate(
-    source: common.SourcePath,
+    source: Annotated[Path, Argument(metavar="SOURCE", help="A table or a folder in which every item has a label.")],
     label: Annotated[str | None, Option(metavar="COL", help="The column of true labels.")] = None,
     text: common.Text = None,
     columns: common.Columns = None,

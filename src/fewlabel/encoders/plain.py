@@ -13,9 +13,13 @@ from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.blocks import Block
 from fewlabel.tables import Layout
-from fewlabel.tables.encoding import Columns, TableTransform
+from fewlabel.tables.batches import Batches
+from fewlabel.tables.encoding import Categories, Columns, TableTransform
 from fewlabel.tables.features import NO_ROW, open_features
 from fewlabel.tables.images import open_image
+from fewlabel.tables.polars import pl
+
+FITTED_ROWS = 200_000
 
 
 class TableEncoder(Encoder):
@@ -27,7 +31,8 @@ class TableEncoder(Encoder):
 
     @classmethod
     def fit(cls, layout: Layout, contents: Sequence[Any]) -> "TableEncoder":
-        return cls({"transform": asdict(TableTransform.fit(_columns(layout, contents)))}, layout)
+        sample = Batches.of(contents, len(layout.columns)).sample(FITTED_ROWS)
+        return cls({"transform": asdict(TableTransform.fit(_columns(layout, sample)))}, layout)
 
     def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
         return self._transform(_columns(self._layout, contents))
@@ -48,8 +53,14 @@ class ColumnsBeside(TableEncoder):
 
 
 def _columns(layout: Layout, contents: Sequence[Any]) -> Columns:
-    columns = zip(layout.columns, zip(*contents, strict=True), strict=True)
-    return {name: np.array(values, float if name in layout.numeric else object) for name, values in columns}
+    columns: dict[str, Floats | Categories] = {}
+    for name, column in zip(layout.columns, Batches.of(contents, len(layout.columns)).whole(), strict=True):
+        if name in layout.numeric:
+            columns[name] = column.cast(pl.Float64).to_numpy()
+        else:
+            names = column.unique(maintain_order=True).to_list()
+            columns[name] = Categories(names, column.cast(pl.Enum(names)).to_physical().to_numpy())
+    return columns
 
 
 class PixelEncoder(Encoder):

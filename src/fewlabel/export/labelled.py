@@ -1,6 +1,6 @@
 """Every item with its label: a person's where there is one, and otherwise the model's."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from fewlabel.export.table import Table, labelled_table
 from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Export
-from fewlabel.tables import as_text
+from fewlabel.tables import Layout
+from fewlabel.tables.batches import joined
+from fewlabel.tables.writing import Output
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training import Trainer, predict_all
 
@@ -36,19 +38,18 @@ def export_of(file: ProjectFile, predictions: Predictions) -> Export:
     return Export(state.revision, given, predictions)
 
 
-def export_table(file: ProjectFile, export: Export, id_column: str | None) -> Table:
-    own, predictions = file.items.columns(), export.predictions
+def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
+    columns, predictions = file.items.columns(), export.predictions
+    untyped = dict.fromkeys(name for origin in file.items.origins() if origin.is_plain_text for name in origin.columns)
+    own = Output(
+        columns, lambda: joined(frame for _, frame in file.items.frames(columns)), file.items.nested(), untyped
+    )
 
-    def is_empty(column: str) -> bool:
-        return not any(as_text(item.cells.get(column)).strip() for page in file.items.pages() for item in page)
+    def cells(span: range) -> list[Sequence[Any]]:
+        rows = predictions.at(np.arange(span.start, span.stop)).cells()
+        for position in export.given.keys() & span:
+            label, source = export.given[position]
+            rows[position - span.start] = predictions.given(label and file.task.value(label), source)
+        return [file.items.ids(span), *zip(*rows, strict=True)]
 
-    def rows() -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
-        for page in file.items.pages():
-            by_model = predictions.at(np.arange(page[0].position, page[-1].position + 1)).cells()
-            for item, cells in zip(page, by_model, strict=True):
-                if item.position in export.given:
-                    label, source = export.given[item.position]
-                    cells = predictions.given(label and file.task.value(label), source)
-                yield [item.cells.get(column) for column in own], (item.id, *cells)
-
-    return labelled_table(own, id_column, is_empty, rows, ("id", *predictions.columns))
+    return labelled_table(own, layout, layout.id, ("id", *predictions.columns), cells)

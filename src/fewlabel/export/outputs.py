@@ -14,7 +14,7 @@ from fewlabel.files import Place
 from fewlabel.store import MODEL, PERSON, ProjectFile
 from fewlabel.store.digests import file_digest
 from fewlabel.store.sheets import LIST, PREDICTIONS, Export
-from fewlabel.tables import read
+from fewlabel.tables import ANSWERS, read
 from fewlabel.tables.added import columns_named
 
 
@@ -71,7 +71,7 @@ class Outputs:
             )
 
     def _untold_work(self, path: Path) -> str | None:
-        if has_annotations(table := read(path, ("id", "label"))):
+        if has_annotations(table := read(path, ANSWERS)):
             return "It holds Label Studio's tasks, and is not as fewlabel wrote it."
         told = read_told(self.file, table, self.who, PERSON, self.present)
         # The project has a label if it is the item's own now, or was given some other way after the file was saved.
@@ -97,7 +97,7 @@ def _has_content(path: Path) -> bool:
 
 def _holds_predictions(path: Path) -> bool:
     with suppress(FewlabelError):
-        table = read(path, ("id", "label"))
+        table = read(path, ANSWERS)
         if columns := columns_named(table, "label_source"):
-            return set(table.texts(columns[0])) <= {MODEL, ""}
+            return set(table.text_column(columns[0]).unique()) <= {MODEL, ""}
     return False

@@ -1,7 +1,7 @@
 """A trained model that reads raw input, with or without its project."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,12 @@ from fewlabel.files import Place, replacing
 from fewlabel.heads import SAVED_MODELS, Model
 from fewlabel.media import medium_for
 from fewlabel.media.view import View
-from fewlabel.pool import Pool, chunks
+from fewlabel.pool import Pool
 from fewlabel.progress import progress
 from fewlabel.records import flatten, rebuild
-from fewlabel.tables import Layout, read
+from fewlabel.tables import Layout, Reading, read
 from fewlabel.tables.added import unguarded
+from fewlabel.tables.writing import Output
 from fewlabel.tasks import task_named
 from fewlabel.tasks.base import Task
 
@@ -73,12 +74,13 @@ class Predictor:
         with replacing(Path(path)) as draft:
             draft.write_bytes(save(flatten(self.model), {"fewlabel": json.dumps(about)}))
 
-    def predict(self, data: Any) -> Table:
+    def predict(self, data: Any, **flags: Any) -> Table:
         """Label a file, a folder, a data frame or a list of texts. The result has the same columns as an export."""
         medium, step = self.view.medium, self.view.encoder.batch_size
-        source = unguarded(read(data, medium.layout.columns))
+        source = unguarded(read(data, Reading(medium.layout.columns, **flags)))
         source.report_notes()
         contents = medium.contents(source)
+        source.report_notes()
         medium.report_misfit(self.view.spec, contents)
         id_column = medium.layout.id and source.find(medium.layout.id)
         ids, predictions = medium.ids(source, id_column), self.task.predictions.blank(len(contents), self.classes)
@@ -91,13 +93,13 @@ class Predictor:
                 advance(len(records))
         medium.report_unreadable(ids[row] for row in np.flatnonzero(~predictions.exists).tolist())
 
-        def rows() -> Iterator[tuple[list[Any], tuple[Any, ...]]]:
-            for part in chunks(np.arange(len(predictions))):
-                for row, cells in zip(part.tolist(), predictions.at(part).cells(), strict=True):
-                    yield source.rows[row], (ids[row], *cells)
+        def cells(span: range) -> list[Sequence[Any]]:
+            rows = predictions.at(np.arange(span.start, span.stop)).cells()
+            return [list(ids[span.start : span.stop]), *zip(*rows, strict=True)]
 
-        added = ("id", *predictions.columns)
-        table = labelled_table(source.columns, id_column, lambda name: not any(source.texts(name)), rows, added)
+        untyped = dict.fromkeys(source.columns if source.is_plain_text else ())
+        own = Output(source.columns, source.batches.frames, source.nested, untyped)
+        table = labelled_table(own, medium.layout, id_column, ("id", *predictions.columns), cells)
         return replace(table, guard=writing_predictions)
 
 

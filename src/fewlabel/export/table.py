@@ -1,32 +1,42 @@
 """The tables that a project gives out: questions, and labelled rows."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from fewlabel.files import Place
 from fewlabel.progress import log
-from fewlabel.tables import fold
+from fewlabel.tables import Layout, fold
 from fewlabel.tables.added import free_name
-from fewlabel.tables.writing import write
+from fewlabel.tables.batches import frame_of
+from fewlabel.tables.polars import pl
+from fewlabel.tables.schema import Style
+from fewlabel.tables.values import column_of, texts_of
+from fewlabel.tables.writing import Output, write
 
 
 @dataclass
 class Table:
     """A table that reads like a list of dictionaries, one per row. Rows are made as they are needed."""
 
-    columns: list[str]
-    rows: Callable[[], Iterable[list[Any]]]
+    output: Output
     guard: Callable[[Path], AbstractContextManager[object]] = nullcontext  # It refuses a file that may hold work.
 
+    @property
+    def columns(self) -> list[str]:
+        return self.output.deep().columns
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (dict(zip(self.columns, row, strict=True)) for row in self.rows())
+        columns = self.columns
+        return (dict(zip(columns, row, strict=True)) for row in self.output.deep().rows())
 
     def __len__(self) -> int:
-        return sum(1 for _ in self.rows())
+        return sum(frame.height for frame in self.output.frames())
 
     def __getitem__(self, row: int) -> dict[str, Any]:
         return list(self)[row] if row < 0 else list(islice(self, row + 1))[row]
@@ -34,39 +44,46 @@ class Table:
     def write(self, path: Place | None = None) -> None:
         """Write the table in the format that the file name ends in. Without a path, CSV goes to standard output."""
         with nullcontext() if path is None else self.guard(Path(path)):
-            write(None if path is None else Path(path), self.columns, self.rows())
+            write(None if path is None else Path(path), self.output)
 
 
 def labelled_table(
-    own: list[str],
+    own: Output,
+    layout: Layout,
     id_column: str | None,
-    is_empty: Callable[[str], bool],
-    rows: Callable[[], Iterable[tuple[list[Any], Sequence[Any]]]],
     added: Sequence[str],
+    cells: Callable[[range], Iterable[Sequence[Any]]],
 ) -> Table:
-    """Make a table of the user's `own` columns and then the `added` ones. `rows` gives both parts of each row.
+    """Make a table of the user's `own` columns and then the `added` ones. `cells` gives those for some rows, by column.
 
     An added column never overwrites: it takes a prefix, unless the user's column of that name is the id or is empty.
     """
-    columns, places = list(own), []
+    columns, places = list(own.columns), []
     for name in added:
-        theirs = next((column for column in own if fold(column) == name), None)
-        if theirs and (theirs == id_column if name == "id" else is_empty(theirs)):
-            places.append(own.index(theirs))
+        theirs = next((column for column in own.columns if fold(column) == name), None)
+        if theirs and (theirs == id_column if name == "id" else _is_empty(own, theirs)):
+            places.append(own.columns.index(theirs))
             continue
         places.append(len(columns))
         columns.append(free_name(name, columns))
         if theirs:
             log.warning(f"The source has its own column {theirs!r}, which is kept. Ours is called {columns[-1]}.")
 
-    def merged() -> Iterator[list[Any]]:
-        appended = places == list(range(len(own), len(columns)))
-        for cells, values in rows():
-            row = [*cells, *values]
-            if not appended:
-                del row[len(columns) :]
-                for place, value in zip(places, values, strict=True):
-                    row[place] = value
-            yield row
+    def frames() -> Iterator[pl.DataFrame]:
+        start = 0
+        for frame in own.frames():
+            ours = map(column_of, cells(range(start, start + frame.height)))
+            merged = dict(enumerate(frame)) | dict(zip(places, ours, strict=True))
+            yield frame_of(merged[place] for place in range(len(columns)))
+            start += frame.height
 
-    return Table(columns, merged)
+    # What the model reads as a text or as a category is one, whatever it looks like.
+    texts = {id_column, *(columns[place] for place in places), *(set(layout.columns) - set(layout.numeric))}
+    untyped = {name: None for name in own.untyped if name not in texts}
+    styles = {name: Style(**style) for name, style in layout.styles.items() if name in untyped}
+    return Table(replace(own, columns=columns, frames=frames, untyped=untyped | styles))
+
+
+def _is_empty(table: Output, name: str) -> bool:
+    index = table.columns.index(name)
+    return not any((texts_of(frame.to_series(index)).str.strip_chars() != "").any() for frame in table.frames())

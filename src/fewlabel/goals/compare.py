@@ -10,6 +10,7 @@ from fewlabel.goals.base import Goal
 from fewlabel.names import clean_names, first_spellings, name_key
 from fewlabel.store import ProjectFile
 from fewlabel.tables import Source
+from fewlabel.tables.batches import rows_of
 from fewlabel.tasks.base import Report
 from fewlabel.training import Trainer
 from fewlabel.trust.contest import NO_LABEL, UNANSWERED, Verdict, judge, worth_asking
@@ -77,6 +78,6 @@ class _Entries:
     def __init__(self, file: ProjectFile, candidates: list[str]) -> None:
         self.codes = {name_key(name): code for code, name in enumerate([*file.setting("classes"), ""])}
         self.order = np.random.default_rng(file.setting("salt")).permutation(len(file.items))
-        cells = [item.cells[name] for page in file.items.pages() for item in page for name in candidates]
+        cells = [cell for _, frame in file.items.frames(candidates) for row in rows_of(frame) for cell in row]
         codes = np.array([self.codes.get(name_key(name), self.codes[""]) for name in clean_names(cells)])
         self.predictions = codes.reshape(len(self.order), -1)[self.order].T

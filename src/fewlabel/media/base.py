@@ -1,7 +1,9 @@
 """A medium holds all that depends on the kind of item. The defaults suit rows that are copied from a table."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -9,11 +11,13 @@ from typing import Any, ClassVar, Literal
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.errors import FewlabelError
 from fewlabel.media import matching
-from fewlabel.store import Arrival, Item, Origin, ProjectFile
-from fewlabel.store.digests import text_digest
+from fewlabel.store import Arrivals, Item, Origin, ProjectFile
+from fewlabel.store.digests import content_digests
 from fewlabel.store.origins import paths_of
 from fewlabel.tables import Cell, ColumnChoice, Layout, Source, as_text
-from fewlabel.tables.layout import is_about_labels
+from fewlabel.tables.batches import Listed
+from fewlabel.tables.names import is_about_labels
+from fewlabel.tables.polars import pl
 
 LONGEST_SHOWN = 20_000
 
@@ -28,7 +32,7 @@ class RowNumbers(Sequence[str]):
         return len(self._numbers)
 
     def __getitem__(self, index: Any) -> Any:
-        return str(self._numbers[index])
+        return RowNumbers(self._numbers[index]) if isinstance(index, slice) else str(self._numbers[index])
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Medium(ABC):
 
     def ids(self, source: Source, column: str | None, start: int = 0) -> Sequence[str]:
         if column:
-            return list(map(as_text, source.cells(column)))
+            return Listed(source.text_column(column))
         return RowNumbers(range(start, start + len(source.rows)))
 
     # Encoding the items.
@@ -96,10 +100,11 @@ class Medium(ABC):
 
     # Recognising the items when they are added again.
 
-    def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
-        """Give each row the digest of its content. The `contents` are JSON, as they are stored."""
-        rows = zip(ids, source.rows, contents, strict=True)
-        return (Arrival(id, cells, content, text_digest(content)) for id, cells, content in rows)
+    def arrivals(self, source: Source, ids: Sequence[str], contents: Sequence[Any]) -> Arrivals:
+        return Arrivals(source, contents, self.digests(source, contents), None if isinstance(ids, RowNumbers) else ids)
+
+    def digests(self, source: Source, contents: Sequence[Any]) -> pl.Series:
+        return content_digests(contents)
 
     def identity(self, item: Item) -> Hashable:
         """Return what two items share if it is no surprise that the encoder takes them for the same."""
@@ -108,11 +113,11 @@ class Medium(ABC):
     def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
         return self.ids(source, self.layout.id, origin.start)
 
-    def known_rows(self, file: ProjectFile, source: Source, arrivals: list[Arrival], origin: Origin) -> matching.Known:
+    def known_rows(self, file: ProjectFile, arrivals: Arrivals, origin: Origin) -> matching.Known:
         """Find the rows of a source that is being added which the project already has."""
-        ids, digests = [arrival.id for arrival in arrivals], [arrival.digest for arrival in arrivals]
+        source, digests = arrivals.source, arrivals.digests.to_list()
         if self.layout.id:
-            return matching.known_by_id(file.items, source, self.layout, ids, digests)
+            return matching.known_by_id(file.items, source, self.layout, list(arrivals.ids or ()), digests)
         return matching.known_by_content(file.items, source, self.layout, digests, origin)
 
     def is_later_version(self, file: ProjectFile, origin: Origin, known: matching.Known) -> bool:
@@ -162,7 +167,7 @@ class Medium(ABC):
 
     def other_columns(self, file: ProjectFile) -> list[str]:
         """The columns that the model does not read, but that may help a person to decide."""
-        left_out = {*self.shown_columns, self.layout.id, self.layout.label}
+        left_out = {*self.shown_columns, self.layout.id, self.layout.label, *file.items.nested()}
         own = file.items.columns() if self.source_type.is_table else []
         return [name for name in own if name not in left_out and not is_about_labels(name)]
 

@@ -14,9 +14,8 @@ from fewlabel.media.folder_ids import is_same_place, prefixed
 from fewlabel.media.matching import Known
 from fewlabel.media.text import Text
 from fewlabel.progress import log
-from fewlabel.store import Arrival, Item, Origin, ProjectFile
-from fewlabel.store.digests import text_digest
-from fewlabel.store.items import stored_json
+from fewlabel.store import Arrivals, Item, Origin, ProjectFile
+from fewlabel.store.digests import content_digests
 from fewlabel.store.origins import locate
 from fewlabel.tables import Cell, ColumnChoice, Source, storable
 from fewlabel.tables.documents import UnreadableError, document_text
@@ -56,7 +55,7 @@ class Documents(Text):
         if not isinstance(source, DocumentFolder):
             return super().added_ids(file, source, origin)
         ids = prefixed(file, origin, paths_in(source))
-        digests = [text_digest(stored_json(content)) for content in self.contents(source)]
+        digests = content_digests(self.contents(source)).to_list()
         versions, rows = list(ids), list(range(len(ids)))
         for number in count(2):
             positions = file.items.positions([versions[row] for row in rows])
@@ -69,17 +68,18 @@ class Documents(Text):
         _report_edits(file, [version for version, id in zip(versions, ids, strict=True) if version != id])
         return versions
 
-    def known_rows(self, file: ProjectFile, source: Source, arrivals: list[Arrival], origin: Origin) -> Known:
+    def known_rows(self, file: ProjectFile, arrivals: Arrivals, origin: Origin) -> Known:
         """A document is known by its id or, in a copy of a known folder, by its path and its text together."""
-        if not isinstance(source, DocumentFolder):
-            return super().known_rows(file, source, arrivals, origin)
-        copies = file.items.with_digests(arrival.digest for arrival in arrivals if arrival.digest)
+        if not isinstance(source := arrivals.source, DocumentFolder):
+            return super().known_rows(file, arrivals, origin)
+        ids, digests = list(map(storable, arrivals.ids or ())), arrivals.digests.to_list()
+        copies = file.items.with_digests(digests)
         items = file.items.stream(sorted((position for position, _ in copies), reverse=True))
         namesakes = {(item.cells.get("path"), item.digest): item.position for item in items}
-        by_id = file.items.positions([arrival.id for arrival in arrivals])
-        rows = enumerate(zip(paths_in(source), arrivals, strict=True))
-        found = {row: by_id.get(storable(one.id), namesakes.get((path, one.digest))) for row, (path, one) in rows}
-        new_texts = {arrivals[row].digest for row, position in found.items() if position is None}
+        by_id = file.items.positions(ids)
+        rows = enumerate(zip(ids, paths_in(source), digests, strict=True))
+        found = {row: by_id.get(id, namesakes.get((path, digest))) for row, (id, path, digest) in rows}
+        new_texts = {digests[row] for row, position in found.items() if position is None}
         unmatched = {position for position, digest in copies if digest in new_texts} - set(found.values())
         _report_moves(file, origin, unmatched)
         return {row: position for row, position in found.items() if position is not None}

@@ -1,6 +1,8 @@
 """Items that are rows of a .npy file of ready-made features. The file stays where it is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +13,12 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media.base import Medium
 from fewlabel.media.matching import Known
 from fewlabel.progress import log
-from fewlabel.store import Arrival, Item, Origin, ProjectFile
+from fewlabel.store import Arrivals, Item, Origin, ProjectFile
 from fewlabel.store.digests import feature_digests
 from fewlabel.store.origins import locate_features
 from fewlabel.tables import Source
 from fewlabel.tables.features import NO_ROW, FeatureFile, open_features
+from fewlabel.tables.polars import pl
 
 
 class Features(Medium):
@@ -34,17 +37,17 @@ class Features(Medium):
         self.refuse_options(options)
         return ReadyMade({"width": open_features(Path(origin or "")).shape[1]})
 
-    def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
-        return map(Arrival, ids, source.rows, contents, feature_digests(Path(source.path or "")))
+    def digests(self, source: Source, contents: Sequence[Any]) -> pl.Series:
+        return feature_digests(Path(source.path or ""))
 
-    def known_rows(self, file: ProjectFile, source: Source, arrivals: list[Arrival], origin: Origin) -> Known:
+    def known_rows(self, file: ProjectFile, arrivals: Arrivals, origin: Origin) -> Known:
         """Features are read from their file again when the cache is lost, so a later version of it takes over."""
-        ReadyMade(file.setting("encoder")).encode([0], source.path)  # This refuses a file of the wrong width.
-        known = super().known_rows(file, source, arrivals, origin)
+        ReadyMade(file.setting("encoder")).encode([0], arrivals.source.path)  # This refuses a file of the wrong width.
+        known = super().known_rows(file, arrivals, origin)
         rows = {position: row for row, position in known.items()}
         for earlier, span in file.items.spans():
             if known and (earlier.path == origin.path or all(position in rows for position in span)):
-                file.items.set_contents((position, rows.get(position, NO_ROW)) for position in span)
+                file.items.set_contents({position: rows.get(position, NO_ROW) for position in span})
                 file.items.save_origin(replace(origin, start=earlier.start))
         return known
 

@@ -72,14 +72,15 @@ def _split(
     fewest = 3 if only_repeats else 2  # A group of two is one row and one item, so nothing in it is repeated.
     keys = {key for key in new if key in old and len(new[key]) + len(old[key]) >= fewest} if columns else set()
     key_of = {position: key for key in keys for position in old[key]}
-    indices = [source.columns.index(source.require(name)) for name in columns]
+    indices = list(map(source.index, columns))
 
     def longer(key: Hashable, cells: Iterable[Cell]) -> Hashable:
         return key, *(as_text(cell).strip() for cell in cells)
 
     found = items.stream(sorted(key_of))
     stored = _groups((item.position, longer(key_of[item.position], map(item.cells.get, columns))) for item in found)
-    added = _groups((row, longer(key, (source.rows[row][i] for i in indices))) for key in keys for row in new[key])
+    row_keys = {row: key for key in keys for row in new[key]}
+    added = _groups((row, longer(row_keys[row], (source.rows[row][i] for i in indices))) for row in sorted(row_keys))
     old, new = ({key: group for key, group in groups.items() if key not in keys} for groups in (old, new))
     return old | stored, new | added
 

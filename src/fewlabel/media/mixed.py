@@ -16,15 +16,14 @@ from fewlabel.media.text import Text
 from fewlabel.progress import log
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, ColumnChoice, Source, as_text
+from fewlabel.tables.batches import Batches
 
 
 class Mixed(Text):
     @classmethod
     def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
         text, table, image = choice.parts
-        return (
-            {"columns": [*text, *table], "numeric": choice.numeric(table), "text": text} if text and not image else None
-        )
+        return {"columns": [*text, *table], "text": text, **choice.schema} if text and not image else None
 
     @property
     def side_columns(self) -> list[str]:
@@ -56,8 +55,8 @@ class Mixed(Text):
                 f"There is no column {listing(lacking)} in {source.name}, so the model goes by the rest. "
                 "It may be less accurate than its audit and its confidence say."
             )
-            rows = [[*row, *[None] * len(lacking)] for row in source.rows]
-            source = replace(source, columns=[*source.columns, *lacking], rows=rows)
+            columns = [*source.columns, *lacking]
+            source = replace(source, columns=columns, rows=Batches(source.batches.frames(), len(columns)))
         parts = {name: part.contents(source) for name, part in self._parts.items()}
         if set(self.side_columns) <= set(lacking):
             parts.pop("columns", None)

@@ -5,7 +5,8 @@ import re
 from fewlabel.store.items import Items
 from fewlabel.tables import Source, as_text, could_become, fold
 from fewlabel.tables.added import bare_name, exported_columns
-from fewlabel.tables.layout import ID_NAME, LABEL_NAME, Layout
+from fewlabel.tables.layout import Layout
+from fewlabel.tables.names import ID_NAME, LABEL_NAME
 from fewlabel.tables.numbers import is_date
 
 COMPARED_ROWS = 200
@@ -19,7 +20,7 @@ def telling_columns(
 
     Each of the `pairs` is a row and a position with the same content, which the source and the project have only once.
     """
-    ignored = {*layout.columns, layout.label, *exported_columns(source)}
+    ignored = {*layout.columns, layout.label, *exported_columns(source), *source.nested, source.file_column}
     names = [name for name in items.columns() if name not in ignored and source.find(name) not in (None, *ignored)]
     sample = pairs[:: len(pairs) // COMPARED_ROWS + 1]
     rows, paired = [row for row, _ in sample], items.at([item for _, item in sample])

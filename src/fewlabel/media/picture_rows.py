@@ -1,6 +1,9 @@
 """Rows of a table that name a picture, with or without a text and other columns. The pictures stay where they are."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +16,13 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media import replacements
 from fewlabel.media.mixed import Mixed
 from fewlabel.media.pictures import Pictures
-from fewlabel.store import Arrival, Item, Origin, ProjectFile
-from fewlabel.store.digests import picture_digest
+from fewlabel.store import Item, Origin, ProjectFile
+from fewlabel.store.digests import digest_column, picture_digest
 from fewlabel.store.items import picture_in
 from fewlabel.store.origins import locate
 from fewlabel.tables import ColumnChoice, Source
 from fewlabel.tables.images import are_there, as_jpeg, as_path
+from fewlabel.tables.polars import pl
 
 
 class PictureRows(Mixed):
@@ -27,14 +31,18 @@ class PictureRows(Mixed):
     @classmethod
     def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
         text, table, image = choice.parts
-        fields = {"columns": [image, *text, *table], "numeric": choice.numeric(table), "text": text, "image": image}
-        return fields if image else None
+        fields = {"columns": [image, *text, *table], "text": text, "image": image}
+        return fields | choice.schema if image else None
 
     def __str__(self) -> str:
         return ", and ".join([f"pictures from the column {self.layout.image!r}", *map(str, self._parts.values())])
 
     def _other_parts(self, source: Source) -> dict[str, Sequence[Any]]:
-        paths = list(map(as_path, source.texts(self.layout.image or "")))
+        paths: list[str] = []
+        for part in source.parts():  # Each file's paths start at its own folder.
+            way = "" if part.folder == source.folder else os.path.relpath(part.folder, source.folder)
+            own = map(as_path, part.texts(self.layout.image or ""))
+            paths += (Path(way, path).as_posix() if way and path else path for path in own)
         if any(paths) and not are_there(source.folder, paths):
             raise FewlabelError(
                 f"The pictures that {source.name} names, such as {next(filter(None, paths))!r}, are not in "
@@ -59,14 +67,14 @@ class PictureRows(Mixed):
     def report_unreadable(self, ids: Iterable[str]) -> None:
         Pictures(self.layout).report_unreadable(ids)
 
-    def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
+    def digests(self, source: Source, contents: Sequence[Any]) -> pl.Series:
         """A row is known by its cells and its picture together. One with no picture to read is known by its cells."""
 
-        def with_picture(arrival: Arrival) -> Arrival:
-            path, beside = picture_in(arrival.content)
-            return arrival._replace(digest=picture_digest(source.folder / path, beside) or arrival.digest)
+        def with_picture(content: Any) -> bytes | None:
+            path, beside = picture_in(content)
+            return picture_digest(source.folder / path, beside)
 
-        return iter(on_all_cores(with_picture, list(super().arrivals(source, ids, contents))))
+        return digest_column(on_all_cores(with_picture, contents)).fill_null(super().digests(source, contents))
 
     def identity(self, item: Item) -> Hashable:
         return item.digest

@@ -1,6 +1,8 @@
 """Items that are pictures in a folder. The files stay where they are, and an item's content is its path there."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,13 @@ from fewlabel.media.folder_ids import prefixed
 from fewlabel.media.matching import Known
 from fewlabel.progress import log
 from fewlabel.store import Item, Origin, ProjectFile
-from fewlabel.store.digests import file_digest
-from fewlabel.store.items import MISSING, MOVED, Arrival, Picture
+from fewlabel.store.digests import digest_column, file_digest
+from fewlabel.store.items import MISSING, MOVED, Arrivals, Picture
 from fewlabel.store.origins import locate, paths_of
 from fewlabel.tables import Cell, Source, as_text, could_become, storable
 from fewlabel.tables.folders import PictureFolder, paths_in
 from fewlabel.tables.images import as_jpeg, look_alike, thumbnail, unreadable_note
+from fewlabel.tables.polars import pl
 
 COMPARED_PICTURES = 200
 
@@ -46,16 +49,16 @@ class Pictures(Medium):
         if broken := list(ids):
             log.warning(unreadable_note(broken))
 
-    def arrivals(self, source: Source, ids: Sequence[str], contents: Iterable[str]) -> Iterator[Arrival]:
+    def digests(self, source: Source, contents: Sequence[Any]) -> pl.Series:
         """The digests are left for later, since reading all pictures would keep the page from opening at once."""
-        return map(Arrival, ids, source.rows, contents, [None] * len(ids))
+        return digest_column([None] * len(contents))
 
     def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
         return prefixed(file, origin, self.ids(source, self.layout.id))
 
-    def known_rows(self, file: ProjectFile, source: Source, arrivals: list[Arrival], origin: Origin) -> Known:
+    def known_rows(self, file: ProjectFile, arrivals: Arrivals, origin: Origin) -> Known:
         """A picture is known by its id or, in a copy of a known folder, by its path and its content together."""
-        ids = [storable(arrival.id) for arrival in arrivals]
+        source, ids = arrivals.source, list(map(storable, arrivals.ids or ()))
         found = file.items.positions(ids)
         known = {row: found[id] for row, id in enumerate(ids) if id in found}
         paths = {path: row for row, path in enumerate(paths_in(source)) if row not in known}

@@ -21,7 +21,9 @@ from fewlabel.store import ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
 from fewlabel.store.sheets import BATCH
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, THEIRS, bare_name
-from fewlabel.tables.source import as_text, unique_names
+from fewlabel.tables.source import unique_names
+from fewlabel.tables.values import as_text
+from fewlabel.tables.writing import Output
 from fewlabel.training import Trainer
 from fewlabel.trust.held_out import likely_mistakes
 
@@ -92,7 +94,7 @@ def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | No
     suggested, number = map(as_text, extra.get("suggestion", [""] * len(positions))), None
     with suppress(StorageError):  # A read-only project can still list its likely mistakes.
         number = file.sheets.save_batch(file.log.revision, dict(zip(positions, suggested, strict=True)))
-    return outputs.deliver(Table(unique_names(["id", *names, *extra, "label"]), lambda: rows), path, BATCH, number)
+    return outputs.deliver(Table(Output.of(unique_names(["id", *names, *extra, "label"]), rows)), path, BATCH, number)
 
 
 def reserved_batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:

@@ -1,12 +1,13 @@
 """Taking items into a project."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fewlabel.answers.classes import additions
 from fewlabel.answers.imported import import_labels
@@ -15,11 +16,9 @@ from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.files import replacing
 from fewlabel.goals import goal_in
 from fewlabel.media import Medium, medium_of
-from fewlabel.media.base import RowNumbers
 from fewlabel.names import clean_names
 from fewlabel.progress import log
 from fewlabel.store import FILE_NAME, ProjectFile
-from fewlabel.store.items import stored_json
 from fewlabel.store.origins import origin_of
 from fewlabel.tables import Source
 from fewlabel.tables.added import bare_name
@@ -44,7 +43,8 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
     if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):
         raise FewlabelError(f"{folder} exists and is not an empty folder. Choose another name for the project.")
     contents, ids = medium.contents(source), medium.ids(source, layout.id)
-    _require_distinct(ids, source, layout.id)
+    source.report_notes()
+    _require_distinct(source, layout.id)
     options = settings[ENCODER_OPTIONS]
     encoder = medium.new_encoder(source.path, contents, options) if goal_in(settings).has_model else None
     if any(clean_names(settings["classes"])) and not task.has_classes:
@@ -54,7 +54,7 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
         with file.log.changing():
             file.configure(**settings, layout=asdict(layout))
             file.configure(encoder=encoder.spec if encoder else {"name": "none"}, salt=secrets.randbits(48))
-            file.items.append(origin_of(source, 0, folder), medium.arrivals(source, ids, map(stored_json, contents)))
+            file.items.append(origin_of(source, 0, folder), medium.arrivals(source, ids, contents))
             if events := additions(file, settings["classes"]):
                 file.log.append(events, who)
             if layout.label:
@@ -85,12 +85,13 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
     goal_in(file.settings()).permit("add")
     label = source.require(label) if label else medium.layout.label and source.find(medium.layout.label)
     contents = medium.contents(source)
+    source.report_notes()
+    _require_distinct(source, medium.layout.id)
     with file.log.changing():
         origin = origin_of(source, len(file.items), file.folder)
         ids = medium.added_ids(file, source, origin)
-        _require_distinct(ids, source, medium.layout.id)
-        arrivals = list(medium.arrivals(source, ids, map(stored_json, contents)))
-        known = medium.known_rows(file, source, arrivals, origin)
+        arrivals = medium.arrivals(source, ids, contents)
+        known = medium.known_rows(file, arrivals, origin)
         if must_be_known and not medium.is_later_version(file, origin, known):
             raise FewlabelError(
                 f"{file.folder} was made from another file, or {source.name} has changed since. "
@@ -99,24 +100,24 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
             )
         new_rows = (row for row in range(len(ids)) if row not in known)
         new = {row: position for position, row in enumerate(new_rows, origin.start)}
-        is_numbered = isinstance(ids, RowNumbers)
+        added = arrivals.only(list(new))
         if new:
             columns = _spelt_as_before(source.columns, file.items.origins()[0].columns)
-            added = (arrivals[row]._replace(id=str(new[row])) if is_numbered else arrivals[row] for row in new)
             file.items.append(replace(origin, columns=columns), added)
         positions = [known[row] if row in known else new[row] for row in range(len(ids))]
         stored = import_labels(file, source, label, positions, known.values(), who) if label else 0
     if known and new:
         log.info(f"The project already has {counted(len(known), 'item')} of {source.name}.")
-    if known and is_numbered and positions != list(range(len(ids))):
+    if known and arrivals.ids is None and positions != list(range(len(ids))):
         log.warning(f"Items keep their ids, so the ids are not the row numbers in {source.name}.")
     _report_labels(source, label, stored)
-    medium.report_misfit(file.setting("encoder"), [contents[row] for row in islice(new, JUDGED_ITEMS)])
+    medium.report_misfit(file.setting("encoder"), added.contents[:JUDGED_ITEMS])
     return len(new)
 
 
 def catch_up(file: ProjectFile, source: Source, who: str) -> None:
     """Check that the project has this source or an earlier version of it, and add what the source has gained."""
+    source.report_notes()
     is_known = source.fingerprint() in [origin.fingerprint for origin in file.items.origins()]
     if not is_known and (added := add(file, source, who, must_be_known=True)):
         log.info(f"Added {counted(added, 'item')}.")
@@ -125,22 +126,24 @@ def catch_up(file: ProjectFile, source: Source, who: str) -> None:
 def _report_labels(source: Source, label: str | None, stored: int) -> None:
     if stored:
         log.info(f"Stored {counted(stored, 'new answer')} from the column {label!r}.")
-    unread = [name for name in source.columns if bare_name(name) in LABEL_COLUMNS and any(source.texts(name))]
+    unread = [name for name in source.columns if bare_name(name) in LABEL_COLUMNS and len(source.filled_rows(name))]
     if unread and not label:
         log.warning(f"The column {listing(unread)} was not read. If it holds labels, add the file again with --label.")
 
 
-def _require_distinct(ids: Sequence[str], source: Source, column: str | None) -> None:
+def _require_distinct(source: Source, column: str | None) -> None:
     if not column:
         return
-    seen: dict[str, int] = {}
-    for row, id in enumerate(ids):
-        if not id.strip():
-            problem = f"{source.place(row)} has no id in the column {column!r}."
-            raise FewlabelError(f"{problem} Fill it in, or leave out --id.")
-        if (first := seen.setdefault(id.strip(), row)) != row:
+    ids = source.text_column(column).str.strip_chars()
+    if len(blank := (ids == "").arg_true()):
+        problem = f"{source.place(blank[0])} has no id in the column {column!r}."
+        raise FewlabelError(f"{problem} Fill it in, or leave out --id.")
+    hashes = ids.hash().to_numpy()  # Sorting these takes a fraction of the memory of a set of the ids.
+    in_order, seen = np.sort(hashes), dict[str, int]()
+    for row in map(int, np.flatnonzero(np.isin(hashes, in_order[1:][np.diff(in_order) == 0]))):
+        if (first := seen.setdefault(ids[row], row)) != row:
             places = f"{source.place(first)} and {source.place(row)}"
-            raise FewlabelError(f"The id {id!r} is used twice ({places}). Make it unique, or leave out --id.")
+            raise FewlabelError(f"The id {ids[row]!r} is used twice ({places}). Make it unique, or leave out --id.")
 
 
 def _spelt_as_before(columns: list[str], before: list[str]) -> list[str]:

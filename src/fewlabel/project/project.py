@@ -32,8 +32,10 @@ from fewlabel.store import FILE_NAME, PERSON, Event, ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
 from fewlabel.store.sheets import EXPORT, PREDICTIONS
 from fewlabel.summaries import summary_html
-from fewlabel.tables import READERS, ColumnChoice, read
+from fewlabel.tables import ANSWERS, READERS, ColumnChoice, Reading, Source, paths_among, read
 from fewlabel.tables.added import unguarded
+from fewlabel.tables.file_kinds import COMPRESSORS
+from fewlabel.tables.reading import FLAGS
 from fewlabel.tables.writing import writer_for
 from fewlabel.training import Encoding, Trainer
 
@@ -63,6 +65,7 @@ class Project:
         *,
         text: str | Sequence[str] = (),
         columns: str | Sequence[str] = (),
+        categories: str | Sequence[str] = (),
         image: str | None = None,
         id: str | None = None,
         label: str | None = None,
@@ -75,18 +78,23 @@ class Project:
         seed: int = 0,
         who: str | None = None,
         encode: bool = True,
-        **goal_terms: Any,
+        **terms: Any,
     ) -> Self:
-        """Make a project from a file, a folder of images, a data frame, or a list of texts or records."""
-        if unknown := goal_terms.keys() - GOALS.keys():
+        """Make a project from a file or several, a folder, a data frame, or a list of texts or records.
+
+        Where a file could mean two things, `sheet`, `separator`, `header`, `quotes`, `decimal` and `dates` settle it.
+        """
+        flags = {name: terms.pop(name) for name in FLAGS if name in terms}
+        if unknown := terms.keys() - GOALS.keys():
             raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
-        text, columns, goal = as_list(text), as_list(columns), goal_in(goal_terms)
-        rows = unguarded(read(source, [*text, *columns, *goal.columns, *filter(None, (image, id, label))]))
+        text, columns, categories, goal = as_list(text), as_list(columns), as_list(categories), goal_in(terms)
+        expected = [*text, *columns, *categories, *goal.columns, *filter(None, (image, id, label))]
+        rows = unguarded(read(source, Reading(expected, **flags)))
         rows = rows.without_blank_rows() if id else rows  # Without ids, dropping a row would renumber the rest.
         if encode:
             rows = rows.without_unreadable()
         classes = [*classes, *goal.prepare(rows)]
-        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image))
+        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image, categories))
         rows.report_notes()
         if goal.has_model:
             log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
@@ -112,27 +120,28 @@ class Project:
         id: str | None = None,
         confidence: float = 0.95,
         tolerance: float = 0.01,
+        **flags: Any,
     ) -> Self:
         """Make a project that finds the most accurate column of predicted labels. `status` gives the verdict."""
         terms = {"candidates": candidates, "confidence": confidence, "tolerance": tolerance}
-        return cls.create(path, source, text=text, id=id, comparison=terms)
+        return cls.create(path, source, text=text, id=id, comparison=terms, **flags)
 
     @classmethod
-    def for_source(cls, source: Path, path: Path | None = None, **options: Any) -> Self:
+    def for_source(cls, source: Path | Sequence[Path], path: Path | None = None, **options: Any) -> Self:
         """Open `source` if it is a project. Otherwise open its project, which is made on first use but not encoded."""
-        given = {name: value for name, value in options.items() if value}
-        if (source / FILE_NAME).exists():
-            if given:
-                raise FewlabelError(f"{source} is already a project, so --{next(iter(given))} cannot apply to it.")
-            return cls(source)
-        path = path or default_folder(source)
+        given = {name: value for name, value in options.items() if value or (name in FLAGS and value is not None)}
+        first, *others = paths_among(source)
+        if (first / FILE_NAME).exists():
+            if given or others:
+                extra = f"--{next(iter(given))}" if given else others[0]
+                raise FewlabelError(f"{first} is already a project, so {extra} cannot apply to it.")
+            return cls(first)
+        path = path or default_folder(first)
         if given or not (path / FILE_NAME).exists():
             return cls.create(path, source, **given, encode=False)
         project = cls(path)
         project._notice_labelled()
-        rows = unguarded(read(source, project.medium.layout.columns))
-        rows.report_notes()
-        intake.catch_up(project.file, rows, project.who)
+        intake.catch_up(project.file, project._read(source, {}), project.who)
         return project
 
     def acting_as(self, who: str) -> Self:
@@ -146,13 +155,13 @@ class Project:
 
     # The items.
 
-    def add(self, source: Any, *, label: str | None = None) -> int:
+    def add(self, source: Any, *, label: str | None = None, **flags: Any) -> int:
         """Add more items of the same kind, and return how many were new.
 
         A source that has grown gives only its new rows, and the labels that were filled in since. `label` names their
-        column, if it is not the one that the project was made with.
+        column, if it is not the one that the project was made with. `flags` say how to read the file, as in `create`.
         """
-        rows = unguarded(read(source, self.medium.layout.columns)).without_unreadable()
+        rows = self._read(source, flags).without_unreadable()
         rows.report_notes()
         replaced = self._notice_all()
         added = intake.add(self.file, rows, self.who, label)
@@ -174,7 +183,7 @@ class Project:
         self.goal.permit("model")
         self._notice_all()
         places = [self.medium.locate(self.file, origin) for origin in self.file.items.origins()]
-        contents = self.file.items.contents(list(range(len(self.file.items))))
+        contents = self.file.items.contents(range(len(self.file.items)))
         self.encoding.replace(self.medium.new_encoder(places[0], contents, _encoder_options(encoder, image_side)))
 
     def positions(self, ids: Iterable[object]) -> list[int]:
@@ -251,7 +260,7 @@ class Project:
 
         In a batch or an export, only the labels that were typed since the project last saw it are answers.
         """
-        table, source = read(answers, ("id", "label")), source_name(source)
+        table, source = read(answers, ANSWERS), source_name(source)
         self._notice_all()
         if has_annotations(table) and source == PERSON:
             table.report_notes()
@@ -358,7 +367,7 @@ class Project:
         number = None
         with suppress(StorageError):  # A read-only project must still export.
             number = self.file.sheets.save_export(export)
-        table = labelled.export_table(self.file, export, self.medium.layout.id)
+        table = labelled.export_table(self.file, export, self.medium.layout)
         return self.outputs.deliver(table, output, EXPORT, number)
 
     def predictor(self) -> Predictor:
@@ -368,8 +377,10 @@ class Project:
         calibration, _ = findings.calibrate(self.file, snapshot)
         return Predictor(self.encoding.view, self.task, snapshot.model, snapshot.classes, calibration)
 
-    def predict(self, source: Any) -> Table:
-        return self.outputs.deliver(self.predictor().predict(source), None, PREDICTIONS)
+    def predict(self, source: Any, **flags: Any) -> Table:
+        return self.outputs.deliver(
+            self.predictor().predict(source, **self._flags_for(source, flags)), None, PREDICTIONS
+        )
 
     def save_model(self, path: Place, *, dense: bool = False) -> float:
         """Save the model, and return the share of a held-back sample on which it agrees with the project's.
@@ -394,6 +405,15 @@ class Project:
         positions = self.positions(ids)
         self.medium.notice_changes(self.file, positions)
         return positions
+
+    def _read(self, source: Any, flags: dict[str, Any]) -> Source:
+        return unguarded(read(source, Reading(self.medium.layout.columns, **self._flags_for(source, flags))))
+
+    def _flags_for(self, source: Any, flags: dict[str, Any]) -> dict[str, Any]:
+        """A file that the project has read before is read in the same way again."""
+        places = [str(path.resolve()) for path in paths_among(source)[:1]]
+        known = [origin.flags for origin in self.file.items.origins() if origin.path in places]
+        return (known[-1] if known else {}) | flags
 
     def _notice_all(self) -> int:
         return self.medium.notice_changes(self.file, range(len(self.file.items)) if self.trainer.waits else None)
@@ -423,4 +443,5 @@ def _encoder_options(name: str | None, side: int | None) -> dict[str, Any]:
 
 
 def default_folder(source: Path) -> Path:
-    return Path(f"{source.resolve().stem}.fewlabel")
+    unpacked = source.with_suffix("") if source.suffix.lower() in COMPRESSORS else source
+    return Path(f"{unpacked.resolve().stem}.fewlabel")

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,6 @@ class Database:
             self._connection = sqlite3.connect(
                 address, timeout=LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
-            self.define("casefold", str.casefold)
             self._connection.execute("PRAGMA synchronous = EXTRA")
             if schema:
                 header = f"PRAGMA application_id = {application_id}; PRAGMA user_version = {version}"
@@ -49,10 +48,6 @@ class Database:
     @property
     def version(self) -> int:
         return int(self.value("PRAGMA user_version"))
-
-    def define(self, name: str, function: Callable[[Any], Any]) -> None:
-        """Let SQL call a function of one argument."""
-        self._connection.create_function(name, 1, function, deterministic=True)
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         with self._guarded():
@@ -91,7 +86,6 @@ class Database:
             self._connection.backup(copy)
             self._connection.close()
             self._connection = copy
-            self.define("casefold", str.casefold)
             yield
             self._refusal = str(reason)
 

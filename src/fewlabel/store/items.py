@@ -1,20 +1,28 @@
 """The project's own copy of its items, and where they came from."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fewlabel.arrays import Ints
 from fewlabel.errors import listing
 from fewlabel.store.database import IN_LIST, Database
-from fewlabel.tables import storable
+from fewlabel.store.digests import stored_json
+from fewlabel.store.pages import Pages, contents_in, frame_for
+from fewlabel.tables import Source, storable
+from fewlabel.tables.batches import Batches, frame_of, rows_of
+from fewlabel.tables.polars import pl
+from fewlabel.tables.values import texts_of
 
-PAGE = 1000
+STREAMED = 10_000
 MISSING = ""  # The stamp of a picture whose file is not there.
 MOVED = b""  # The digest of an item whose picture has become another item.
-SEARCHED_PAGE = 20_000
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,9 @@ class Origin:
     relative_path: str | None  # The path from the project's folder, for when both have moved together.
     fingerprint: str
     columns: list[str]
+    is_plain_text: bool = False  # These two are as in a `Source`.
+    nested: dict[str, list[str]] = field(default_factory=dict)
+    flags: dict[str, Any] = field(default_factory=dict)  # What the user said about how to read it.
 
 
 class Item(NamedTuple):
@@ -47,29 +58,44 @@ class Picture(NamedTuple):
     thumbnail: bytes | None
 
 
-class Arrival(NamedTuple):
-    """An item on its way into the project."""
+class Arrivals(NamedTuple):
+    """Items on their way into the project. The id of each is its position, unless there are `ids`."""
 
-    id: str
-    cells: list[Any]
-    content: str  # The content as it is stored, in JSON.
-    digest: bytes | None
+    source: Source
+    contents: Sequence[Any]
+    digests: pl.Series
+    ids: Sequence[str] | None
+
+    def only(self, rows: list[int]) -> Arrivals:
+        contents = self.contents.take(rows) if isinstance(self.contents, Batches) else [self.contents[i] for i in rows]
+        return Arrivals(self.source.only(rows), contents, self.digests[rows], self.ids and [self.ids[i] for i in rows])
 
 
 class Items:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._pages = database, Pages(database)
 
     def __len__(self) -> int:
-        return int(self._database.value("SELECT coalesce(max(position) + 1, 0) FROM items"))
+        return self._pages.item_count
+
+    # The sources.
 
     def origins(self) -> list[Origin]:
-        rows = self._database.rows("SELECT * FROM sources ORDER BY start")
-        return [Origin(start, *map(json.loads, rest)) for start, *rest in rows]
+        rows = self._database.rows("SELECT start, about FROM sources ORDER BY start")
+        return [Origin(start, **json.loads(about)) for start, about in rows]
 
     def columns(self) -> list[str]:
         """The columns of all sources."""
         return list(dict.fromkeys(column for origin in self.origins() for column in origin.columns))
+
+    def nested(self) -> dict[str, list[str]]:
+        """The columns that hold records in every source that has any of their fields, each with those fields."""
+        origins, found = self.origins(), dict[str, list[str]]()
+        for origin in origins:
+            for name, fields in origin.nested.items():
+                found[name] = list(dict.fromkeys([*found.get(name, ()), *fields]))
+        flat = [set(origin.columns).difference(origin.nested, *origin.nested.values()) for origin in origins]
+        return {name: fields for name, fields in found.items() if all(own.isdisjoint([name, *fields]) for own in flat)}
 
     def spans(self) -> list[tuple[Origin, range]]:
         """Each source, with the positions of its items."""
@@ -78,55 +104,94 @@ class Items:
         return [(origin, range(origin.start, end)) for origin, end in zip(origins, ends, strict=True)]
 
     def origin_of(self, position: int) -> Origin:
-        return [origin for origin in self.origins() if origin.start <= position][-1]
+        return _origin_at(self.origins(), position)
 
     def save_origin(self, origin: Origin) -> None:
-        facts = map(json.dumps, (origin.path, origin.relative_path, origin.fingerprint, origin.columns))
-        self._database.rows("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", origin.start, *facts)
+        about = {name: value for name, value in asdict(origin).items() if name != "start"}
+        self._database.rows("INSERT OR REPLACE INTO sources VALUES (?, ?)", origin.start, json.dumps(about))
 
-    def append(self, origin: Origin, arrivals: Iterable[Arrival]) -> None:
+    def append(self, origin: Origin, arrivals: Arrivals) -> None:
         """Add items, at the positions from `origin.start`."""
-        rows = (
-            (position, storable(id), origin.start, stored_json(cells), content, digest)
-            for position, (id, cells, content, digest) in enumerate(arrivals, origin.start)
-        )
+        ids = ((position, storable(id)) for position, id in enumerate(arrivals.ids or (), origin.start))
         with self._database.transaction():
             self.save_origin(origin)
-            self._database.many("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
+            self._pages.append(origin.start, arrivals.source.batches, arrivals.contents, arrivals.digests)
+            self._database.many("INSERT INTO ids VALUES (?, ?)", ids)
+
+    # Ids.
+
+    def ids(self, positions: Sequence[int]) -> list[str]:
+        wanted: list[Any]
+        if isinstance(positions, range):
+            where, wanted = "BETWEEN ? AND ?", [positions.start, positions.stop - 1]
+        else:
+            where, wanted = IN_LIST, [json.dumps(list(map(int, positions)))]
+        own = dict(self._database.rows(f"SELECT position, id FROM ids WHERE position {where}", *wanted))
+        return [own[position] if position in own else str(position) for position in positions]
+
+    def positions(self, ids: Sequence[str]) -> dict[str, int]:
+        """The positions of those of the ids that exist."""
+        wanted, count = json.dumps([storable(id) for id in ids]), len(self)
+        own = dict(self._database.rows(f"SELECT id, position FROM ids WHERE id {IN_LIST}", wanted))
+        numbers = [int(id) for id in ids if id not in own and len(id) < 20 and id.isdecimal() and int(id) < count]
+        numbered = set(ids).intersection(
+            id for id, number in zip(self.ids(numbers), numbers, strict=True) if id == str(number)
+        )
+        return own | {id: int(id) for id in numbered}
+
+    def ids_like_numbers(self) -> list[tuple[str, int]]:
+        """The ids that a spreadsheet may take for numbers and write differently, with their positions."""
+        is_fragile = "id != CAST(CAST(id AS INTEGER) AS TEXT) OR length(id) > 11"
+        return self._database.rows(f"SELECT id, position FROM ids WHERE id GLOB '[-+.,($0-9]*' AND ({is_fragile})")
+
+    def listed(self, positions: Iterable[int], most: int = 8) -> str:
+        """The ids of the first few of these items, for a message."""
+        return listing(self.ids(list(islice(positions, most + 1))), most)
+
+    # Digests. A picture's is in the table `pictures`, once its file has been read.
 
     def digests_at(self, positions: Iterable[int]) -> list[tuple[int, bytes | None]]:
-        query = f"SELECT position, digest FROM items WHERE position {IN_LIST}"
-        return self._database.rows(query, json.dumps(list(positions)))
+        wanted, digests = _ascending(positions), dict[int, bytes | None]()
+        for start, rows in self._pages.holding(wanted):
+            digests |= zip((start + rows).tolist(), self._pages.read(start, "digests", rows).to_series(), strict=True)
+        query = f"SELECT position, digest FROM pictures WHERE position {IN_LIST}"
+        return list((digests | dict(self._database.rows(query, json.dumps(wanted.tolist())))).items())
 
     def with_digests(self, digests: Iterable[bytes]) -> list[tuple[int, bytes]]:
         """The position and the digest of every item that has one of these digests."""
-        wanted = [digest.hex().upper() for digest in digests]
-        query = f"SELECT position, digest FROM items WHERE hex(digest) {IN_LIST}"
-        return self._database.rows(query, json.dumps(wanted)) if wanted else []
+        if not (wanted := list(digests)):
+            return []
+        stored = self._digests()
+        positions = stored.is_in(pl.Series(wanted, dtype=pl.Binary).implode()).arg_true()
+        return list(zip(positions, stored.gather(positions), strict=True))
 
     def digested(self) -> list[int]:
         """The items whose content has been read. A picture is first read when it is encoded or shown."""
-        return [position for (position,) in self._database.rows("SELECT position FROM items WHERE digest NOT NULL")]
+        return self._digests().is_not_null().arg_true().to_list()
 
-    def set_digests(self, digests: Iterable[tuple[int, bytes | None]]) -> None:
-        self._database.many("UPDATE items SET digest = ?2 WHERE position = ?1", digests)
+    def _digests(self) -> pl.Series:
+        digests = pl.concat([frame.to_series() for _, frame in self._pages.all("digests")])
+        read = dict(self._database.rows("SELECT position, digest FROM pictures WHERE position < ?", len(digests)))
+        return digests.scatter(list(read), pl.Series(list(read.values()), dtype=pl.Binary)) if read else digests
 
-    def set_contents(self, contents: Iterable[tuple[int, Any]]) -> None:
-        rows = ((position, stored_json(content)) for position, content in contents)
-        self._database.many("UPDATE items SET content = ?2 WHERE position = ?1", rows)
+    # Pictures.
 
     def pictures(self, positions: Iterable[int]) -> list[Picture]:
-        query = f"SELECT position, content, digest, stamp, thumbnail FROM items WHERE position {IN_LIST}"
-        rows = self._database.rows(query, json.dumps(list(positions)))
-        return [Picture(position, *picture_in(content), *rest) for position, content, *rest in rows]
+        digests = dict(self.digests_at(positions))
+        query = f"SELECT position, stamp, thumbnail FROM pictures WHERE position {IN_LIST}"
+        files = {position: rest for position, *rest in self._database.rows(query, json.dumps(list(digests)))}
+        return [
+            Picture(position, *picture_in(content), digests[position], *files.get(position, (None, None)))
+            for position, content in zip(digests, self.contents(list(digests)), strict=True)
+        ]
 
     def save_pictures(self, pictures: Iterable[Picture]) -> None:
-        rows = ((one.digest, one.stamp, one.thumbnail, one.position) for one in pictures)
-        self._database.many("UPDATE items SET digest = ?, stamp = ?, thumbnail = ? WHERE position = ?", rows)
+        rows = ((one.position, one.digest, one.stamp, one.thumbnail) for one in pictures)
+        self._database.many("INSERT OR REPLACE INTO pictures VALUES (?, ?, ?, ?)", rows)
 
     def missing(self) -> list[int]:
         """The pictures whose files were not there at the last look."""
-        return [position for (position,) in self._database.rows("SELECT position FROM items WHERE stamp = ''")]
+        return [position for (position,) in self._database.rows("SELECT position FROM pictures WHERE stamp = ''")]
 
     def moved_pictures(self) -> list[Picture]:
         """The missing pictures whose content is now in another item's file."""
@@ -135,68 +200,69 @@ class Items:
         present = {one.digest for one in holders if one.stamp != MISSING}
         return [one for one in missing if one.digest in present]
 
-    def ids_like_numbers(self) -> list[tuple[str, int]]:
-        """The ids that a spreadsheet may take for numbers and write differently, with their positions."""
-        is_fragile = "id != CAST(CAST(id AS INTEGER) AS TEXT) OR length(id) > 11"
-        return self._database.rows(f"SELECT id, position FROM items WHERE id GLOB '[-+.,($0-9]*' AND ({is_fragile})")
-
-    def positions(self, ids: Sequence[str]) -> dict[str, int]:
-        """The positions of those of the ids that exist."""
-        wanted = json.dumps([storable(id) for id in ids])
-        return dict(self._database.rows(f"SELECT id, position FROM items WHERE id {IN_LIST}", wanted))
+    # Cells and contents.
 
     def at(self, positions: Sequence[int]) -> list[Item]:
-        found = self._select(f"position {IN_LIST}", json.dumps(list(map(int, positions))))
-        by_position = {item.position: item for item in found}
+        wanted, origins, cells = _ascending(positions), self.origins(), []
+        for start, rows in self._pages.holding(wanted):
+            columns = _origin_at(origins, start).columns
+            cells += [dict(zip(columns, row, strict=False)) for row in rows_of(self._pages.read(start, "cells", rows))]
+        order, digests = wanted.tolist(), dict(self.digests_at(wanted))
+        items = map(Item, order, self.ids(order), cells, self.contents(order), map(digests.get, order))
+        by_position = dict(zip(order, items, strict=True))
         return [by_position[position] for position in positions]
 
     def stream(self, positions: Sequence[int]) -> Iterator[Item]:
-        """Yield these items, with only one page of them in memory at a time."""
-        for start in range(0, len(positions), PAGE):
-            yield from self.at(positions[start : start + PAGE])
+        """Yield these items, with only some thousands of them in memory at a time."""
+        for start in range(0, len(positions), STREAMED):
+            yield from self.at(positions[start : start + STREAMED])
 
-    def listed(self, positions: Iterable[int], most: int = 8) -> str:
-        """The ids of the first few of these items, for a message."""
-        return listing((item.id for item in self.at(list(islice(positions, most + 1)))), most)
+    def contents(self, positions: Sequence[int] | Ints) -> Sequence[Any]:
+        """The `positions` must be in ascending order."""
+        pages = self._pages.holding(np.asarray(positions, int))
+        return contents_in(self._pages.read(start, "contents", rows) for start, rows in pages)
 
-    def contents(self, positions: Sequence[int]) -> list[Any]:
-        query = "SELECT content FROM json_each(?) AS wanted CROSS JOIN items ON position = wanted.value"
-        rows = self._database.rows(query, json.dumps(positions))
-        return list(json.loads(f"[{','.join(content for (content,) in rows)}]"))
+    def set_contents(self, contents: dict[int, Any]) -> None:
+        for start, _ in self._pages.holding(_ascending(contents)):
+            old = enumerate(contents_in([self._pages.read(start, "contents")]), start)
+            self._pages.change(start, "contents", frame_for([contents.get(*numbered) for numbered in old]))
 
-    def pages(self) -> Iterator[list[Item]]:
-        """Yield every item. Each page is its own short read, so writers are not kept waiting."""
-        for start in range(0, len(self), PAGE):
-            yield self._select("position >= ? AND position < ?", start, start + PAGE)
+    def frames(self, columns: Sequence[str]) -> Iterator[tuple[range, pl.DataFrame]]:
+        """Yield every page's positions, and its cells in these columns."""
+        origins = self.origins()
+        for start, frame in self._pages.all("cells"):
+            own = dict(zip(_origin_at(origins, start).columns, frame, strict=False))
+            nothing = pl.repeat(None, frame.height, eager=True)
+            yield (
+                range(start, start + frame.height),
+                frame_of((own.get(name, nothing) for name in columns), frame.height),
+            )
+
+    def column(self, name: str) -> Iterator[pl.Series]:
+        return (frame.to_series() for _, frame in self.frames([name]))
 
     def containing(self, words: Sequence[str], limit: int) -> list[Item]:
         """The first items whose id or cells hold all the words, in any letter case."""
-        test = " AND ".join(["instr(casefold(items.id || ' ' || cells), ?)"] * len(words)) or "0"
-        wanted, found = [storable(_to_json(word.casefold())[1:-1]) for word in words], list[Item]()
-        for start in range(0, len(self), SEARCHED_PAGE):  # Short reads let answers be saved meanwhile.
-            where = f"position >= ? AND position < ? AND {test} LIMIT ?"
-            found += self._select(where, start, start + SEARCHED_PAGE, *wanted, limit - len(found))
-            if len(found) == limit:
+        wanted, found = [storable(word.casefold()) for word in words], list[int]()
+        for span, frame in self.frames(self.columns()) if words else ():
+            joined = pl.concat_str(pl.Series(self.ids(span)), *map(texts_of, frame), separator=" ")
+            texts = map(str.casefold, pl.select(joined).to_series())
+            found += (item for item, text in zip(span, texts, strict=True) if all(word in text for word in wanted))
+            if len(found) >= limit:
                 break
-        return found
-
-    def _select(self, where: str, *parameters: Any) -> list[Item]:
-        query = f"SELECT position, id, source, cells, content, digest FROM items WHERE {where}"
-        rows = self._database.rows(query, *parameters)
-        columns = {origin.start: origin.columns for origin in self.origins()}
-        values = json.loads(f"[{','.join(f'[{row[3]},{row[4]}]' for row in rows)}]")  # One parse is many times faster.
-        return [
-            Item(row[0], row[1], dict(zip(columns[row[2]], cells, strict=True)), content, row[5])
-            for row, (cells, content) in zip(rows, values, strict=True)
-        ]
+        return self.at(found[:limit])
 
 
-def stored_json(value: Any) -> str:
-    """Row numbers and empty rows come by the million, so they skip the encoder."""
-    return str(value) if isinstance(value, int) or value == [] else storable(_to_json(value))
-
-
-def picture_in(stored_content: str) -> tuple[str, str]:
+def picture_in(content: Any) -> tuple[str, str]:
     """Return the path of an item's picture, and whatever else its content has."""
-    content = json.loads(stored_content)
-    return (content, "") if isinstance(content, str) else (content.pop("image", ""), stored_json(content))
+    if isinstance(content, str):
+        return content, ""
+    return content.get("image", ""), stored_json({name: part for name, part in content.items() if name != "image"})
+
+
+def _ascending(positions: Iterable[int]) -> Ints:
+    return np.unique(np.fromiter(positions, int))
+
+
+def _origin_at(origins: list[Origin], position: int) -> Origin:
+    return [origin for origin in origins if origin.start <= position][-1]

@@ -1,17 +1,13 @@
-"""Turning a project of format 1 into one of format 2, with the same labels, classes and history."""
+"""Bringing an older project up to today's format, with the same labels, classes and history."""
 
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from fewlabel.errors import FewlabelError
 from fewlabel.store.database import Database
-from fewlabel.store.digests import feature_digests, text_digest
 from fewlabel.store.events import PERSON, Event
-from fewlabel.store.items import Items
 from fewlabel.store.log import COLUMNS, Log
-from fewlabel.store.origins import locate_features
+from fewlabel.store.packing import pack_items
 from fewlabel.store.schema import FORMAT_VERSION, TABLES
 from fewlabel.store.sheets import LIST, Sheet, Sheets
 from fewlabel.tables.label_studio import Reference, moment
@@ -25,22 +21,27 @@ def migrate(database: Database, folder: Path) -> None:
     with database.transaction():
         if database.version == FORMAT_VERSION:  # Another process has migrated the file meanwhile.
             return
-        for statement in ("DROP INDEX undos", "DROP TRIGGER no_update", "DROP TRIGGER no_delete"):
-            database.rows(statement)
-        for table in REBUILT:
-            database.rows(f"ALTER TABLE {table} RENAME TO old_{table}")
-        for table in (*REBUILT, "classes", "exports", "batches", "sheets"):
-            for statement in TABLES[table]:
-                database.rows(statement)
-        database.rows("INSERT INTO actions SELECT id, at, who, token, NULL FROM old_actions")
-        sample = "iif(how = 'audit', (SELECT max(action) FROM audits), NULL)"
-        database.rows(f"INSERT INTO handouts SELECT *, NULL, {sample}, NULL FROM old_handouts")
-        _convert_events(database)
-        _remember_lists(database)
-        _add_digests(database, folder)
-        for table in REBUILT:
-            database.rows(f"DROP TABLE old_{table}")
+        if database.version == 1:
+            _convert_log(database)
+        pack_items(database, folder)
         database.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _convert_log(database: Database) -> None:
+    for statement in ("DROP INDEX undos", "DROP TRIGGER no_update", "DROP TRIGGER no_delete"):
+        database.rows(statement)
+    for table in REBUILT:
+        database.rows(f"ALTER TABLE {table} RENAME TO old_{table}")
+    for table in (*REBUILT, "classes", "exports", "batches", "sheets"):
+        for statement in TABLES[table]:
+            database.rows(statement)
+    database.rows("INSERT INTO actions SELECT id, at, who, token, NULL FROM old_actions")
+    sample = "iif(how = 'audit', (SELECT max(action) FROM audits), NULL)"
+    database.rows(f"INSERT INTO handouts SELECT *, NULL, {sample}, NULL FROM old_handouts")
+    _convert_events(database)
+    _remember_lists(database)
+    for table in REBUILT:
+        database.rows(f"DROP TABLE old_{table}")
 
 
 def _convert_events(database: Database) -> None:
@@ -117,20 +118,3 @@ class _ClassIds:
         if name not in self._ids:
             self._ids[name] = self._log.new_class(name)
         return self._ids[name]
-
-
-def _add_digests(database: Database, folder: Path) -> None:
-    """Pictures get their digests when next looked at. Features that are out of reach get theirs when found."""
-    for column in ("digest BLOB", "stamp TEXT", "thumbnail BLOB"):
-        database.rows(f"ALTER TABLE items ADD COLUMN {column}")
-    for index in TABLES["items"][1:]:
-        database.rows(index)
-    kind = json.loads(database.value("SELECT value FROM settings WHERE name = 'layout'"))["kind"]
-    if kind in ("text", "table"):
-        database.define("text_digest", text_digest)
-        database.rows("UPDATE items SET digest = text_digest(content)")
-    elif kind == "features":
-        items = Items(database)
-        for origin, positions in items.spans():
-            with suppress(FewlabelError):
-                items.set_digests(zip(positions, feature_digests(locate_features(origin, folder)), strict=True))

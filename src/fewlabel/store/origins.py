@@ -11,7 +11,15 @@ from fewlabel.tables.features import fingerprint_of
 
 
 def origin_of(source: Source, start: int, project: Path) -> Origin:
-    return Origin(start, *paths_of(source.path, project), source.fingerprint(), source.columns)
+    return Origin(
+        start,
+        *paths_of(source.path, project),
+        source.fingerprint(),
+        source.columns,
+        source.is_plain_text,
+        dict(source.nested),
+        source.reading.flags,
+    )
 
 
 def paths_of(path: Path | None, project: Path) -> tuple[str | None, str | None]:

@@ -1,21 +1,20 @@
 """The tables of a project file. docs/format.md describes them."""
 
 APPLICATION_ID = 0x4665774C  # "FewL"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # These are the statements that make each table.
 TABLES = {
     "settings": ["CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)"],
-    "sources": [
-        """CREATE TABLE sources (
-            start INTEGER PRIMARY KEY, path TEXT, relative_path TEXT, fingerprint TEXT, columns TEXT
+    "sources": ["CREATE TABLE sources (start INTEGER PRIMARY KEY, about TEXT NOT NULL)"],
+    "pages": [
+        """CREATE TABLE pages (
+            start INTEGER PRIMARY KEY, count INTEGER NOT NULL, digests BLOB, contents BLOB, cells BLOB
         )"""
     ],
-    "items": [
-        """CREATE TABLE items (
-            position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, source INTEGER NOT NULL, cells TEXT, content TEXT,
-            digest BLOB, stamp TEXT, thumbnail BLOB
-        )""",
-        "CREATE INDEX missing ON items (position) WHERE stamp = ''",
+    "ids": ["CREATE TABLE ids (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE)"],
+    "pictures": [
+        "CREATE TABLE pictures (position INTEGER PRIMARY KEY, digest BLOB, stamp TEXT, thumbnail BLOB)",
+        "CREATE INDEX missing_pictures ON pictures (position) WHERE stamp = ''",
     ],
     "classes": ["CREATE TABLE classes (id INTEGER PRIMARY KEY, name TEXT NOT NULL)"],
     "actions": [

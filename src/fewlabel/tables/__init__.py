@@ -1,6 +1,9 @@
 """Reading and writing tables. To read another format, write a function and name it in `READERS`."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,23 +11,44 @@ from typing import Any
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.archives import ARCHIVE_SUFFIXES, read_archive
 from fewlabel.tables.cells import could_become
+from fewlabel.tables.combining import read_several
 from fewlabel.tables.delimited import read_delimited, read_lines
 from fewlabel.tables.documents import EXTRACTORS
 from fewlabel.tables.encoding import is_frame
 from fewlabel.tables.features import as_features, read_features
+from fewlabel.tables.file_kinds import Kind, kind_of
 from fewlabel.tables.folders import read_document, read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
+from fewlabel.tables.nesting import with_nested_fields
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.references import read_references
-from fewlabel.tables.source import LONGEST_CELL, Cell, Source, as_cell, as_text, fold, storable
-from fewlabel.tables.typed import from_frame, from_records, read_json, read_parquet
+from fewlabel.tables.records import from_records, read_json
+from fewlabel.tables.references import is_references_file, read_references
+from fewlabel.tables.source import Source
+from fewlabel.tables.typed import from_frame, from_matrix, read_parquet
+from fewlabel.tables.values import Cell, as_cell, as_text, fold, storable
 from fewlabel.tables.workbooks import read_workbook
 
-__all__ = ["Cell", "ColumnChoice", "Layout", "Source", "as_cell", "as_text", "could_become", "fold", "read", "storable"]
+__all__ = [
+    "ANSWERS",
+    "Cell",
+    "ColumnChoice",
+    "Layout",
+    "Reading",
+    "Source",
+    "as_cell",
+    "as_text",
+    "could_become",
+    "fold",
+    "paths_among",
+    "read",
+    "storable",
+]
 
+ANSWERS = Reading(("id", "label"), quotes=True)  # An item's text must never pass for further rows of answers.
 READERS: dict[str, Callable[[Path, Reading], Source]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
+    ".tab": read_delimited,
     ".txt": read_lines,
     ".ris": read_references,
     ".nbib": read_references,
@@ -34,50 +58,71 @@ READERS: dict[str, Callable[[Path, Reading], Source]] = {
     ".ndjson": read_json,
     ".parquet": read_parquet,
     ".xlsx": read_workbook,
+    ".xlsm": read_workbook,
     ".xls": read_workbook,
     ".ods": read_workbook,
     ".npy": read_features,
 }
 
 
-def read(data: Any, expected: Sequence[str] = ()) -> Source:
-    """Read a path, a frame, a matrix, or a list of texts or records. `expected` columns help to find the header."""
+def read(data: Any, reading: Reading | None = None) -> Source:
+    """Read a path or several, a frame, a matrix, or a list of texts or records."""
     if isinstance(data, Source):
         return data
+    reading = reading or Reading()
     if hasattr(data, "ndim") and not is_frame(data) and data.ndim == 2:  # This is an array or a tensor.
-        rows = as_features(data).tolist()
-        source = Source([f"feature_{i}" for i in range(data.shape[1])], rows)
-    elif isinstance(data, str | PathLike):
-        source = _read_path(Path(data), Reading(expected))
+        source = from_matrix(as_features(data))
+    elif is_frame(data):
+        source = from_frame(data)
     else:
-        source = from_frame(data) if is_frame(data) else from_records(list(data))
-    texts = (cell for row in source.rows for cell in row if isinstance(cell, str))
-    if source.is_table and len(longest := max(texts, key=len, default="")) > LONGEST_CELL:
-        number = next(number for number, row in enumerate(source.rows) if longest in row)
-        raise FewlabelError(f"{source.place(number)}: a cell is longer than {LONGEST_CELL:,} characters, the limit.")
+        data = [Path(data)] if isinstance(data, str | PathLike) else list(data)
+        paths = paths_among(data)
+        source = _read_paths(paths, reading) if paths else from_records(data)
+    source = replace(with_nested_fields(source), reading=reading)
+    source.check_cell_lengths()
     return source
 
 
-def _read_tables(paths: list[Path], reading: Reading) -> Source:
-    first, *others = (_read_path(path, reading) for path in paths)
-    if any(other.columns != first.columns for other in others):
-        raise FewlabelError(f"The tables beside {first.name} do not all have its columns.")
-    return Source(first.columns, [row for one in (first, *others) for row in one.rows]) if others else first
+def paths_among(data: Any) -> list[Path]:
+    """A list of strings is a list of texts, unless each names a file of a known format."""
+    if isinstance(data, str | PathLike):
+        return [Path(data)]
+    are_paths = isinstance(data, list | tuple) and all(map(_is_path, data))
+    return list(map(Path, data)) if are_paths else []
+
+
+def _is_path(value: object) -> bool:
+    if isinstance(value, str):
+        return Path(value).suffix.lower() in (*READERS, *ARCHIVE_SUFFIXES) and os.path.isfile(value)  # noqa: PTH113
+    return isinstance(value, PathLike)
+
+
+def _read_paths(paths: list[Path], reading: Reading) -> Source:
+    return read_several(paths, partial(_read_path, reading=reading))
 
 
 def _read_path(path: Path, reading: Reading) -> Source:
     if path.is_dir():
-        return read_folder(path, lambda paths: _read_tables(paths, reading))
+        return read_folder(path, partial(_read_paths, reading=reading), _kind_in_folder)
     if not path.exists():
         raise FewlabelError(f"There is no file or folder {path}.")
-    if path.suffix.lower() in ARCHIVE_SUFFIXES:
+    suffix = path.suffix.lower() or ".csv"
+    if suffix in ARCHIVE_SUFFIXES:
         return read_archive(path, reading, _read_path)
-    if path.suffix.lower() in EXTRACTORS.keys() - READERS.keys():
+    if suffix in EXTRACTORS.keys() - READERS.keys():
         return read_document(path)
-    if (reader := READERS.get(path.suffix.lower() or ".csv")) is None:
+    if (reader := read_references if _holds_references(path) else READERS.get(suffix)) is None:
         endings = ", ".join(dict.fromkeys([*READERS, *EXTRACTORS, *ARCHIVE_SUFFIXES]))
         raise FewlabelError(f"Cannot read {path.name}. Give a folder, or a file ending in {endings}.")
     try:
         return reader(path, reading)
     except UnicodeError as error:
         raise FewlabelError(f"{path.name} is not text in one encoding. Save it as UTF-8.") from error
+
+
+def _holds_references(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and is_references_file(path)
+
+
+def _kind_in_folder(path: Path) -> Kind:
+    return Kind.TABLE if _holds_references(path) else kind_of(path)

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from fewlabel.tables.source import Source, fold
-from fewlabel.tables.writing import unguard
+from fewlabel.tables.batches import Batches, frame_of
+from fewlabel.tables.guarding import unguarded_column
+from fewlabel.tables.source import Source
+from fewlabel.tables.values import fold
 
 OURS = "fewlabel_"  # This goes before the name of an added column, if the user's own data has that name.
 THEIRS = "item_"  # In a list of questions, this goes before the name of an item's column, if one of ours has it.
@@ -42,7 +44,7 @@ def added_column(source: Source, name: str, own: Collection[str]) -> str | None:
 def source_columns(source: Source) -> list[str]:
     """Return the columns in which an export of ours says who gave each label. There are none in any other table."""
     columns = columns_named(source, "label_source")
-    return [column for column in columns if {"person", "model"} & set(map(fold, set(source.texts(column))))]
+    return [column for column in columns if {"person", "model"} & set(map(fold, source.text_column(column).unique()))]
 
 
 def source_column_of(source: Source, label: str) -> str | None:
@@ -60,4 +62,4 @@ def unguarded(source: Source) -> Source:
     """If the table is an export in CSV or TSV, take off the apostrophes that were put before some of its texts."""
     if not source.is_plain_text or not source_columns(source):
         return source
-    return replace(source, rows=[list(map(unguard, row)) for row in source.rows])
+    return replace(source, rows=Batches(frame_of(map(unguarded_column, frame)) for frame in source.batches.frames()))

@@ -18,7 +18,8 @@ from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.progress import log, progress
 from fewlabel.tables.file_kinds import COMPRESSORS, Kind, grouped, main_kind, suffix_of
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.source import Source, fold
+from fewlabel.tables.source import Source
+from fewlabel.tables.values import fold
 from fewlabel.tables.walking import DEEPEST_FOLDER, MOST_NAMED, Walk, is_clutter, named
 
 ARCHIVE_SUFFIXES = (".zip", *COMPRESSORS)

@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from fewlabel.tables.numbers import LONGEST_VALUE, days_of, is_date, is_missing, plain_digits, tidy, unit_of
-from fewlabel.tables.source import Cell, as_text
+from fewlabel.tables.values import Cell, as_text
 from fewlabel.terminal import CONTROL
 
 SHORTEST_CUT = 250  # Some programs keep 255 characters of a cell, and Excel keeps 32,767.

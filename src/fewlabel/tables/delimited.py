@@ -1,78 +1,126 @@
 """CSV and TSV files, and text files with one item per line."""
 
-import csv
-import io
+from __future__ import annotations
+
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import dropwhile, islice
+from itertools import chain
 from pathlib import Path
 
-from fewlabel.errors import FewlabelError
-from fewlabel.tables.grid import SAMPLE, NumberedRow, table_in
-from fewlabel.tables.reading import Reading
-from fewlabel.tables.references import holds_references, read_references
-from fewlabel.tables.source import LONGEST_CELL, Source, fold, read_text
+import numpy as np
 
-SEPARATORS = "\t;,|"  # Of two that fit equally well, the earlier wins, as it is less likely to be part of a value.
-NO_SEPARATOR = "\x1f"
+from fewlabel.arrays import Ints
+from fewlabel.errors import FewlabelError
+from fewlabel.tables.batches import frame_of
+from fewlabel.tables.dialect import find_dialect, numbered_rows
+from fewlabel.tables.grid import NumberedFrame, head_of, table_under
+from fewlabel.tables.header import SAMPLE, Header, find_header
+from fewlabel.tables.polars import pl
+from fewlabel.tables.quoting import NO_SEPARATOR, Block, blocks_in
+from fewlabel.tables.reading import Reading
+from fewlabel.tables.source import Source, check_width, rows_equal, text_encoding
+from fewlabel.tables.values import fold
+
+START_CHARACTERS = 2**19
+FEW_SPANS = 20  # Cells with line breaks are worth a word if under one in this many has any.
 
 
 def read_delimited(path: Path, reading: Reading) -> Source:
-    text = read_text(path)
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL + 1))
-    if hint := re.match(r"sep=(.)(?=[\r\n])", text):
-        text, separator = text[hint.end() :], hint[1]
-    else:
-        start = text[: 2 * LONGEST_CELL]
-        separator = max([NO_SEPARATOR, *SEPARATORS], key=lambda separator: _fit(start, separator))
-    return replace(table_in(_rows(text, separator, path), path, reading), is_plain_text=True)
+    with path.open(encoding=text_encoding(path), newline="") as file:
+        dialect = find_dialect(file.read(START_CHARACTERS) + file.readline(), path.name, reading)
+        file.seek(0)
+        blocks = blocks_in(file, dialect.separator, dialect.has_quoting)
+        first = next(blocks, Block(b"", dialect.separator))
+        header = find_header(head_of(numbered_rows(first), reading)[1], path.name, reading)
+        body = _Body(path.name, header, reading)
+        source = table_under(header, body.frames(chain([first], blocks)), path, reading)
+    return replace(source, is_plain_text=True, notes=[*dialect.notes, *source.notes, *body.notes.values()])
 
 
 def read_lines(path: Path, reading: Reading) -> Source:
-    if holds_references(text := read_text(path)):
-        return read_references(path, reading)
-    lines = [line.rstrip("\n") for line in io.StringIO(text, newline=None)]
-    first_cells = {fold(cell.strip(' "')) for line in lines[:SAMPLE] for cell in re.split("[,;|\t]", line)}
+    with path.open(encoding=text_encoding(path)) as file:
+        start = file.read(START_CHARACTERS).removesuffix("\n").split("\n")[:SAMPLE]
+    first_cells = {fold(cell.strip(' "')) for line in start for cell in re.split("[,;|\t]", line)}
     has_header = len(reading.expected) > 1 and not first_cells.isdisjoint(map(fold, reading.expected))
-    if has_header or (sum("\t" in line for line in lines[:SAMPLE]) > 0.9 * len(lines[:SAMPLE])):
-        return read_delimited(path, reading)  # Spreadsheets save tab-separated tables as .txt.
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
-    return Source(["text"], [[lines[number - 1]] for number in numbers], path=path, lines=numbers)
+    has_tabs = sum("\t" in line for line in start) > 0.9 * len(start)  # Spreadsheets save such tables as .txt.
+    if has_header or has_tabs or reading.separator is not None or reading.header_lines:
+        return read_delimited(path, reading)
+    with path.open(encoding=text_encoding(path)) as file:
+        numbered = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip()]
+    return Source(["text"], [[line] for _, line in numbered], path, [number for number, _ in numbered])
 
 
-def _reader(text: str, separator: str) -> "csv._reader":  # type: ignore[name-defined]
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+class _Body:
+    """The rows under a header, with a check that none has been merged with another."""
+
+    def __init__(self, name: str, header: Header, reading: Reading) -> None:
+        self._name, self._header, self._reading = name, header, reading
+        self._width = check_width(len(header.names))
+        self.notes: dict[str, str] = {}  # There is one note for each kind of doubt.
+
+    def frames(self, blocks: Iterator[Block]) -> Iterator[NumberedFrame]:
+        line = 1
+        for block in blocks:
+            lines = line + block.first_lines
+            skipped = int(np.searchsorted(lines, self._header.first_line))
+            frame = self._fitted(_parsed(block, self._width).slice(skipped), block.widths, lines, skipped)
+            self._check_strays(block, line)
+            if self._reading.quotes is None:
+                self._check_spans(block, frame, line, skipped)
+            yield lines[skipped:], frame
+            line += len(block.breaks)
+
+    def _fitted(self, frame: pl.DataFrame, widths: Ints, lines: Ints, skipped: int) -> pl.DataFrame:
+        if frame.width == self._width:
+            return frame
+        if len(wide := np.delete(np.arange(frame.height), rows_equal(frame[:, self._width :], ())) + skipped):
+            raise FewlabelError(
+                f"{self._name}, line {lines[wide[0]]} has {widths[wide[0]]} cells but the header has {self._width}. "
+                "Put quotes around a value that holds the separator. If each line is one text, pass --separator none."
+            )
+        return frame[:, : self._width]
+
+    def _check_strays(self, block: Block, line: int) -> None:
+        for stray in (stray for stray in block.strays if line + stray >= self._header.first_line):
+            problem = f'{self._name}, line {line + stray}: a quote (") is never closed'
+            if block.widths[np.searchsorted(block.last_lines, stray)] != self._width:
+                raise FewlabelError(f"{problem}. Close it, or double it.")
+            self.notes.setdefault("stray", f"{problem}, so it is read as a part of the text.")
+
+    def _check_spans(self, block: Block, frame: pl.DataFrame, line: int, skipped: int) -> None:
+        """Two typed quotes can look like one cell with line breaks. Then each of its lines is a row like the others."""
+        firsts, lasts = block.first_lines[skipped:], block.last_lines[skipped:]
+        if not len(spans := np.flatnonzero(lasts > firsts)):
+            return
+        misfits = np.r_[0, np.cumsum(block.line_widths != self._width)]
+        for row in spans[misfits[lasts[spans] + 1] == misfits[firsts[spans]]][:SAMPLE].tolist():
+            problem = f"In {self._name}, quotes make one row of lines {line + firsts[row]} to {line + lasts[row]}"
+            advice = "If the quotes are a part of the texts, pass --no-quotes"
+            if block.separator == NO_SEPARATOR:
+                if FEW_SPANS * (len(spans) - 1) < frame.height:
+                    self.notes.setdefault("span", f"{problem}. {advice}.")
+            elif _are_rows([block.line(one) for one in range(firsts[row], lasts[row] + 1)], block, frame, row):
+                raise FewlabelError(f"{problem}, but each looks like a row by itself. {advice}, or else --quotes.")
 
 
-def _fit(text: str, separator: str) -> int:
-    """Count the first rows that this separator cuts into the same number of cells, if that is more than one."""
-    try:
-        widths = [len(row) for row in islice(_reader(text, separator), SAMPLE) if "".join(row).strip()]
-    except csv.Error:
-        return 0
-    table = list(dropwhile(lambda width: width == 1, widths))
-    if not table:
-        return 0
-    agreeing = Counter(width for width in table if width > 1).most_common(1)[0][1]
-    if len(table) == len(widths):  # The very first row is split, so it is a header or data.
-        return agreeing
-    # Otherwise the first row is either a title, or the header of a single column whose values hold this character.
-    return agreeing if agreeing > 1 and agreeing >= 0.6 * len(table) and table.count(1) <= 2 + len(table) // 20 else 0
+def _are_rows(lines: list[str], block: Block, frame: pl.DataFrame, row: int) -> bool:
+    """Say whether the lines have cells like other rows' beside the column in which the quote opens."""
+    others = frame.slice(max(row - SAMPLE, 0), 2 * SAMPLE)
+    rows = [line.split(block.separator) for line in lines]
+    beside = [index for index, cell in enumerate(rows[0]) if not cell.startswith('"')]
+    usual = {index: set(others.to_series(index).str.replace_all(r"\d+", "0")) for index in beside}
+    cells = [(index, re.sub(r"\d+", "0", one[index].strip())) for one in rows for index in beside]
+    fitting = sum(bool(cell) and cell in usual[index] for index, cell in cells)
+    return block.separator == "\t" or (fitting > len(beside) and fitting >= 0.8 * sum(bool(cell) for _, cell in cells))
 
 
-def _rows(text: str, separator: str, path: Path) -> Iterator[NumberedRow]:
-    # A line is added after the text. If it ends up inside a cell, a quote was left open.
-    reader, line, held = _reader(text + "\n\x1e", separator), 1, None
-    try:
-        for row in reader:
-            if held:
-                yield held
-            held, line = (line, row), reader.line_num + 1
-    except csv.Error as error:
-        raise FewlabelError(
-            f"{path.name}, line {line}: a cell is longer than {LONGEST_CELL:,} characters, or a quote is never closed."
-        ) from error
-    if held and held[1] != ["\x1e"]:
-        raise FewlabelError(f'{path.name}, line {held[0]}: a quote (") is never closed. Close it, or double it.')
+def _parsed(block: Block, width: int) -> pl.DataFrame:
+    """Read every cell as text. There are more columns than `width` if some row has more cells."""
+    width = check_width(max(width, int(block.widths.max())))
+    separator, quote = block.separator, '"' if block.has_quoting else None
+    names = separator.join(map(str, range(width))).encode()  # Under a header, Polars keeps even a first empty line.
+    frame = pl.read_csv(names + b"\n" + block.data, separator=separator, quote_char=quote, infer_schema=False)
+    assert frame.height == len(block.last_lines)
+    columns = (column.fill_null("") for column in frame)
+    return frame_of((column.str.strip_chars_start(" ") for column in columns) if block.is_padded else columns)

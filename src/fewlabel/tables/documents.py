@@ -9,7 +9,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from fewlabel.tables.source import LONGEST_CELL, read_text, storable
+from fewlabel.tables.source import LONGEST_CELL, read_text
+from fewlabel.tables.values import storable
 
 if TYPE_CHECKING:
     from email.message import EmailMessage

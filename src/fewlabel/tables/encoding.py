@@ -1,22 +1,36 @@
 """Turning raw table columns into features: numbers are standardised, and categories become indicators."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats
+from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError, listing
+from fewlabel.tables.values import as_cell
 from fewlabel.terminal import TERMINAL_CODES
 
 MOST_CATEGORIES = 100
 LARGEST_DEVIATION = 8  # One wild value must not set the scale of the whole row.
 NUMBER_TYPES = ({int}, {float}, {bool})  # A column of objects holds numbers if its types are one of these sets.
 
-# A float array holds numbers, with NaN for a gap. An object array holds category names, with "" for a gap.
-Columns = Mapping[str, Array]
+
+class Categories(NamedTuple):
+    """A column of categories. A gap has the name ""."""
+
+    names: list[str]
+    codes: Ints  # The place of each row's category among the names.
+
+    @classmethod
+    def of(cls, values: Iterable[str]) -> "Categories":
+        places: dict[str, int] = {}
+        codes = np.array([places.setdefault(value, len(places)) for value in values], int)
+        return cls(list(places), codes)
+
+
+Columns = Mapping[str, Floats | Categories]  # Numbers have NaN for a gap.
 
 
 @dataclass(frozen=True)
@@ -28,18 +42,18 @@ class TableTransform:
 
     @classmethod
     def fit(cls, columns: Columns) -> "TableTransform":
-        from sklearn.preprocessing import StandardScaler
-
         numbers: dict[str, Sequence[float]] = {}
         categories = {}
         for name, values in columns.items():
-            if values.dtype.kind != "f":
-                commonest = Counter(map(_bare, values)).most_common(MOST_CATEGORIES)
-                categories[name] = sorted(value for value, _ in commonest)
+            if isinstance(values, Categories):
+                counts = Counter[str]()
+                for value, count in zip(values.names, np.bincount(values.codes).tolist(), strict=True):
+                    counts[_bare(value)] += count
+                categories[name] = sorted(value for value, _ in counts.most_common(MOST_CATEGORIES))
             elif len(known := values[np.isfinite(values)]):
                 tamed = np.clip(known, *np.quantile(known, [0.001, 0.999], method="nearest"))
-                scaler = StandardScaler().fit(tamed[:, None])
-                numbers[name] = [float(scaler.mean_[0]), float(scaler.scale_[0]), int(len(known) < len(values))]
+                deviation = float(tamed.std()) if tamed.min() < tamed.max() else 1.0
+                numbers[name] = [float(tamed.mean()), deviation or 1.0, int(len(known) < len(values))]
         if not numbers and not categories:
             raise FewlabelError("The table has no column with values to learn from.")
         return cls(numbers, categories)
@@ -53,19 +67,26 @@ class TableTransform:
             raise FewlabelError(f"The table lacks columns that the model uses: {listing(missing)}.")
         parts: list[Array] = []
         for name, (mean, deviation, has_gaps) in self.numbers.items():
-            try:
-                values = np.where(columns[name] == "", np.nan, columns[name]).astype(float)[:, None]
-            except ValueError as error:
-                raise FewlabelError(f"The column {name!r} must hold numbers.") from error
+            values = _numbers(name, columns[name])
             known = np.isfinite(values)
             parts.append(np.clip(np.where(known, values - mean, 0) / deviation, -LARGEST_DEVIATION, LARGEST_DEVIATION))
             if has_gaps:
                 parts.append(~known)
         for name, names in self.categories.items():
-            codes = {value: code for code, value in enumerate(names)}
-            found = {value: codes.get(value, codes.get(_bare(value), -1)) for value in set(columns[name])}
-            parts.append(np.array([found[value] for value in columns[name]])[:, None] == np.arange(len(names)))
-        return np.hstack(parts, dtype=np.float32)
+            given, codes = columns[name], {value: code for code, value in enumerate(names)}
+            given = given if isinstance(given, Categories) else Categories.of(map(category, map(as_cell, given)))
+            found = np.array([codes.get(value, codes.get(_bare(value), -1)) for value in given.names], np.int16)
+            parts.append(found[given.codes] == np.arange(len(names), dtype=np.int16)[:, None])
+        return np.ascontiguousarray(np.vstack(parts, dtype=np.float32).T)
+
+
+def _numbers(name: str, values: Floats | Categories) -> Floats:
+    if not isinstance(values, Categories):
+        return values
+    try:
+        return np.array([value or np.nan for value in values.names], float)[values.codes]
+    except ValueError as error:
+        raise FewlabelError(f"The column {name!r} must hold numbers.") from error
 
 
 def category(value: object) -> str:
@@ -99,7 +120,7 @@ def _values(column: Any) -> Array:
 
 def typed_columns(frame: Any) -> Columns:
     """Return a frame's columns as numbers or categories. A column of vectors becomes one column per coordinate."""
-    columns: dict[str, Array] = {}
+    columns: dict[str, Floats | Categories] = {}
     for name, values in frame_columns(frame).items():
         if values.dtype == object and len(values) and isinstance(values[0], list | np.ndarray):
             values = np.stack(list(values))
@@ -111,5 +132,5 @@ def typed_columns(frame: Any) -> Columns:
         elif values.dtype.kind in "fiub" or set(map(type, values)) - {type(None)} in NUMBER_TYPES:
             columns[name] = values.astype(float)
         else:
-            columns[name] = np.array([category(value) for value in values], object)
+            columns[name] = Categories.of(map(category, values))
     return columns

@@ -9,6 +9,7 @@ import numpy as np
 from fewlabel.arrays import Array
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError
+from fewlabel.tables.batches import Batches, frame_of
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import Source
 
@@ -72,4 +73,4 @@ class FeatureFile(Source):
 
 
 def read_features(path: Path, reading: Reading) -> Source:
-    return FeatureFile([], [[]] * len(as_features(open_features(path))), path)
+    return FeatureFile([], Batches([frame_of((), len(as_features(open_features(path))))], 0), path)

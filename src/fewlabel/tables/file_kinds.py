@@ -9,7 +9,7 @@ from fewlabel.tables.documents import EXTRACTORS
 from fewlabel.tables.images import SUFFIXES
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}
-TABLE_SUFFIXES |= {".ris", ".nbib", ".ciw"}
+TABLE_SUFFIXES |= {".xlsm", ".ris", ".nbib", ".ciw"}
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # The module that opens each.
 ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|copying|citation|changelog)\b.*", re.IGNORECASE)
 

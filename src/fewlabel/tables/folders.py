@@ -15,7 +15,8 @@ from fewlabel.tables.added import bare_name
 from fewlabel.tables.documents import UnreadableError, document_text
 from fewlabel.tables.file_kinds import COMPRESSORS, Groups, Kind, grouped, kind_of, main_kind, suffix_of
 from fewlabel.tables.images import open_image, unreadable_note
-from fewlabel.tables.source import LONGEST_CELL, Source, as_text, storable
+from fewlabel.tables.source import LONGEST_CELL, Source
+from fewlabel.tables.values import as_text, storable
 from fewlabel.tables.walking import MOST_NAMED, Walk, named
 
 ReadTables = Callable[[list[Path]], Source]

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
-from fewlabel.tables.numbers import is_date, is_missing, is_number, read_numbers, tidy
-from fewlabel.tables.source import Source, as_text, fold
+from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
+from fewlabel.tables.numbers import is_date, is_missing, tidy
+from fewlabel.tables.schema import Style, Survey, settle, surveys_of
+from fewlabel.tables.shapes import spelling_of
+from fewlabel.tables.source import Source
+from fewlabel.tables.values import fold
 
 SAMPLE = 2000
-ID_NAME = re.compile(r"(.*[_ .-])?(id|uuid|guid)|index|unnamed: ?\d+|__index_level_\d+__")
-LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_(source|low|high)|confidence|suggestion|annotations)")
-PREDICTION_NAME = re.compile(r"(.*[_ .-])?(labels?|pred|predicted|predictions?|confidence|proba|truth|gold)([_ .-].*)?")
-TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
+CODE = re.compile(r"0\d{4,}")  # No amount is written like the postcode 02134.
+MOST_ODD = 0.35  # A column of numbers may have this share of other cells.
 PROSE_BYTES = 12
 LONG_PROSE_BYTES = 35
 
@@ -30,6 +33,8 @@ class Layout:
     label: str | None = None
     text: list[str] = field(default_factory=list)  # In a mixed layout, those of the columns that hold the text.
     image: str | None = None  # In a mixed layout, the one that holds the paths of pictures.
+    styles: dict[str, dict[str, Any]] = field(default_factory=dict)  # The `Style` of each numeric column.
+    categories: list[str] = field(default_factory=list)  # The columns that the user said are categories.
 
 
 class ColumnChoice:
@@ -44,6 +49,7 @@ class ColumnChoice:
         label: str | None = None,
         hidden: Sequence[str] = (),
         image: str | None = None,
+        categories: Sequence[str] = (),
     ) -> None:
         if not source.rows:
             raise FewlabelError(" ".join([f"{source.name} holds no items.", *source.notes]))
@@ -52,80 +58,117 @@ class ColumnChoice:
         self.id, self.label = id and source.require(id), label and source.require(label)
         self._hidden, self._left_out = hidden, (self.id, self.label, *hidden)
         self.text, self.columns = list(map(source.require, text)), list(map(source.require, columns))
-        self.image = image and source.require(image)
+        self.image, self.categories = image and source.require(image), list(map(source.require, categories))
+        self._styles: dict[str, Style] = {}
         if not id and (theirs := source.find("id")):
             advice = f"To use the column {theirs!r}, pass --id {theirs}."
             source.notes.append(f"Items are named by their row number from 0. {advice}")
         self.named = [*self.text, *self.columns, *filter(None, [self.image])]
         if self.named:
-            self._check(self.named)
+            self.columns += [name for name in self.categories if name not in self.columns]
+        if self.named or self.categories:
+            self._check([*self.text, *(self.columns or self.categories), *filter(None, [self.image])])
 
     @cached_property
     def sorts(self) -> dict[str, str]:
         """What each column that may be learned from holds: numbers, categories, names, prose and so on."""
         names = self.columns if self.named else self.source.columns
-        sorts = {name: _sort_of(self.source, name) for name in names if name not in self._left_out}
-        return sorts if self.named else _usable(sorts, self.source)
+        stride = len(self.source.rows) // SAMPLE + 1
+        sample = self.source.only(range(0, len(self.source.rows), stride))
+        sorts = {name: _sort_of(sample, name, stride) for name in names if name not in self._left_out}
+        sorts = sorts if self.named else _usable(sorts, self.source)
+        return sorts | dict.fromkeys(self.categories, "categories")
 
     @cached_property
     def parts(self) -> tuple[list[str], list[str], str | None]:
         """The columns to read as text, those to read as a table, and the one with the paths of pictures."""
         if self.named:
-            return self.text, self.columns, self.image
+            return self.text, self._settled(self.columns, may_leave_out=False), self.image
         pictures = [name for name, sort in self.sorts.items() if sort == "pictures"]
         if len(pictures) > 1:
             self.source.notes.append(f"Only the pictures in {pictures[0]!r} are read. --image chooses another column.")
         sorts = {name: sort for name, sort in self.sorts.items() if sort not in ("pictures", "paths")}
-        text = _text_columns(sorts, must_have_one=not pictures)
+        free = {name: sort for name, sort in sorts.items() if name not in self.categories}
+        text = _text_columns(free, must_have_one=not pictures and not self.categories)
         table = [name for name, sort in sorts.items() if name not in text and sort != "names"]
-        table = list(filter(self._may_go_beside, table)) if text or pictures else table
+        table = [name for name in table if not self._echoes_the_labels(name)] if text or pictures else table
+        table = self._settled(table, may_leave_out=bool(text or pictures))
         # Beside the hidden columns of predictions that are compared, the other columns may be more of those.
         return text, [] if text and self._hidden else table, next(iter(pictures), None)
 
-    def numeric(self, columns: Sequence[str]) -> list[str]:
-        return [name for name in columns if self.sorts[name] in ("numbers", "counter")]
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The layout's fields that say how the table's columns are read."""
+        numeric = [name for name in self.parts[1] if name in self._styles]
+        styles = {name: asdict(self._styles[name]) for name in numeric}
+        return {"numeric": numeric, "styles": styles, "categories": self.categories}
 
-    def _may_go_beside(self, name: str) -> bool:
-        """Nobody asked for this column, so a fault in it must not keep the text or the pictures from being labelled."""
-        try:
-            if self.sorts[name] == "numbers":
-                read_numbers(self.source, name)
-        except FewlabelError as error:
-            self.source.notes.append(f"Not learning from {name!r}. {error}")
-            return False
-        if is_echo := self._echoes_the_labels(name):
-            self.source.notes.append(f"Not learning from {name!r}, since it repeats the labels.")
-        return not is_echo
+    def _settled(self, table: list[str], may_leave_out: bool) -> list[str]:
+        """Settle the styles of the numeric columns, and return the columns that can be used.
+
+        Nobody asked for a column beside a text or a picture, so a doubt about it must not stop the project.
+        """
+        first, left_out = next(self.source.parts()), []
+        surveys = surveys_of(first, [name for name in table if self.sorts[name] in ("numbers", "counter")])
+        for name, survey in surveys.items():
+            try:
+                style = settle(first, name, surveys, {})
+            except FewlabelError as error:
+                if not may_leave_out:
+                    raise
+                self.source.notes.append(f"Not learning from {name!r}. {error}")
+                left_out.append(name)
+                continue
+            if units := _mixed_units(style, survey):
+                problem = f"The column {name!r} mixes units that cannot be converted ({listing(units)})"
+                self.source.notes.append(f"{problem}, so it is read as categories.")
+            else:
+                self._styles[name] = style
+        return [name for name in table if name not in left_out]
 
     def _echoes_the_labels(self, name: str) -> bool:
-        if not self.label or self.sorts[name] != "categories":
+        if not self.label or self.sorts[name] != "categories" or name in self.categories:
             return False
-        pairs = zip(self.source.texts(name), self.source.texts(self.label), strict=True)
-        matches = [fold(cell) == fold(label) for cell, label in pairs if label]
-        return len(matches) >= 10 and sum(matches) > 0.9 * len(matches)
+        pairs = zip(self._labelled.texts(name), self._labelled.texts(self.label), strict=True)
+        matches = [fold(cell) == fold(label) for cell, label in pairs]
+        if is_echo := len(matches) >= 10 and sum(matches) > 0.9 * len(matches):
+            self.source.notes.append(f"Not learning from {name!r}, since it repeats the labels.")
+        return is_echo
+
+    @cached_property
+    def _labelled(self) -> Source:
+        return self.source.only(self.source.filled_rows(self.label or "")[:SAMPLE])
 
     def _check(self, chosen: list[str]) -> None:
         if not self.source.is_table:
             raise FewlabelError(f"--text, --columns and --image apply to tables, and {self.source.name} is not one.")
         if twice := listing(name for name in {*self.columns, self.image} if name and chosen.count(name) > 1):
             raise FewlabelError(f"The column {twice} is named twice. Give it to one of --text, --columns and --image.")
-        if self.label in chosen or self.id in self.columns:
+        if self.label in chosen or self.id in (*self.columns, *self.categories):
             raise FewlabelError("The id and label columns cannot be features. Leave them out of --text and --columns.")
         exported = exported_columns(self.source)
         if added := listing(name for name in chosen if name in exported):
             raise FewlabelError(f"An export added the column {added}, so it cannot be learned from. Leave it out.")
 
 
-def _sort_of(source: Source, name: str) -> str:
-    index = source.columns.index(name)
-    stride = len(source.rows) // SAMPLE + 1
-    texts = [text for row in source.rows[::stride] if not is_missing(text := tidy(as_text(row[index])[:1000]))]
+def _mixed_units(style: Style, survey: Survey) -> list[str]:
+    """Return the column's units, if too many of its numbers cannot be converted into one."""
+    odd = sum(count for one, count, _ in survey.spellings if not style.factor(one.unit, one.currency))
+    return [*survey.tally("currency"), *survey.tally("unit")] if odd > MOST_ODD * survey.number_count else []
+
+
+def _sort_of(source: Source, name: str, stride: int) -> str:
+    """The source has every row that is a multiple of `stride`."""
+    texts = [text for cell in source.texts(name) if not is_missing(text := tidy(cell[:1000]))]
     if not texts:
         return "empty"
     if sum(text.endswith(tuple(SUFFIXES)) for text in texts) > 0.9 * len(texts):
         return _sort_of_paths(source, name)
-    if sum(is_number(text) or is_date(text) for text in texts) > 0.65 * len(texts):
-        counts_up = index == 0 and all(map(str.isdecimal, texts)) and len(texts) > 2 and len(texts[0]) < 20
+    are_codes = is_code_name(name) or 50 * sum(bool(CODE.fullmatch(text)) for text in texts) > len(texts)
+    if not are_codes and sum(bool(spelling_of(text)) or is_date(text) for text in texts) > (1 - MOST_ODD) * len(texts):
+        counts_up = (
+            name == source.columns[0] and all(map(str.isdecimal, texts)) and len(texts) > 2 and len(texts[0]) < 20
+        )
         steps = {int(b) - int(a) for a, b in pairwise(texts)} if counts_up else set()
         return "counter" if steps == {stride} else "numbers"
     distinct = set(texts)
@@ -156,12 +199,6 @@ def _text_columns(sorts: dict[str, str], must_have_one: bool) -> list[str]:
     return worded if len(worded) == 1 else [name for name in worded if sorts[name] == "names" or name in named]
 
 
-def is_about_labels(column: str) -> bool:
-    """Say whether a column's name suggests labels or predictions, which neither the model nor the person may see."""
-    name = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", column))
-    return bool(LABEL_NAME.fullmatch(name) or PREDICTION_NAME.fullmatch(name))
-
-
 def _mean_bytes(texts: set[str]) -> float:
     return sum(len(text.encode(errors="replace")) for text in texts) / len(texts)
 
@@ -172,7 +209,5 @@ def _usable(sorts: dict[str, str], source: Source) -> dict[str, str]:
     if unused := [name for name in labels if name not in exported or bare_name(name) == "label"]:
         advice = "If that holds labels, pass --label to start from them."
         source.notes.append(f"Not learning from {listing(unused)}. {advice}")
-    # An underscore goes into a name such as userId, so that it matches as user_id does.
-    ids = [name for name in sorts if ID_NAME.fullmatch(fold(re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name)))]
-    left_out = {*labels, *ids}
+    left_out = {*labels, *filter(is_id_name, sorts), *source.nested, source.file_column}
     return {name: sort for name, sort in sorts.items() if sort not in ("empty", "counter") and name not in left_out}

@@ -9,11 +9,13 @@ from xml.etree.ElementTree import ParseError
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.excel import ExcelBook
 from fewlabel.tables.far_cells import with_sparse_sheets_listed
-from fewlabel.tables.grid import HEADER_SEARCH, table_in
+from fewlabel.tables.grid import table_in
+from fewlabel.tables.header import HEADER_SEARCH
 from fewlabel.tables.ods import OdsBook
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.sheet import Sheet
-from fewlabel.tables.source import Cell, Source, as_cell, fold
+from fewlabel.tables.source import Source
+from fewlabel.tables.values import Cell, as_cell, fold
 
 LARGEST_SHEET = 2**31  # The most bytes that a workbook may unpack to.
 DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, OverflowError, RuntimeError, ValueError)
@@ -31,7 +33,7 @@ def read_workbook(path: Path, reading: Reading) -> Source:
     except (CalamineError, *DAMAGE) as error:
         raise FewlabelError(f"{path.name} is not a readable spreadsheet: {error}") from error
     grid = ((line, list(map(_cell, row))) for line, row in sheet.grid())
-    source = table_in(grid, path, reading, has_separators=False)
+    source = table_in(grid, path, reading)
     if has_comments or sheet.has_comments:
         source.notes.append("The comments on cells were left out.")
     if others:

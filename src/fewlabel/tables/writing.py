@@ -1,124 +1,182 @@
-"""Writing rows to a file, in the format that its name asks for."""
+"""Writing a table to a file, in the format that its name asks for."""
 
-import csv
+from __future__ import annotations
+
 import json
-import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from tempfile import TemporaryDirectory
+from typing import Any, Self
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
+from fewlabel.tables.batches import Batches, frame_of, rows_of
+from fewlabel.tables.cells import KEPT_DIGITS
+from fewlabel.tables.guarding import guarded_column
+from fewlabel.tables.polars import pl
 from fewlabel.tables.references import write_ris
-from fewlabel.tables.source import Cell, as_text
+from fewlabel.tables.retyping import Typing, one_type, value_typing
+from fewlabel.tables.schema import Style
+from fewlabel.tables.source import Source
+from fewlabel.tables.values import Cell, as_text, cells_of, storable, texts_of
 from fewlabel.terminal import printable
 
-Rows = Iterable[list[Cell]]
-# Leading apostrophes are part of the match, so that `unguard` can tell ours from the user's own.
-FORMULA = re.compile(r"'*\s*[=+\-@]")
-PLAIN_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?|[-+]")
 SHEET_ROWS, SHEET_CELL = 1_048_576, 32_767
-PARQUET_PAGE = 4096
+FIRST_SHEET_DAY = date(1900, 3, 1)  # Spreadsheets disagree about the days before.
 
 
-def guard(cell: Cell) -> str:
-    """Return the cell as text, with a leading apostrophe if a spreadsheet would run it as a formula."""
-    if not isinstance(cell, str):
-        return as_text(cell)
-    return "'" + cell if not cell[:1].isalnum() and FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell) else cell
+@dataclass(frozen=True)
+class Output:
+    """A table on its way to a file. Its batches are made as they are needed."""
+
+    columns: list[str]
+    frames: Callable[[], Iterable[pl.DataFrame]]
+    nested: Mapping[str, list[str]] = field(default_factory=dict)  # As in a `Source`.
+    # The columns in which a text may stand for a number or a date, each with its style if that is settled.
+    untyped: Mapping[str, Style | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, columns: list[str], rows: Iterable[list[Cell]]) -> Self:
+        return cls(columns, Batches.of(rows, len(columns)).frames)
+
+    def rows(self) -> Iterator[list[Cell]]:
+        return chain.from_iterable(rows_of(part) for frame in self.frames() for part in frame.iter_slices(4096))
+
+    def flat(self) -> Output:
+        """Keep the fields of nested records, for a format that has only plain cells."""
+        return self._without(set(self.nested))
+
+    def deep(self) -> Output:
+        """Keep nested records as they came."""
+        return self._without({name for names in self.nested.values() for name in names})
+
+    def _without(self, names: set[str]) -> Output:
+        kept = [index for index, name in enumerate(self.columns) if name not in names]
+
+        def frames() -> Iterator[pl.DataFrame]:
+            return (frame_of(map(frame.to_series, kept)) for frame in self.frames())
+
+        return Output([self.columns[index] for index in kept], frames, {}, self.untyped) if names else self
 
 
-def unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
-
-
-def write(path: Path | None, columns: list[str], rows: Rows) -> None:
-    """Write the rows to `path`, or as CSV to standard output if there is no path."""
+def write(path: Path | None, table: Output) -> None:
+    """Write the table to `path`, or as CSV to standard output if there is no path."""
     if path is None:
-        _write_csv(sys.stdout, columns, rows)
+        sys.stdout.writelines(map(printable if sys.stdout.isatty() else str, _csv_texts(table, ",")))
         return
     writer = writer_for(path)
     with replacing(path) as draft:
-        writer(draft, columns, rows)
+        writer(draft, table)
 
 
-def writer_for(path: Path) -> Callable[[Path, list[str], Rows], None]:
+def writer_for(path: Path) -> Callable[[Path, Output], None]:
     if (writer := WRITERS.get(path.suffix.lower() or ".csv")) is None:
         raise FewlabelError(f"Cannot write {path.name}. Give a name that ends in {', '.join(WRITERS)}.")
     return writer
 
 
-def _write_csv(file: TextIO, columns: list[str], rows: Rows, separator: str = ",") -> None:
-    spell = (lambda cell: printable(guard(cell))) if file.isatty() else guard
-    writer = csv.writer(file, delimiter=separator)
-    writer.writerow(map(spell, columns))
-    writer.writerows(map(spell, row) for row in rows)
+def _csv_texts(table: Output, separator: str) -> Iterator[str]:
+    table = table.flat()
+    header = frame_of(pl.Series([storable(name)]) for name in table.columns)
+    for frame in chain([header], table.frames()):
+        texts = (
+            texts_of(column) if column.dtype.is_numeric() else guarded_column(texts_of(column)) for column in frame
+        )
+        cells = frame_of(column.replace("", None) for column in texts)  # Polars would put quotes around an empty text.
+        yield cells.write_csv(include_header=False, separator=separator, line_terminator="\r\n")
 
 
-def _delimited(path: Path, columns: list[str], rows: Rows) -> None:
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        _write_csv(file, columns, rows, "\t" if path.suffix.lower() == ".tsv" else ",")
+def _delimited(separator: str, path: Path, table: Output) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(_csv_texts(table, separator))
 
 
-def _json(path: Path, columns: list[str], rows: Rows) -> None:
-    start, between, end = ("[\n", ",\n", "\n]\n") if path.suffix.lower() == ".json" else ("", "\n", "\n")
+def _json(start: str, between: str, end: str, path: Path, table: Output) -> None:
+    table = table.deep()
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.write(start)
-        for number, row in enumerate(rows):
-            record = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
+        for number, row in enumerate(table.rows()):
+            record = json.dumps(dict(zip(table.columns, row, strict=True)), ensure_ascii=False)
             file.write(between + record if number else record)
         file.write(end)
 
 
-def _parquet(path: Path, columns: list[str], rows: Rows) -> None:
-    import polars
-
-    def series(cells: Sequence[Cell]) -> polars.Series:
-        types = set(map(type, cells)) - {type(None)}
-        if types in (set(), {str}, {int}, {float}, {int, float}, {bool}, {list}, {dict}):
-            return polars.Series(values=cells, strict=False)
-        return polars.Series(values=[None if cell is None else as_text(cell) for cell in cells])
-
-    def joined(parts: list[polars.Series]) -> polars.Series:
-        if len(types := {part.dtype for part in parts} - {polars.Null()}) > 1:
-            return series([cell for part in parts for cell in part.to_list()])
-        kind = types.pop() if types else polars.String()
-        return polars.concat([polars.Series(dtype=kind), *(part.cast(kind) for part in parts)])
-
-    # Rows are packed a page at a time, since as Python objects they take many times the memory.
-    remaining, packed = iter(rows), [list[polars.Series]() for _ in columns]
-    while page := list(islice(remaining, PARQUET_PAGE)):
-        for parts, cells in zip(packed, zip(*page, strict=True), strict=True):
-            parts.append(series(cells))
-    polars.DataFrame(dict(zip(columns, map(joined, packed), strict=True))).write_parquet(path)
+def _parquet(path: Path, table: Output) -> None:
+    source, found = _typed(table.deep(), may_mix=False)
+    typings = [typing or one_type(partial(source.batches.column, index)) for index, typing in enumerate(found)]
+    nothing = frame_of(pl.Series(dtype=pl.Null) for _ in source.columns)
+    with TemporaryDirectory() as folder:  # Polars streams a table that is larger than memory only from files.
+        parts = [Path(folder, f"{number}.arrow") for number in range(len(source.batches.starts) - 1 or 1)]
+        for part, frame in zip(parts, chain(source.batches.frames(), [nothing]), strict=False):
+            named = zip(map(storable, source.columns), typings, frame, strict=True)
+            pl.DataFrame({name: typing(column) for name, typing, column in named}).write_ipc(part, compression="lz4")
+        with path.open("wb") as file:
+            pl.scan_ipc(parts, glob=False).sink_parquet(file)
 
 
-def _workbook(path: Path, columns: list[str], rows: Rows) -> None:
+def _workbook(path: Path, table: Output) -> None:
     from xlsxwriter import Workbook
 
+    source, typings = _typed(table.flat(), may_mix=True)
+    if len(source.rows) >= SHEET_ROWS:
+        raise FewlabelError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
+    columns = (map(_sheet_cells, frame, typings) for frame in source.batches.frames())
+    rows = chain.from_iterable(zip(*batch, strict=True) for batch in columns)
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
-        sheet, text_format = book.add_worksheet(), book.add_format({"num_format": "@"})
+        sheet, widened = book.add_worksheet(), set()
+        text, day, moment = (book.add_format({"num_format": one}) for one in ("@", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
         sheet.freeze_panes(1, 0)
-        for number, row in enumerate(chain([columns], rows)):
+        for number, row in enumerate(chain([source.columns], rows)):
             for column, cell in enumerate(row):
-                if number >= SHEET_ROWS or (isinstance(cell, str) and len(cell) > SHEET_CELL):
-                    raise FewlabelError(
-                        f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_CELL:,} characters per cell. Write CSV instead."
-                    )
-                if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
+                if isinstance(cell, date):
+                    sheet.write_datetime(number, column, cell, day if type(cell) is date else moment)
+                    if column not in widened:
+                        widened.add(column)
+                        sheet.set_column(column, column, 19)  # A date that does not fit shows as ####.
+                elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
                     sheet.write(number, column, cell)
-                elif cell not in (None, ""):
-                    sheet.write_string(number, column, as_text(cell), text_format)
+                elif len(written := storable(as_text(cell))) > SHEET_CELL:
+                    problem = f"In row {number + 1}, the column {source.columns[column]!r} is too long for a sheet"
+                    raise FewlabelError(
+                        f"{problem}, which holds {SHEET_CELL:,} characters per cell. Write CSV instead."
+                    )
+                elif written:
+                    sheet.write_string(number, column, written, text)
 
 
-WRITERS = {
-    ".csv": _delimited,
-    ".tsv": _delimited,
-    ".json": _json,
-    ".jsonl": _json,
+def _sheet_cells(column: pl.Series, typing: Typing | None) -> list[Any]:
+    """A cell that a sheet cannot hold as a number or a date stays as it is."""
+    typed = typing(column) if typing else column.cast(pl.Float64) if _is_short_decimal(column) else column
+    if typed.dtype in (pl.Date, pl.Datetime) and not getattr(typed.dtype, "time_zone", None):
+        values = typed.set(~typed.cast(pl.Date).is_between(FIRST_SHEET_DAY, date.max).fill_null(False), None).to_list()
+    else:
+        values = cells_of(typed)
+    return [cell if value is None else value for value, cell in zip(values, cells_of(column), strict=True)]
+
+
+def _is_short_decimal(column: pl.Series) -> bool:
+    return column.dtype.is_decimal() and bool((column.cast(pl.String).str.len_bytes() <= KEPT_DIGITS + 1).all())
+
+
+def _typed(table: Output, may_mix: bool) -> tuple[Source, list[Typing | None]]:
+    source = Source(table.columns, Batches(table.frames(), len(table.columns)))
+    return source, [
+        value_typing(source, name, table.untyped[name], may_mix=may_mix) if name in table.untyped else None
+        for name in table.columns
+    ]
+
+
+WRITERS: dict[str, Callable[[Path, Output], None]] = {
+    ".csv": partial(_delimited, ","),
+    ".tsv": partial(_delimited, "\t"),
+    ".json": partial(_json, "[\n", ",\n", "\n]\n"),
+    ".jsonl": partial(_json, "", "\n", "\n"),
     ".parquet": _parquet,
     ".xlsx": _workbook,
-    ".ris": write_ris,
+    ".ris": lambda path, table: write_ris(path, table.flat().columns, table.flat().rows()),
 }

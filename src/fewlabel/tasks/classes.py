@@ -9,7 +9,7 @@ from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError
 from fewlabel.heads import Examples
 from fewlabel.names import clean_names, name_key
-from fewlabel.tables import Source, could_become
+from fewlabel.tables import Source, as_text, could_become
 from fewlabel.tasks.base import Label, Report, Settings, Task
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 from fewlabel.trust import Audit, Interval, Sample
@@ -67,7 +67,14 @@ class Classification(Task):
         return np.asarray(np.array(classes, object if is_mixed else None)[outputs.argmax(axis=1)])
 
     def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
-        return clean_names(source.cells(column))
+        cells = source.cells(column)
+        for row in (row for row, cell in enumerate(cells) if isinstance(cell, list | dict)):
+            parts = cells[row]
+            if isinstance(parts, dict) or len(parts) > 1 or any(isinstance(part, list | dict) for part in parts):
+                problem = f"{source.place(row)}: {column!r} holds several values, {as_text(parts)[:60]}"
+                raise FewlabelError(f"{problem}, and an item has one label. Nothing was stored.")
+            cells[row] = next(iter(parts), None)
+        return clean_names(cells)
 
     def key(self, label: str) -> str:
         return name_key(label)

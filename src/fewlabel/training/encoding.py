@@ -104,9 +104,9 @@ class Encoding:
         parts, for_jobs = tee(filter(len, splits))
 
         def job(positions: Ints) -> Job:
-            medium.notice_changes(file, positions.tolist())  # The digest must be that of the file that is encoded.
+            medium.notice_changes(file, map(int, positions))  # The digest must be that of the file that is encoded.
             start = max(start for start in places if start <= positions[0])
-            return file.items.contents(positions.tolist()), places[start]
+            return file.items.contents(positions), places[start]
 
         for part, features in zip(parts, view.encode(map(job, for_jobs)), strict=True):
             with self._lock:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.references.fields import Tags, one_line
-from fewlabel.tables.source import as_text
+from fewlabel.tables.values import as_text
 
 LABEL = "label"
 MARKED_TAGS = ("KW", "N1")

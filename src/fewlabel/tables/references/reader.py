@@ -17,9 +17,13 @@ FIRST_CITATION = re.compile(r"\s*1[.:] .*\n\s*(?!2[.:] )\S")
 PUBMED_NUMBER = re.compile(r"\bPMID:\s\d+")
 
 
-def holds_references(text: str) -> bool:
-    """Say whether a text file is one for `read_references`. Only its first `JUDGED_CHARACTERS` matter."""
-    start = _with_plain_breaks(text[:JUDGED_CHARACTERS])
+def is_references_file(path: Path) -> bool:
+    """Say whether a text file is one for `read_references`. The tags are ASCII, in UTF-16 too but for its zeros."""
+    try:
+        with path.open("rb") as file:
+            start = _with_plain_breaks(file.read(JUDGED_CHARACTERS).replace(b"\0", b"").decode("ascii", "ignore"))
+    except OSError:  # Whatever reads the file next names this fault.
+        return False
     if (format := _format_of(start)) is None:
         return _is_untagged_pubmed(start)
     records, text_tags = Records(start, format), {tag for name in TEXT_FIELDS for tag in format.fields[name].tags}

@@ -8,7 +8,7 @@ from pathlib import Path
 from fewlabel.tables.references.fields import Field, Tags, one_line
 from fewlabel.tables.references.formats import NO_TYPE, RIS, TYPE, USED_TAGS
 from fewlabel.tables.references.marks import LABEL, MARK, MARKED_TAGS, Marks
-from fewlabel.tables.source import Cell, as_text, fold
+from fewlabel.tables.values import Cell, as_text, fold
 
 JUDGED_ROWS = 100
 LABEL_COLUMN = re.compile(r"(fewlabel_)*label")

@@ -1,0 +1,80 @@
+"""Items are stored in pages of a few thousand, column by column. A million SQL rows would take ten times as long."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any, Literal
+
+import numpy as np
+
+from fewlabel.arrays import Ints
+from fewlabel.store.database import Database
+from fewlabel.tables.batches import Batches, packed, size_of, unpacked
+from fewlabel.tables.polars import pl
+from fewlabel.tables.values import cells_of, column_of
+
+PAGE_ROWS, PAGE_BYTES = 4096, 2**19
+WHOLE = "content"  # The one column of contents that are not rows of a table.
+Part = Literal["cells", "contents", "digests"]
+_unpacked = lru_cache(16)(unpacked)  # The key is the page's own bytes, so the cache is never stale.
+
+
+class Pages:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @property
+    def item_count(self) -> int:
+        return int(self._database.value("SELECT start + count FROM pages ORDER BY start DESC LIMIT 1") or 0)
+
+    def append(self, first: int, cells: Batches, contents: Sequence[Any], digests: pl.Series) -> None:
+        def pages() -> Iterator[tuple[int, int, bytes, bytes, bytes]]:
+            for start, frame in zip(cells.starts, cells.frames(), strict=False):
+                rows = slice(start, start + frame.height)
+                parts = digests[rows].to_frame("digest"), frame_for(contents[rows]), frame
+                step = int(np.clip(PAGE_BYTES * frame.height // max(*map(size_of, parts), 1), 1, PAGE_ROWS))
+                for at in range(0, frame.height, step):
+                    digest, content, own = (packed(part.slice(at, step)) for part in parts)
+                    yield first + start + at, min(step, frame.height - at), digest, content, own
+
+        self._database.many("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages())
+
+    def all(self, part: Part) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Yield each page, with its first position. Each is its own short read, so writers are not kept waiting."""
+        return ((start, self.read(start, part)) for start in self._starts())
+
+    def holding(self, positions: Ints) -> Iterator[tuple[int, Ints]]:
+        """Yield the start of each page that has any of these ascending positions, with their rows in it."""
+        query = "SELECT start, count FROM pages WHERE start <= ? ORDER BY start DESC LIMIT 1"
+        done = 0
+        while done < len(positions):
+            start, count = self._database.rows(query, int(positions[done]))[0]
+            end = int(np.searchsorted(positions, start + count))
+            if end == done:
+                raise IndexError(f"There is no item {positions[done]}.")
+            yield start, positions[done:end] - start
+            done = end
+
+    def read(self, start: int, part: Part, rows: Ints | None = None) -> pl.DataFrame:
+        frame = _unpacked(self._database.value(f"SELECT {part} FROM pages WHERE start = ?", start))
+        return frame if rows is None or len(rows) == frame.height else frame.select(pl.all().gather(rows))
+
+    def change(self, start: int, part: Part, frame: pl.DataFrame) -> None:
+        self._database.write(f"UPDATE pages SET {part} = ? WHERE start = ?", packed(frame), start)
+
+    def _starts(self) -> list[int]:
+        return [start for (start,) in self._database.rows("SELECT start FROM pages ORDER BY start")]
+
+
+def frame_for(contents: Sequence[Any]) -> pl.DataFrame:
+    return contents.whole() if isinstance(contents, Batches) else column_of(contents).to_frame(WHOLE)
+
+
+def contents_in(frames: Iterable[pl.DataFrame]) -> Sequence[Any]:
+    remaining = iter(frames)
+    first = list(islice(remaining, 1))
+    if first and first[0].columns != [WHOLE]:
+        return Batches(chain(first, remaining))
+    return [content for frame in chain(first, remaining) for content in cells_of(frame.to_series())]
