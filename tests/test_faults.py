@@ -35,6 +35,7 @@ def keep_working(folder, job, confirmations):
     project = Project(folder)
     api = Api(Live(folder))
     TableEncoder.batch_size = 5
+    project.tell([], [])  # The first call loads libraries, which would outlast most victims.
     confirmations.send(None)
     for turn in count():
         label, ids = f"class {(project.file.log.revision // BATCH) % 50}", [str(id) for id in range(BATCH)]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any, Literal
 
 import numpy as np
 
 from fewlabel.arrays import Ints
+from fewlabel.compute import on_all_cores
 from fewlabel.store.database import Database
 from fewlabel.tables.batches import Batches, packed, size_of, unpacked
 from fewlabel.tables.polars import pl
@@ -30,14 +31,15 @@ class Pages:
         return int(self._database.value("SELECT start + count FROM pages ORDER BY start DESC LIMIT 1") or 0)
 
     def append(self, first: int, cells: Batches, contents: Sequence[Any], digests: pl.Series) -> None:
-        def pages() -> Iterator[tuple[int, int, bytes, bytes, bytes]]:
+        def pages() -> Iterator[tuple[Any, ...]]:
             for start, frame in zip(cells.starts, cells.frames(), strict=False):
                 rows = slice(start, start + frame.height)
                 parts = digests[rows].to_frame("digest"), frame_for(contents[rows]), frame
                 step = int(np.clip(PAGE_BYTES * frame.height // max(*map(size_of, parts), 1), 1, PAGE_ROWS))
-                for at in range(0, frame.height, step):
-                    digest, content, own = (packed(part.slice(at, step)) for part in parts)
-                    yield first + start + at, min(step, frame.height - at), digest, content, own
+                starts = range(0, frame.height, step)
+                blobs = on_all_cores(partial(_packed_pages, starts), parts)
+                for at, *page in zip(starts, *blobs, strict=True):
+                    yield first + start + at, min(step, frame.height - at), *page
 
         self._database.many("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages())
 
@@ -66,6 +68,10 @@ class Pages:
 
     def _starts(self) -> list[int]:
         return [start for (start,) in self._database.rows("SELECT start FROM pages ORDER BY start")]
+
+
+def _packed_pages(starts: range, frame: pl.DataFrame) -> list[bytes]:
+    return [packed(frame.slice(start, starts.step)) for start in starts]
 
 
 def frame_for(contents: Sequence[Any]) -> pl.DataFrame:

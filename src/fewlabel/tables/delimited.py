@@ -64,20 +64,21 @@ class _Body:
         for block in blocks:
             lines = line + block.first_lines
             skipped = int(np.searchsorted(lines, self._header.first_line))
-            frame = self._fitted(_parsed(block, self._width).slice(skipped), block.widths, lines, skipped)
+            frame = self._fitted(_parsed(block, self._width).slice(skipped), block, lines, skipped)
             self._check_strays(block, line)
             if self._reading.quotes is None:
                 self._check_spans(block, frame, line, skipped)
             yield lines[skipped:], frame
             line += len(block.breaks)
 
-    def _fitted(self, frame: pl.DataFrame, widths: Ints, lines: Ints, skipped: int) -> pl.DataFrame:
+    def _fitted(self, frame: pl.DataFrame, block: Block, lines: Ints, skipped: int) -> pl.DataFrame:
         if frame.width == self._width:
             return frame
         if len(wide := np.delete(np.arange(frame.height), rows_equal(frame[:, self._width :], ())) + skipped):
             raise FewlabelError(
-                f"{self._name}, line {lines[wide[0]]} has {widths[wide[0]]} cells but the header has {self._width}. "
-                "Put quotes around a value that holds the separator. If each line is one text, pass --separator none."
+                f"{self._name}, line {lines[wide[0]]} has {block.widths[wide[0]]} cells but the header has "
+                f"{self._width}. Put quotes around a value that holds the separator. "
+                "If each line is one text, pass --separator none."
             )
         return frame[:, : self._width]
 
@@ -117,10 +118,16 @@ def _are_rows(lines: list[str], block: Block, frame: pl.DataFrame, row: int) -> 
 
 def _parsed(block: Block, width: int) -> pl.DataFrame:
     """Read every cell as text. There are more columns than `width` if some row has more cells."""
-    width = check_width(max(width, int(block.widths.max())))
-    separator, quote = block.separator, '"' if block.has_quoting else None
-    names = separator.join(map(str, range(width))).encode()  # Under a header, Polars keeps even a first empty line.
-    frame = pl.read_csv(names + b"\n" + block.data, separator=separator, quote_char=quote, infer_schema=False)
+    try:
+        frame = _read_block(block, width)
+    except pl.exceptions.ComputeError:
+        frame = _read_block(block, check_width(int(block.widths.max())))
     assert frame.height == len(block.last_lines)
     columns = (column.fill_null("") for column in frame)
     return frame_of((column.str.strip_chars_start(" ") for column in columns) if block.is_padded else columns)
+
+
+def _read_block(block: Block, width: int) -> pl.DataFrame:
+    separator, quote = block.separator, '"' if block.has_quoting else None
+    names = separator.join(map(str, range(width))).encode()  # Under a header, Polars keeps even a first empty line.
+    return pl.read_csv(names + b"\n" + block.data, separator=separator, quote_char=quote, infer_schema=False)

@@ -58,14 +58,14 @@ def _lines(text: str) -> list[str]:
 
 
 def _sniffed(start: str) -> str:
-    from clevercsv import Detector
-
     lines = _lines(start)
     present = [mark for mark in SEPARATORS if any(mark in line for line in lines)]
     # Commas also stand inside values, so another mark wins if it cuts every line alike.
     even = [mark for mark in present if mark != "," and len({line.count(mark) for line in lines}) == 1]
     if len(candidates := even or present) < 2:
         return "".join(candidates)
+    from clevercsv import Detector
+
     sample = re.sub(r'[^\t;,|"\n]{40,}', "words", "\n".join(lines))[:SNIFFED_CHARACTERS]  # Long texts only slow it.
     dialect = Detector().detect(sample, delimiters=candidates)
     return str((dialect and dialect.delimiter) or next((mark for mark in candidates if mark in lines[0]), ""))
