@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from fewlabel import FewlabelError, Project
-from fewlabel.tables import archives, read
+from fewlabel.tables import read
+from fewlabel.tables.folders import archives
 from fewlabel.tables.reading import Reading
 
 TABLE = b"text,team\nThe printer is broken,it\nWhere is my pay,hr\n"

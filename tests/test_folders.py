@@ -12,8 +12,9 @@ from docx.oxml import parse_xml
 from PIL import Image
 
 from fewlabel import FewlabelError, Project
-from fewlabel.tables import READERS, documents, read, walking
-from fewlabel.tables.file_kinds import TABLE_SUFFIXES
+from fewlabel.tables import READERS, read
+from fewlabel.tables.folders import documents, walking
+from fewlabel.tables.folders.file_kinds import TABLE_SUFFIXES
 from fewlabel.tables.source import LONGEST_CELL
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -15,7 +15,7 @@ from fewlabel.tables import Source, read
 from fewlabel.tables.guarding import guard, unguard
 from fewlabel.tables.images import open_image
 from fewlabel.tables.layout import ColumnChoice
-from fewlabel.tables.parsing import read_numbers
+from fewlabel.tables.schema.parsing import read_numbers
 
 CLEAN = 'id,text,price\n007,"Crème brûlée, très bon",1.5\n1e5,Il était une fois,20\n3,Où est la gare ?,3.25\n'
 ROWS = [["007", "Crème brûlée, très bon", 1.5], ["1e5", "Il était une fois", 20], ["3", "Où est la gare ?", 3.25]]

@@ -15,7 +15,7 @@ from xlsxwriter import Workbook
 from fewlabel import FewlabelError, Project
 from fewlabel.tables import read
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.workbooks import read_workbook
+from fewlabel.tables.workbooks.reader import read_workbook
 
 SAMPLES = Path(__file__).parent / "samples"
 MERGED = [[f"item {i}", "spam" if i < 3 else "ham", 1.5 * i] for i in range(6)]

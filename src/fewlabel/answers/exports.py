@@ -20,7 +20,7 @@ from fewlabel.errors import FewlabelError, counted
 from fewlabel.store import MODEL, PERSON, ProjectFile
 from fewlabel.store.sheets import Export
 from fewlabel.tables import fold
-from fewlabel.tables.parsing import read_numbers
+from fewlabel.tables.schema.parsing import read_numbers
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 
 RECENT_EXPORTS = 5

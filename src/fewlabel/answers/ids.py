@@ -12,7 +12,7 @@ from fewlabel.store import ProjectFile
 from fewlabel.tables import Cell, as_cell, as_text, storable
 from fewlabel.tables.cells import KEPT_DIGITS, readings
 from fewlabel.tables.guarding import unguard
-from fewlabel.tables.numbers import unit_of
+from fewlabel.tables.schema.numbers import unit_of
 
 MOST_CANDIDATES = 200
 # No spreadsheet writes a number with a leading zero, or with more digits than it keeps.

@@ -10,7 +10,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files import replacing
 from fewlabel.store.database import Database
 from fewlabel.tables import Reading, fold, read
-from fewlabel.tables.parsing import read_numbers
+from fewlabel.tables.schema.parsing import read_numbers
 
 APPLICATION_ID = 0x46657742  # These bytes spell "FewB".
 FORMAT_VERSION = 1

@@ -106,7 +106,7 @@ def simulate(
     from fewlabel.bandits.policy import make_policy
     from fewlabel.study.figures import check_figure_path, draw_regret
     from fewlabel.tables import Source
-    from fewlabel.tables.parsing import read_numbers
+    from fewlabel.tables.schema.parsing import read_numbers
 
     check_figure_path(plot)
     chances = [chance or 0.0 for chance in read_numbers(Source(["means"], [[text] for text in names(means)]), "means")]

@@ -15,7 +15,7 @@ from fewlabel.tables import Layout, fold
 from fewlabel.tables.added import free_name
 from fewlabel.tables.batches import frame_of
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema import Style
+from fewlabel.tables.schema.styles import Style
 from fewlabel.tables.values import column_of, texts_of
 from fewlabel.tables.writing import Output, write
 

@@ -16,10 +16,10 @@ from fewlabel.media.base import Medium
 from fewlabel.tables import ColumnChoice, Source
 from fewlabel.tables.batches import Batches, frame_of
 from fewlabel.tables.encoding import category
-from fewlabel.tables.numbers import tidy
-from fewlabel.tables.parsing import Parser
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema import Style, settle, surveys_of
+from fewlabel.tables.schema.numbers import tidy
+from fewlabel.tables.schema.parsing import Parser
+from fewlabel.tables.schema.styles import Style, settle, surveys_of
 from fewlabel.tables.values import texts_of
 
 

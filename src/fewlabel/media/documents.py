@@ -18,8 +18,8 @@ from fewlabel.store import Arrivals, Item, Origin, ProjectFile
 from fewlabel.store.digests import content_digests
 from fewlabel.store.origins import locate
 from fewlabel.tables import Cell, ColumnChoice, Source, storable
-from fewlabel.tables.documents import UnreadableError, document_text
-from fewlabel.tables.folders import DocumentFolder, paths_in
+from fewlabel.tables.folders.documents import UnreadableError, document_text
+from fewlabel.tables.folders.reader import DocumentFolder, paths_in
 from fewlabel.tables.source import LONGEST_CELL
 
 

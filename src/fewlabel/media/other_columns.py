@@ -7,7 +7,7 @@ from fewlabel.tables import Source, as_text, could_become, fold
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.layout import Layout
 from fewlabel.tables.names import ID_NAME, LABEL_NAME
-from fewlabel.tables.numbers import is_date
+from fewlabel.tables.schema.numbers import is_date
 
 COMPARED_ROWS = 200
 CODE = re.compile(r"[\w#/-]{1,64}")

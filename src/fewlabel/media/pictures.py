@@ -21,7 +21,7 @@ from fewlabel.store.digests import digest_column, file_digest
 from fewlabel.store.items import MISSING, MOVED, Arrivals, Picture
 from fewlabel.store.origins import locate, paths_of
 from fewlabel.tables import Cell, Source, as_text, could_become, storable
-from fewlabel.tables.folders import PictureFolder, paths_in
+from fewlabel.tables.folders.reader import PictureFolder, paths_in
 from fewlabel.tables.images import as_jpeg, look_alike, thumbnail, unreadable_note
 from fewlabel.tables.polars import pl
 

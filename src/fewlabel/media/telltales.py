@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fewlabel.names import LONGEST_NAME, name_key
 from fewlabel.store import ProjectFile
 from fewlabel.tables import as_text
-from fewlabel.tables.numbers import is_number
+from fewlabel.tables.schema.numbers import is_number
 
 SAMPLE = 200
 COMMONPLACE = {"yes", "no", "y", "n", "true", "false", "other"}  # Like numbers, these stand in all sorts of columns.

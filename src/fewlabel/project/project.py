@@ -34,7 +34,7 @@ from fewlabel.store.sheets import EXPORT, PREDICTIONS
 from fewlabel.summaries import summary_html
 from fewlabel.tables import ANSWERS, READERS, ColumnChoice, Reading, Source, paths_among, read
 from fewlabel.tables.added import unguarded
-from fewlabel.tables.file_kinds import COMPRESSORS
+from fewlabel.tables.folders.file_kinds import COMPRESSORS
 from fewlabel.tables.reading import FLAGS
 from fewlabel.tables.writing import writer_for
 from fewlabel.training import Encoding, Trainer

@@ -17,7 +17,7 @@ from fewlabel.tables import Layout, Source
 from fewlabel.tables.batches import BATCH_ROWS, Batches
 from fewlabel.tables.features import NO_ROW
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema import settle, surveys_of
+from fewlabel.tables.schema.styles import settle, surveys_of
 
 PLAIN_TEXT = (".csv", ".tsv", ".txt", "")
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.errors import FewlabelError
-from fewlabel.tables.archives import ARCHIVE_SUFFIXES, read_archive
 from fewlabel.tables.cells import could_become
 from fewlabel.tables.combining import read_several
-from fewlabel.tables.delimited import read_delimited, read_lines
-from fewlabel.tables.documents import EXTRACTORS
+from fewlabel.tables.delimited.reader import read_delimited, read_lines
 from fewlabel.tables.encoding import is_frame
 from fewlabel.tables.features import as_features, read_features
-from fewlabel.tables.file_kinds import Kind, kind_of
-from fewlabel.tables.folders import read_document, read_folder
+from fewlabel.tables.folders.archives import ARCHIVE_SUFFIXES, read_archive
+from fewlabel.tables.folders.documents import EXTRACTORS
+from fewlabel.tables.folders.file_kinds import Kind, kind_of
+from fewlabel.tables.folders.reader import read_document, read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
 from fewlabel.tables.nesting import with_nested_fields
 from fewlabel.tables.reading import Reading
@@ -26,7 +26,7 @@ from fewlabel.tables.references import is_references_file, read_references
 from fewlabel.tables.source import Source
 from fewlabel.tables.typed import from_frame, from_matrix, read_parquet
 from fewlabel.tables.values import Cell, as_cell, as_text, fold, storable
-from fewlabel.tables.workbooks import read_workbook
+from fewlabel.tables.workbooks.reader import read_workbook
 
 __all__ = [
     "ANSWERS",

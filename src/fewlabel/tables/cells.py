@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import product
 from typing import NamedTuple
 
-from fewlabel.tables.numbers import LONGEST_VALUE, days_of, is_date, is_missing, plain_digits, tidy, unit_of
+from fewlabel.tables.schema.numbers import LONGEST_VALUE, days_of, is_date, is_missing, plain_digits, tidy, unit_of
 from fewlabel.tables.values import Cell, as_text
 from fewlabel.terminal import CONTROL
 

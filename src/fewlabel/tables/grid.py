@@ -13,9 +13,9 @@ from fewlabel.arrays import Ints
 from fewlabel.errors import counted
 from fewlabel.tables.batches import Batches, batch_rows, frames_of
 from fewlabel.tables.header import SAMPLE, Header, Row, find_header
-from fewlabel.tables.numbers import is_number
 from fewlabel.tables.polars import pl
 from fewlabel.tables.reading import Reading
+from fewlabel.tables.schema.numbers import is_number
 from fewlabel.tables.source import Source, rows_equal, unique_names
 from fewlabel.tables.values import as_cell, as_text, texts_of
 

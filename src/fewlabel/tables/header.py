@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.names import is_usual_name
-from fewlabel.tables.numbers import is_date, is_missing, is_number, tidy
 from fewlabel.tables.reading import Reading
+from fewlabel.tables.schema.numbers import is_date, is_missing, is_number, tidy
 from fewlabel.tables.values import fold
 
 HEADER_SEARCH = 30

@@ -11,9 +11,9 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
-from fewlabel.tables.numbers import is_date, is_missing, tidy
-from fewlabel.tables.schema import Style, Survey, settle, surveys_of
-from fewlabel.tables.shapes import spelling_of
+from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
+from fewlabel.tables.schema.shapes import spelling_of
+from fewlabel.tables.schema.styles import Style, Survey, settle, surveys_of
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import fold
 

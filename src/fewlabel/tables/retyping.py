@@ -13,10 +13,10 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.cells import KEPT_DIGITS
 from fewlabel.tables.names import is_code_name, is_id_name
-from fewlabel.tables.numbers import EPOCH, tidy
-from fewlabel.tables.parsing import Parser
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema import Style, Survey, settle
+from fewlabel.tables.schema.numbers import EPOCH, tidy
+from fewlabel.tables.schema.parsing import Parser
+from fewlabel.tables.schema.styles import Style, Survey, settle
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import cells_of, is_json, texts_of
 

@@ -21,7 +21,7 @@ from fewlabel.tables.guarding import guarded_column
 from fewlabel.tables.polars import pl
 from fewlabel.tables.references import write_ris
 from fewlabel.tables.retyping import Typing, one_type, value_typing
-from fewlabel.tables.schema import Style
+from fewlabel.tables.schema.styles import Style
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import Cell, as_text, cells_of, storable, texts_of
 from fewlabel.terminal import printable

@@ -15,8 +15,8 @@ from fewlabel.heads import Examples, Head
 from fewlabel.strategies.committee import Committee
 from fewlabel.tables import Source, as_text, could_become
 from fewlabel.tables.features import LARGEST_FEATURE
-from fewlabel.tables.numbers import unit_of
-from fewlabel.tables.parsing import read_numbers
+from fewlabel.tables.schema.numbers import unit_of
+from fewlabel.tables.schema.parsing import read_numbers
 from fewlabel.tasks.base import Label, Report, Settings, Task
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.trust import Audit, Interval, Sample

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fewlabel.tables.delimited.quoting import NO_SEPARATOR, Block, blocks_in
 from fewlabel.tables.grid import head_of
 from fewlabel.tables.header import SURE, Row, header_score, is_value
 from fewlabel.tables.names import is_usual_name
-from fewlabel.tables.quoting import NO_SEPARATOR, Block, blocks_in
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import LONGEST_CELL
 from fewlabel.tables.values import fold

@@ -5,7 +5,7 @@ import unicodedata
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from fewlabel.tables.units import LONG_UNITS
+from fewlabel.tables.schema.units import LONG_UNITS
 
 MISSING = {"", "-", "?", "na", "<na>", "n/a", "nan", "nat", "null", "none", "inf", "-inf", "infinity", "-infinity"}
 NUMBER = re.compile(

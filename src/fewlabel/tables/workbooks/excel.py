@@ -6,8 +6,8 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from fewlabel.tables import far_cells
-from fewlabel.tables.sheet import Merge, Sheet, SparseRow, is_filled
+from fewlabel.tables.workbooks import far_cells
+from fewlabel.tables.workbooks.sheet import Merge, Sheet, SparseRow, is_filled
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

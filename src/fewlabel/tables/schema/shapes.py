@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabel.arrays import Floats
-from fewlabel.tables.numbers import GROUPED, LONGEST_VALUE, NUMBER, days_of, is_negative, mark_shown, tidy
 from fewlabel.tables.polars import pl
-from fewlabel.tables.units import CURRENCIES
+from fewlabel.tables.schema.numbers import GROUPED, LONGEST_VALUE, NUMBER, days_of, is_negative, mark_shown, tidy
+from fewlabel.tables.schema.units import CURRENCIES
 from fewlabel.tables.values import as_text, cells_of, column_of, is_json, texts_of
 
 BOUNDED = re.compile(r"(?:[<>≤≥~≈]=? ?)?(?P<number>.*?)\+?", re.DOTALL)  # 5+ and <1 are near their number.

@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory
 
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.progress import log, progress
-from fewlabel.tables.file_kinds import COMPRESSORS, Kind, grouped, main_kind, suffix_of
+from fewlabel.tables.folders.file_kinds import COMPRESSORS, Kind, grouped, main_kind, suffix_of
+from fewlabel.tables.folders.walking import DEEPEST_FOLDER, MOST_NAMED, Walk, is_clutter, named
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import fold
-from fewlabel.tables.walking import DEEPEST_FOLDER, MOST_NAMED, Walk, is_clutter, named
 
 ARCHIVE_SUFFIXES = (".zip", *COMPRESSORS)
 LARGEST_UNPACKED = 16 * 2**30  # Pictures may take more, since they are never in memory together.

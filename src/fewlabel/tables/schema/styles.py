@@ -10,11 +10,11 @@ from functools import cached_property
 
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError
-from fewlabel.tables.numbers import is_date, is_missing, tidy
 from fewlabel.tables.polars import pl
-from fewlabel.tables.shapes import Spelling, Written, shaped, spelling_of
+from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
+from fewlabel.tables.schema.shapes import Spelling, Written, shaped, spelling_of
+from fewlabel.tables.schema.units import MULTIPLES, SURE_MULTIPLES, ratio
 from fewlabel.tables.source import Source
-from fewlabel.tables.units import MULTIPLES, SURE_MULTIPLES, ratio
 from fewlabel.tables.values import texts_of
 
 PLAIN_SAMPLE = 300  # From each batch, this many of the numbers that are written as programs write them are looked at.

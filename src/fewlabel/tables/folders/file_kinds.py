@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 
-from fewlabel.tables.documents import EXTRACTORS
+from fewlabel.tables.folders.documents import EXTRACTORS
 from fewlabel.tables.images import SUFFIXES
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}

@@ -9,10 +9,10 @@ import numpy as np
 
 from fewlabel.arrays import Floats
 from fewlabel.errors import FewlabelError, counted, listing
-from fewlabel.tables.numbers import is_missing, tidy
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema import Style, Survey, settle, survey_of_sample
-from fewlabel.tables.shapes import Spelling, Written
+from fewlabel.tables.schema.numbers import is_missing, tidy
+from fewlabel.tables.schema.shapes import Spelling, Written
+from fewlabel.tables.schema.styles import Style, Survey, settle, survey_of_sample
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import as_text
 

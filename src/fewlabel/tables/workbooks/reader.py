@@ -7,15 +7,15 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from fewlabel.errors import FewlabelError, listing
-from fewlabel.tables.excel import ExcelBook
-from fewlabel.tables.far_cells import with_sparse_sheets_listed
 from fewlabel.tables.grid import table_in
 from fewlabel.tables.header import HEADER_SEARCH
-from fewlabel.tables.ods import OdsBook
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.sheet import Sheet
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import Cell, as_cell, fold
+from fewlabel.tables.workbooks.excel import ExcelBook
+from fewlabel.tables.workbooks.far_cells import with_sparse_sheets_listed
+from fewlabel.tables.workbooks.ods import OdsBook
+from fewlabel.tables.workbooks.sheet import Sheet
 
 LARGEST_SHEET = 2**31  # The most bytes that a workbook may unpack to.
 DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, LookupError, OverflowError, RuntimeError, ValueError)

@@ -8,8 +8,8 @@ from functools import partial
 from typing import IO, Any
 from xml.etree.ElementTree import Element, iterparse
 
-from fewlabel.tables.sheet import Merge, Sheet, SparseRow, is_filled
 from fewlabel.tables.source import LONGEST_CELL
+from fewlabel.tables.workbooks.sheet import Merge, Sheet, SparseRow, is_filled
 
 OFFICE, STYLE, TABLE, TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "table", "text")

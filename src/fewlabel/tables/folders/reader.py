@@ -12,12 +12,12 @@ from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError, counted
 from fewlabel.progress import progress
 from fewlabel.tables.added import bare_name
-from fewlabel.tables.documents import UnreadableError, document_text
-from fewlabel.tables.file_kinds import COMPRESSORS, Groups, Kind, grouped, kind_of, main_kind, suffix_of
+from fewlabel.tables.folders.documents import UnreadableError, document_text
+from fewlabel.tables.folders.file_kinds import COMPRESSORS, Groups, Kind, grouped, kind_of, main_kind, suffix_of
+from fewlabel.tables.folders.walking import MOST_NAMED, Walk, named
 from fewlabel.tables.images import open_image, unreadable_note
 from fewlabel.tables.source import LONGEST_CELL, Source
 from fewlabel.tables.values import as_text, storable
-from fewlabel.tables.walking import MOST_NAMED, Walk, named
 
 ReadTables = Callable[[list[Path]], Source]
 OUR_COLUMNS = ({"label", "label_source"}, {"id", "label", "suggestion"})  # These mark an export and a batch.

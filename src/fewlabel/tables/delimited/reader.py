@@ -13,11 +13,11 @@ import numpy as np
 from fewlabel.arrays import Ints
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.batches import frame_of
-from fewlabel.tables.dialect import find_dialect, numbered_rows
+from fewlabel.tables.delimited.dialect import find_dialect, numbered_rows
+from fewlabel.tables.delimited.quoting import NO_SEPARATOR, Block, blocks_in
 from fewlabel.tables.grid import NumberedFrame, head_of, table_under
 from fewlabel.tables.header import SAMPLE, Header, find_header
 from fewlabel.tables.polars import pl
-from fewlabel.tables.quoting import NO_SEPARATOR, Block, blocks_in
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import Source, check_width, rows_equal, text_encoding
 from fewlabel.tables.values import fold

@@ -1,0 +1,1 @@
+"""Folders of pictures, documents or tables, and archives of them."""
