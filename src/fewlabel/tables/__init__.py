@@ -78,7 +78,7 @@ def read(data: Any, reading: Reading | None = None) -> Source:
         data = [Path(data)] if isinstance(data, str | PathLike) else list(data)
         paths = paths_among(data)
         source = _read_paths(paths, reading) if paths else from_records(data)
-    source = replace(with_nested_fields(source), reading=reading)
+    source = replace(with_nested_fields(source, reading.expected), reading=reading)
     source.check_cell_lengths()
     return source
 

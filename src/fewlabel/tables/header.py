@@ -63,8 +63,8 @@ def find_header(head: Sequence[tuple[int, Row]], name: str, reading: Reading) ->
 
 def header_score(row: Row, below: Sequence[Row], expected: Sequence[str] = ()) -> float:
     """Each cell votes on whether the row is a header, with a positive number, or an item like those below it."""
-    if _count_evenly(row):
-        return SURE
+    if counted := _evenly_rising(row):
+        return SURE if counted > 3 else 0
     others, known = [other for other in below if other != row], set(map(fold, expected))
     columns = [_filled(others, index) for index in range(min(len(row), SAMPLE))]
     votes = [SURE if fold(cell) in known else _vote(cell, column) for cell, column in zip(row, columns, strict=False)]
@@ -162,11 +162,14 @@ def _joined(rows: list[Row]) -> Row:
     return names
 
 
-def _count_evenly(row: Row) -> bool:
-    """Numbers that rise in equal steps, such as 0, 1, 2 or wavelengths, are names."""
+def _evenly_rising(row: Row) -> int:
+    """Count the row's numbers if they rise in equal steps, as 0, 1, 2 or wavelengths do. Those are names."""
     numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
     steps = {after - before for before, after in pairwise(numbers)}
-    return 2 * len(numbers) > len(row) and len(steps) == 1 and (steps == {1} or (len(numbers) > 3 and min(steps) > 0))
+    are_names = (
+        2 * len(numbers) > len(row) and len(steps) == 1 and (steps == {1} or len(numbers) > 2) and min(steps) > 0
+    )
+    return len(numbers) * are_names
 
 
 def _filled(rows: Sequence[Row], index: int) -> Row:

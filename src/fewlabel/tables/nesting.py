@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from fewlabel.tables.batches import Batches, frame_of
 from fewlabel.tables.polars import pl
+from fewlabel.tables.records import DEEPEST_JSON
 from fewlabel.tables.source import Source, check_width
 from fewlabel.tables.values import Cell, cells_of, column_of
 
@@ -15,9 +18,12 @@ MOST_FIELDS = 500  # Records with more fields than this are maps, such as of wor
 Keys = tuple[str, ...]
 
 
-def with_nested_fields(source: Source) -> Source:
+def with_nested_fields(source: Source, expected: Sequence[str]) -> Source:
     """The column of records stays too, so that an export in JSON or Parquet has it as it came."""
     structs = {index for types in source.batches.dtypes for index, one in enumerate(types) if one == pl.Struct}
+    # A text may hold a record as JSON. It is read as one only if a field of it is asked for.
+    lacking = [name for name in expected if name not in source.columns]
+    structs |= {i for i, column in enumerate(source.columns) if any(name.startswith(f"{column}.") for name in lacking)}
     fields = {index: keys for index in sorted(structs) if (keys := _fields_in(source, index))}
     nested = {
         source.columns[index]: [".".join([source.columns[index], *one]) for one in fields[index]] for index in fields
@@ -27,7 +33,7 @@ def with_nested_fields(source: Source) -> Source:
         return source
 
     def widened(frame: pl.DataFrame) -> pl.DataFrame:
-        records = {index: cells_of(frame.to_series(index)) for index in fields}
+        records = {index: _records(frame.to_series(index)) for index in fields}
         added = ([_field(record, keys) for record in records[index]] for index in fields for keys in fields[index])
         return frame_of([*frame, *map(column_of, added)])
 
@@ -37,7 +43,7 @@ def with_nested_fields(source: Source) -> Source:
 def _fields_in(source: Source, index: int) -> list[Keys]:
     found: dict[Keys, bool] = {}  # Whether each field ever has a value.
     for part in source.batches.column(index):
-        for cell in cells_of(part):
+        for cell in _records(part):
             if not isinstance(cell, dict | None) or len(found) > MOST_FIELDS:
                 return []
             for keys, value in _leaves(cell or {}):
@@ -47,9 +53,16 @@ def _fields_in(source: Source, index: int) -> list[Keys]:
     return [keys for keys, has_value in found.items() if has_value or keys not in parents]
 
 
+def _records(column: pl.Series) -> list[Cell]:
+    cells = cells_of(column)
+    with suppress(ValueError, RecursionError):
+        return [json.loads(cell or "null") for cell in cells] if column.dtype == pl.String else cells
+    return cells
+
+
 def _leaves(record: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Cell]]:
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and len(above) < DEEPEST_JSON:
             yield from _leaves(value, (*above, key))
         else:
             yield (*above, key), value

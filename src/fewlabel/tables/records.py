@@ -67,7 +67,9 @@ def _records_in(document: Any, path: Path, reading: Reading, notes: list[str]) -
     has_the_columns = reading.expected and all(name.split(".")[0] in document for name in reading.expected)
     tables = [name for name, part in lists.items() if any(isinstance(one, dict) for one in part[:100])]
     texts = [name for name, part in lists.items() if any(isinstance(one, str) for one in part[:100])]
-    if is_one_line or label_studio.is_task(document) or not (found := tables or texts):
+    if is_one_line or (label_studio.is_task(document) and label_studio.ANNOTATIONS in document):
+        return [document]
+    if not (found := tables or texts):
         return [document]
     if not tables and any(isinstance(document.get(name), str) for name in ("text", *reading.expected)):
         return [document]

@@ -66,7 +66,9 @@ def _sniffed(start: str) -> str:
         return "".join(candidates)
     from clevercsv import Detector
 
-    sample = re.sub(r'[^\t;,|"\n]{40,}', "words", "\n".join(lines))[:SNIFFED_CHARACTERS]  # Long texts only slow it.
+    sample = re.sub(r'[^\t;,|"\n]{40,}', "words", "\n".join(lines).replace("\0", ""))[
+        :SNIFFED_CHARACTERS
+    ]  # Long texts only slow it.
     dialect = Detector().detect(sample, delimiters=candidates)
     return str((dialect and dialect.delimiter) or next((mark for mark in candidates if mark in lines[0]), ""))
 
