@@ -102,6 +102,10 @@ def test_a_text_with_line_breaks_and_commas_is_one_item(load):
     assert (source.place(1), source.notes) == ("a.csv, line 4", [])
 
 
+def test_spaces_after_a_separator_are_padding_unless_they_are_in_quotes(load):
+    assert list(load(["id, text", "1,   a b", '2, " c"', ' 3," d"']).rows) == [["1", "a b"], ["2", " c"], ["3", " d"]]
+
+
 def test_backslashes_and_undoubled_quotes_inside_quoted_cells(load):
     assert load(['"text","n"', '"a \\"b\\", c","1"']).cells("text") == ['a "b", c']
     assert load(['"text","n"', '"a 24" screen, big","1"', '"b","2"']).cells("text") == ['a 24" screen, big', "b"]

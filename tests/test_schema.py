@@ -157,14 +157,18 @@ def exported(project, path):
     project.export(path)
     if path.suffix == ".parquet":
         return pl.read_parquet(path).to_dict(as_series=False)
-    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     return dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
 def test_numbers_and_dates_from_csv_get_their_types_and_codes_stay_texts(tmp_path, suffix):
     texts = {"ref": ["007", "8", "9"], "long": ["1234567890123456789", "2", "3"], "odd": ["1e5", "2", "3"]}
-    texts |= {"user_id": ["5", "6", "7"], "weight": ["5 kg", "6 kg", "7 kg"]}
+    texts |= {
+        "user_id": ["5", "6", "7"],
+        "weight": ["5 kg", "6 kg", "7 kg"],
+        "zoned": ["2024-01-31T10:30:05+02:00"] * 3,
+    }
     typed = {"n": ["1", "20", "3"], "price": ["1,50", "2.000", "3"], "day": ["31.01.2024", "01.02.2024", "02.02.2024"]}
     typed |= {"at": ["2024-01-31 10:30:05"] * 3}
     columns = texts | typed
@@ -192,6 +196,12 @@ def test_dates_stay_dates(tmp_path, kind, suffix):
     project = Project.create(tmp_path / "p", frame if kind == "frame" else tmp_path / f"a.{kind}")
     back = exported(project, tmp_path / f"out.{suffix}")
     assert (back["day"], back["at"][1]) == (columns["day"], columns["at"][1])
+
+
+def test_parquet_keeps_the_microseconds_of_a_time_in_csv(tmp_path):
+    moments = [datetime(2024, 1, 31, 10, 30, 5, 999_999), datetime(1960, 2, 1, 0, 0, 0, 1)]
+    (tmp_path / "a.csv").write_text("\n".join(["at", *map(str, moments)]))
+    assert exported(Project.create(tmp_path / "p", tmp_path / "a.csv"), tmp_path / "out.parquet")["at"] == moments
 
 
 def test_nested_cells_come_back_as_they_came(tmp_path):

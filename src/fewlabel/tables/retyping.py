@@ -10,19 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from fewlabel.arrays import Floats
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.cells import KEPT_DIGITS
 from fewlabel.tables.names import is_code_name, is_id_name
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema.numbers import EPOCH, tidy
+from fewlabel.tables.schema.numbers import EPOCH, is_date
 from fewlabel.tables.schema.parsing import Parser
 from fewlabel.tables.schema.styles import Style, Survey, settle
 from fewlabel.tables.source import Source
-from fewlabel.tables.values import cells_of, is_json, texts_of
+from fewlabel.tables.values import JSON, cells_of, is_json, texts_of
 
 # These have a leading zero or plus sign, more digits than a spreadsheet keeps, or a letter e but no point, as in 1e5.
 CODE = rf"^\s*(?:-?0\d|\+\d|-?\d{{{KEPT_DIGITS + 1},}}\s*$|\d+[eE]\d+\s*$)"
-ZONE = re.compile(r".*:\d\d.*(z|[-+]\d\d:?\d\d|utc|gmt|[a-z]{2}t)")
+# A typed date has a whole year, and neither a time zone nor more than microseconds.
+PLAIN_DATE = re.compile(r"(?=.*\d{4})[^:]*(?::\d\d){0,2}(?:\.\d{1,6})?(?: ?[ap]m)?", re.IGNORECASE)
 Typing = Callable[["pl.Series"], "pl.Series"]
 
 
@@ -36,42 +38,48 @@ def value_typing(table: Source, name: str, known: Style | None, *, may_mix: bool
         style = settle(table, name, {name: survey}, {name: known} if known else {})
     except FewlabelError:
         return None
-    spellings = [one for one, _, _ in survey.spellings]
-    if style.is_date:
-        is_kept_as_text = any(ZONE.fullmatch(tidy(shape)) for shape in survey.counts)
-    else:
-        is_kept_as_text = is_id_name(name) or is_code_name(name) or any(one.unit or one.currency for one in spellings)
-        is_kept_as_text = is_kept_as_text or any(texts_of(one).str.contains(CODE).any() for one in table.column(name))
-    if is_kept_as_text or not 2 * (survey.date_count if style.is_date else survey.number_count) > survey.filled_count:
+    if not (_are_plain_dates(survey) if style.is_date else _are_amounts(table, name, survey)):
         return None
-    parser, is_whole = Parser(style, lambda one: 1 if one.is_exact else None), True
-    for column in table.column(name):
-        values = parser(column)
-        is_whole = is_whole and bool(
-            (values == np.round(values))[~np.isnan(values)].all() and not (abs(values) > 2**53).any()
-        )
+    parser = Parser(style, lambda spelling: 1 if spelling.is_exact else None)
+    are_whole = [_are_whole(parser(column)) for column in table.column(name)]
     if parser.odd_count and not may_mix:
         return None
-    has_decimals = any(re.search(r":" if style.is_date else r"\.\d\d?$|,\d\d?$", shape) for shape in survey.counts)
-    return partial(_as_dates if style.is_date else _as_numbers, parser, is_whole and not has_decimals)
+    # A time of 00:00 or a price of 5.00 shows that the column is not one of days or of counts.
+    has_fractions = any(re.search(":" if style.is_date else r"[.,]\d\d?$", shape) for shape in survey.counts)
+    return partial(_as_dates if style.is_date else _as_numbers, parser, all(are_whole) and not has_fractions)
 
 
 def one_type(columns: Callable[[], Iterable[pl.Series]]) -> Typing:
     """Return what gives all batches of a column the same type. It is text if no other would keep every cell."""
     dtypes = {column.dtype for column in columns() if column.null_count() < len(column)}
-    dtypes = dtypes or {column.dtype for column in columns() if not is_json(column)} - {pl.Null()}
+    dtypes = dtypes or {column.dtype for column in columns()} - {pl.Null()}
     if len(dtypes) == 1 and not any(map(is_json, columns())):
         return partial(_cast, dtypes.pop())
     if dtypes and all(dtype in (pl.Date, pl.Datetime) and not getattr(dtype, "time_zone", None) for dtype in dtypes):
         return partial(_cast, pl.Datetime)
     with suppress(TypeError, OverflowError, ValueError, pl.exceptions.PolarsError):
-        dtype = pl.concat(
-            [_inferred(column).clear() for column in map(pl.Series.to_frame, columns())], how="vertical_relaxed"
-        ).dtypes[0]
-        typing = partial(_rebuilt, dtype)
-        if _is_storable(dtype) and all(cells_of(typing(column)) == cells_of(column) for column in columns()):
-            return typing
+        inferred = [_rebuilt(None, column).clear().to_frame() for column in columns()]
+        dtype = pl.concat(inferred, how="vertical_relaxed").dtypes[0]
+        if _is_storable(dtype) and all(cells_of(_rebuilt(dtype, one)) == cells_of(one) for one in columns()):
+            return partial(_rebuilt, dtype)
     return _as_texts
+
+
+def _are_plain_dates(survey: Survey) -> bool:
+    are_plain = all(PLAIN_DATE.fullmatch(shape) for shape in survey.counts if is_date(shape))
+    return are_plain and 2 * survey.date_count > survey.filled_count
+
+
+def _are_amounts(table: Source, name: str, survey: Survey) -> bool:
+    if is_id_name(name) or is_code_name(name) or survey.tally("unit") or survey.tally("currency"):
+        return False
+    has_codes = (texts_of(column).str.contains(CODE).any() for column in table.column(name))
+    return 2 * survey.number_count > survey.filled_count and not any(has_codes)
+
+
+def _are_whole(values: Floats) -> bool:
+    values = values[~np.isnan(values)]
+    return bool(((values == np.round(values)) & (abs(values) <= 2**53)).all())
 
 
 def _as_numbers(parser: Parser, is_whole: bool, column: pl.Series) -> pl.Series:
@@ -79,20 +87,16 @@ def _as_numbers(parser: Parser, is_whole: bool, column: pl.Series) -> pl.Series:
 
 
 def _as_dates(parser: Parser, is_whole: bool, column: pl.Series) -> pl.Series:
-    milliseconds = pl.Series(np.round(parser(column) * 86_400_000 + EPOCH.timestamp() * 1000), nan_to_null=True)
-    return milliseconds.cast(pl.Int64).cast(pl.Datetime("ms")).cast(pl.Date if is_whole else pl.Datetime("us"))
+    """A count of days is not exact to the microsecond, so the fraction of a second is taken from the text."""
+    fraction = texts_of(column).str.extract(r":\d\d(\.\d+)").cast(pl.Float64, strict=False).fill_null(0).to_numpy()
+    seconds = pl.Series(np.round(parser(column) * 86_400 - fraction) + EPOCH.timestamp(), nan_to_null=True)
+    moments = (seconds.cast(pl.Int64) * 10**6 + pl.Series(np.round(fraction * 10**6), dtype=pl.Int64)).cast(pl.Datetime)
+    return moments.cast(pl.Date) if is_whole else moments
 
 
 def _cast(dtype: Any, column: pl.Series) -> pl.Series:
-    return (
-        column.cast(dtype)
-        if column.null_count() < len(column)
-        else pl.repeat(None, len(column), dtype=dtype, eager=True)
-    )
-
-
-def _inferred(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({"": pl.Series(cells_of(frame.to_series()), strict=False)})
+    is_empty = column.null_count() == len(column)
+    return pl.repeat(None, len(column), dtype=dtype, eager=True) if is_empty else column.cast(dtype)
 
 
 def _rebuilt(dtype: Any, column: pl.Series) -> pl.Series:
@@ -100,7 +104,7 @@ def _rebuilt(dtype: Any, column: pl.Series) -> pl.Series:
 
 
 def _as_texts(column: pl.Series) -> pl.Series:
-    return texts_of(column).set(column.is_null() | (column.struct[0].is_null() if is_json(column) else False), None)
+    return texts_of(column).set((column.struct.field(JSON) if is_json(column) else column).is_null(), None)
 
 
 def _is_storable(dtype: Any) -> bool:

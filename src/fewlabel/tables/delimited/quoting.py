@@ -68,11 +68,14 @@ class Block:
             and not self._is_outside(returns[self._bytes[returns + 1] != NEWLINE]).any()
         )
 
-    @property
-    def is_padded(self) -> bool:
-        """Whether any cell starts with a space that is not in quotes."""
-        spaces = self._find(SPACE) if b" " in self.data else np.arange(0)
-        return bool(self._is_outside(spaces[np.isin(self._bytes[spaces - 1], [ord(self.separator), NEWLINE])]).any())
+    def unpadded(self) -> bytes:
+        """Return the data without the spaces that cells start with, unless those are in quotes."""
+        if not len(spaces := self._find(SPACE) if b" " in self.data else np.arange(0)):
+            return self.data
+        run_starts = np.maximum.accumulate(np.where(np.diff(spaces, prepend=-2) > 1, spaces, 0))
+        padding = spaces[np.isin(self._bytes[run_starts - 1], [ord(self.separator), NEWLINE])]
+        padding = padding[self._is_outside(padding)]
+        return np.delete(self._bytes, padding).tobytes() if len(padding) else self.data
 
     @cached_property
     def _separators(self) -> Ints:

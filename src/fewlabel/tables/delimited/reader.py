@@ -12,7 +12,6 @@ import numpy as np
 
 from fewlabel.arrays import Ints
 from fewlabel.errors import FewlabelError
-from fewlabel.tables.batches import frame_of
 from fewlabel.tables.delimited.dialect import find_dialect, numbered_rows
 from fewlabel.tables.delimited.quoting import NO_SEPARATOR, Block, blocks_in
 from fewlabel.tables.grid import NumberedFrame, head_of, table_under
@@ -123,11 +122,10 @@ def _parsed(block: Block, width: int) -> pl.DataFrame:
     except pl.exceptions.ComputeError:
         frame = _read_block(block, check_width(int(block.widths.max())))
     assert frame.height == len(block.last_lines)
-    columns = (column.fill_null("") for column in frame)
-    return frame_of((column.str.strip_chars_start(" ") for column in columns) if block.is_padded else columns)
+    return frame.fill_null("")
 
 
 def _read_block(block: Block, width: int) -> pl.DataFrame:
     separator, quote = block.separator, '"' if block.has_quoting else None
     names = separator.join(map(str, range(width))).encode()  # Under a header, Polars keeps even a first empty line.
-    return pl.read_csv(names + b"\n" + block.data, separator=separator, quote_char=quote, infer_schema=False)
+    return pl.read_csv(names + b"\n" + block.unpadded(), separator=separator, quote_char=quote, infer_schema=False)
