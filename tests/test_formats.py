@@ -124,6 +124,18 @@ def test_pictures_of_format_1_are_known_by_content_from_then_on(stored, tmp_path
     assert first not in project.labels
 
 
+def test_pictures_of_format_2_keep_their_digests(stored, tmp_path):
+    Image.new("RGB", (4, 4), "white").save(tmp_path / "pictures/0.png")
+    assert Project(stored("2-pictures")).labels == {"1.png": "red"}
+
+
+def test_a_migrated_project_knows_its_source_and_how_it_wrote_numbers(stored):
+    project = Project(stored("1-numbers"))
+    rows = [{"x": item.cells["x"]} for item in project.file.items.at(range(len(project.file.items)))]
+    assert project.add(rows) == 0
+    assert project.medium.layout.styles.keys() == {"x"}
+
+
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
     folder = stored("1-history")
     before = (folder / "project.sqlite").read_bytes()

@@ -24,6 +24,9 @@ def import_labels(
     again would revert the corrections that were made in the project.
     """
     labels, maker_column = Labels(file), source_column_of(source, column)
+    if not source.tasks and not maker_column:
+        filled = source.filled_rows(column).tolist()
+        source, positions = source.only(filled), [positions[row] for row in filled]
     values = labels.read(source, column, ANY_GAPS)
     source.report_notes()
     makers = source.texts(maker_column) if maker_column else [""] * len(values)
@@ -33,7 +36,7 @@ def import_labels(
         tasks = list(zip(positions, source.tasks, strict=True))
         drafts = annotation_drafts(file, labels, tasks, source.saved_at)
         annotated = {item for item, task in tasks if task.annotations}
-    old = answers_ever(file, labels, list(known))
+    old = answers_ever(file, labels, list(set(positions).intersection(known)))
     standing, overridden = file.log.state().effective(), []
     for item, value, maker in zip(positions, values, makers, strict=True):
         if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):

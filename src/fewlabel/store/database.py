@@ -36,6 +36,7 @@ class Database:
                 address, timeout=LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
             self._connection.execute("PRAGMA synchronous = EXTRA")
+            self._connection.execute("PRAGMA cache_size = -131072")  # This many KiB hold the index of millions of ids.
             if schema:
                 header = f"PRAGMA application_id = {application_id}; PRAGMA user_version = {version}"
                 self._connection.executescript(f"BEGIN; {schema}; {header}; COMMIT")

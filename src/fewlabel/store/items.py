@@ -16,7 +16,7 @@ from fewlabel.store.database import IN_LIST, Database
 from fewlabel.store.digests import stored_json
 from fewlabel.store.pages import Pages, contents_in, frame_for
 from fewlabel.tables import Source, storable
-from fewlabel.tables.batches import Batches, frame_of, rows_of
+from fewlabel.tables.batches import BATCH_ROWS, Batches, frame_of, rows_of
 from fewlabel.tables.polars import pl
 from fewlabel.tables.values import texts_of
 
@@ -112,11 +112,13 @@ class Items:
 
     def append(self, origin: Origin, arrivals: Arrivals) -> None:
         """Add items, at the positions from `origin.start`."""
-        ids = ((position, storable(id)) for position, id in enumerate(arrivals.ids or (), origin.start))
+        ids, insert_ids = arrivals.ids or (), "INSERT INTO ids SELECT ? + key, value FROM json_each(?)"
         with self._database.transaction():
             self.save_origin(origin)
             self._pages.append(origin.start, arrivals.source.batches, arrivals.contents, arrivals.digests)
-            self._database.many("INSERT INTO ids VALUES (?, ?)", ids)
+            for start in range(0, len(ids), BATCH_ROWS):
+                some = json.dumps(list(map(storable, ids[start : start + BATCH_ROWS])))
+                self._database.rows(insert_ids, origin.start + start, some)
 
     # Ids.
 

@@ -11,11 +11,12 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
+from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
-from fewlabel.tables.schema.shapes import spelling_of
+from fewlabel.tables.schema.shapes import shaped, spelling_of
 from fewlabel.tables.schema.styles import Style, Survey, settle, surveys_of
 from fewlabel.tables.source import Source
-from fewlabel.tables.values import fold
+from fewlabel.tables.values import fold, storable
 
 SAMPLE = 2000
 CODE = re.compile(r"0\d{4,}")  # No amount is written like the postcode 02134.
@@ -165,7 +166,9 @@ def _sort_of(source: Source, name: str, stride: int) -> str:
     if sum(text.endswith(tuple(SUFFIXES)) for text in texts) > 0.9 * len(texts):
         return _sort_of_paths(source, name)
     are_codes = is_code_name(name) or 50 * sum(bool(CODE.fullmatch(text)) for text in texts) > len(texts)
-    if not are_codes and sum(bool(spelling_of(text)) or is_date(text) for text in texts) > (1 - MOST_ODD) * len(texts):
+    shapes = shaped(pl.Series(list(map(storable, texts))))[1].value_counts().iter_rows()
+    values = sum(count for shape, count in shapes if spelling_of(shape) or is_date(shape))
+    if not are_codes and values > (1 - MOST_ODD) * len(texts):
         counts_up = (
             name == source.columns[0] and all(map(str.isdecimal, texts)) and len(texts) > 2 and len(texts[0]) < 20
         )

@@ -41,7 +41,7 @@ class Parser:
 
     def __call__(self, column: pl.Series) -> Floats:
         style = self.style
-        written = Written(column, points_are_decimal=style.decimal != ",")
+        written = Written(column, style.decimal or ".")
         values = written.numbers * self.plain_factor
         is_odd = np.zeros(len(values), bool)
         if style.is_date and len(written.plain):  # Only a spreadsheet's typed number is a count of days.

@@ -64,25 +64,22 @@ def spelling_of(shape: str) -> Spelling | None:
 class Written:
     """One batch of a column. `numbers` has those that need no more reading, and `rows` are the other filled cells.
 
-    If `points_are_decimal`, the first include all that are written as programs write them.
+    The first are typed, or are `plain`: nothing but digits, with one of the decimal `marks`.
     """
 
-    def __init__(self, column: pl.Series, points_are_decimal: bool = True) -> None:
-        self.is_typed = column.dtype.is_numeric() or column.dtype == pl.Boolean
-        typed, texts = _split(column) if not self.is_typed else (column.cast(pl.Float64), None)
-        self.plain = pl.Series(dtype=pl.String)  # The texts among the `numbers`.
-        rest = self.plain
+    def __init__(self, column: pl.Series, marks: str) -> None:
+        self.plain = rest = pl.Series(dtype=pl.String)
         self.rows = np.arange(0)
-        if texts is not None:
-            numbers = texts.cast(pl.Float64, strict=False)
-            if not points_are_decimal:
-                numbers = numbers.set(texts.str.contains(".", literal=True), None)
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            numbers = column.cast(pl.Float64)
+        else:
+            typed, texts = _split(column)
+            numbers = _plain_numbers(texts, marks)
             is_rest = numbers.is_null() & (texts != "")
             self.plain, rest = texts.filter(numbers.is_not_null()), texts.filter(is_rest)
             self.rows = is_rest.arg_true().to_numpy().astype(int)
-            typed = numbers if typed is None else numbers.fill_null(typed)
-        assert typed is not None
-        self.numbers: Floats = typed.to_numpy(writable=True)
+            numbers = numbers if typed is None else numbers.fill_null(typed)
+        self.numbers: Floats = numbers.to_numpy()
         self.texts, self.shapes = shaped(rest)
 
     def read_numbers(self, mark: str, factor: Callable[[Spelling], float | None]) -> Floats:
@@ -125,6 +122,12 @@ def shaped(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     for kept in KEPT:
         data = data.replace(kept, kept.translate(HIDE))
     return texts, _split_up(data.translate(ALIKE).decode())
+
+
+def _plain_numbers(texts: pl.Series, marks: str) -> pl.Series:
+    has_commas = "," in marks and texts.str.contains(",", literal=True).any()
+    numbers = (texts.str.replace(",", ".", literal=True) if has_commas else texts).cast(pl.Float64, strict=False)
+    return numbers if "." in marks else numbers.set(texts.str.contains(".", literal=True), None)
 
 
 def _split_up(joined: str) -> pl.Series:

@@ -52,10 +52,10 @@ class Survey:
         self.unclear_date = ""
         self._typed = Counter[bool]()  # The number of cells that are numbers by their type, by whether they are small.
         for column in batches:
-            written = Written(column)
+            written = Written(column, ".,")
             self._count(written.texts, written.shapes)
-            has_point = written.plain.str.contains(".", literal=True)
-            for plain in (written.plain.filter(has_point), written.plain.filter(~has_point)):
+            has_point, has_comma = (written.plain.str.contains(mark, literal=True) for mark in ".,")
+            for plain in map(written.plain.filter, (has_point, has_comma, ~(has_point | has_comma))):
                 self._count(*shaped(plain.head(PLAIN_SAMPLE)), len(plain) / PLAIN_SAMPLE)
             if written.plain.is_empty():
                 sizes = abs(written.numbers)
