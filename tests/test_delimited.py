@@ -199,3 +199,28 @@ def test_a_file_is_read_in_the_same_way_when_it_has_grown(tmp_path):
     project = Project.create(tmp_path / "p", path, header=0)
     path.write_text("red|big\nblue|small\ngreen|tiny\n")
     assert project.add(path) == 1
+
+
+def test_a_backslash_before_a_doubled_quote_is_part_of_the_text(load):
+    assert load(["n,code", '1,"say \\""hi\\"""', "2,plain"]).cells("code") == ['say \\"hi\\"', "plain"]
+
+
+def test_ditto_marks_merge_no_rows(load):
+    lines = ["text,city,n", f"{TEXTS[0]},Oslo,1", f'{TEXTS[1]},",2', f'{TEXTS[2]},",3', f"{TEXTS[3]},Rome,4"]
+    with pytest.raises(FewlabelError, match="--no-quotes"):
+        load(lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "form", "bottom"),
+    [
+        ("a.csv", "text,n", "{1},{0}", ["Grand Total,78", "Source: our own records"]),
+        ("a.csv", "text,n", "{1},{0}", ["(12 rows)"]),
+        ("a.csv", "text,n", "{1},{0}", ["\ufefftext,n"]),
+        ("a.txt", "text;n", "{1};{0}", []),
+        ("a.tsv", '"text"\t"n"', '"{0}"\t"{1}"\t{0}', []),
+        ("a.csv", "text,Sales,\n,2023,2024", "{1},{0},5", []),
+    ],
+)
+def test_what_programs_put_around_a_table_is_no_item(load, name, top, form, bottom):
+    assert load([top, *(form.format(*row) for row in enumerate(TEXTS, 1)), *bottom], name).cells("text") == TEXTS

@@ -192,7 +192,7 @@ def test_the_larger_group_wins_and_the_rest_is_named(tmp_path):
     source = read(tmp_path)
     assert source.cells("text") == [f"Letter {number}" for number in range(200)]
     assert source.notes == [
-        "Reading the documents, and leaving out 2 pictures: 'logo.png', 'stamp.png'.",
+        "Reading the documents, and leaving out 2 pictures: 'logo.png', 'stamp.png'. For those, pass --files pictures.",
         "Left out 3 files that fewlabel does not read (2 .doc, 1 .msg).",
     ]
 
@@ -338,7 +338,7 @@ def test_an_edited_document_is_a_new_item_and_the_label_stays_with_the_old_text(
 
 def test_a_document_that_moved_to_another_class_is_reported(cli, letters, sorted_letters):
     (letters / "food" / "0.txt").rename(letters / "sport" / "9.txt")
-    assert "The old items stay, with their labels: 'food/0.txt'" in cli("add", "project", letters).err
+    assert "the old items stay with theirs: 'food/0.txt'" in cli("add", "project", letters).err
     assert "old items" not in cli("add", "project", letters).err
 
 
@@ -351,7 +351,7 @@ def test_a_model_of_documents_predicts_folders_files_tables_and_lists(tmp_path, 
     assert [(row["id"], row["label"]) for row in cli("predict", "project", "new/a.pdf").rows] == [("a.pdf", "food")]
     lines = (tmp_path / "new" / "b.txt").read_text().splitlines()
     tables = [write_csv(tmp_path / f"{name}.csv", ["n", name], enumerate(lines)) for name in ("text", "body")]
-    for source in (tmp_path / "new" / "b.txt", lines, *tables):
+    for source in (lines, *tables):
         assert [row["label"] for row in sorted_letters.predict(source)] == ["weather", "sport"]
     with pytest.raises(FewlabelError, match="wrong kind of source"):
         sorted_letters.predict(pictures)
@@ -365,3 +365,58 @@ def test_a_model_of_a_table_predicts_documents(tmp_path, letters, texts, columns
     predicted = list(project.predict(letters))
     assert [row["label"] for row in predicted] == [row["folder"] for row in predicted]
     assert predicted[0]["path"] == "food/0.txt"
+
+
+def test_a_project_goes_on_reading_its_own_kind_of_files(sorted_letters, letters):
+    for number in range(20):
+        picture(letters / f"scan {number}.png")
+    letter = put(letters / "food/new.txt", "Dear Sir,\nthe soup was cold.\nKind regards")
+    assert len(sorted_letters.predict([letter, letters / "food/2.html"])) == 2
+    assert sorted_letters.add(letter) == 1
+    assert sorted_letters.add(letters) == sorted_letters.add(letters / "food") == 0
+    assert sorted_letters.labels["food/new.txt"] == "food"
+
+
+def test_a_picture_is_the_same_item_from_a_folder_above_or_below(tmp_path):
+    for number, name in enumerate(["all/red/a.png", "all/red/dark/b.png", "all/blue/a.png"]):
+        picture(tmp_path / name, 50 * number)
+    project = Project.create(tmp_path / "p", tmp_path / "all/red", encoder="pixels")
+    picture(tmp_path / "all/red/dark/c.png", 200)
+    assert [project.add(tmp_path / name) for name in ("all/red/dark", "all/red", "all", "all", "all/blue")] == [
+        1,
+        0,
+        1,
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("id", [None, "key"])
+def test_equal_paths_in_tables_from_two_folders_are_other_pictures(tmp_path, id):
+    for month, shade in (("jan", 0), ("feb", 100)):
+        for number in range(3):
+            picture(tmp_path / month / f"{number}.png", shade + number)
+        write_csv(tmp_path / month / "a.csv", ["key", "photo", "label"], [[n, f"{n}.png", month] for n in range(3)])
+    project = Project.create(
+        tmp_path / "p", tmp_path / "jan/a.csv", image="photo", id=id, label="label", encoder="pixels"
+    )
+    if id:
+        with pytest.raises(FewlabelError, match="another picture"):
+            project.add(tmp_path / "feb/a.csv")
+    else:
+        assert project.add(tmp_path / "feb/a.csv") == 3
+    assert [project.labels[name] for name in "012"] == ["jan"] * 3
+
+
+def test_an_email_keeps_its_html_body_and_what_it_forwards(tmp_path):
+    inner, mail = EmailMessage(), EmailMessage()
+    inner["Subject"] = "Broken lamp"
+    inner.set_content("Please use HTML.")
+    inner.add_alternative("<p>The lamp that came on Monday has no plug, and its shade is torn.</p>", subtype="html")
+    mail["Subject"] = "Fwd: look"
+    mail.set_content("See below.")
+    mail.add_attachment(inner)
+    expected = (
+        "Fwd: look\n\nSee below.\n\nBroken lamp\n\nThe lamp that came on Monday has no plug, and its shade is torn."
+    )
+    assert text_of(tmp_path, "a.eml", mail.as_bytes()) == expected

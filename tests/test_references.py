@@ -6,7 +6,7 @@ from conftest import read_csv, write, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewlabel import FewlabelError
+from fewlabel import FewlabelError, Project
 from fewlabel.tables import read
 from fewlabel.tables.source import LONGEST_CELL, MOST_COLUMNS
 
@@ -413,3 +413,17 @@ def test_a_review_from_batch_to_corrected_export(cli, tmp_path, texts, name, sav
     replace_label("next.ris", corrected, "food")
     assert "not stored" not in cli("tell", "next", "next.ris").err
     assert by_people("next") == answers | {corrected: "food"}
+
+
+def test_formats_that_were_joined_into_one_file_are_refused(load):
+    with pytest.raises(FewlabelError, match="several formats"):
+        load(f"{ENDNOTE}\n{WEB_OF_SCIENCE}")
+
+
+def test_a_search_that_was_run_again_adds_only_its_new_references(tmp_path, text_model):
+    def search(day, count):
+        records = (f"TY  - JOUR\nTI  - Study {n}\nN1  - Export Date: {day}\nER  - \n" for n in range(count))
+        (path := tmp_path / f"{day}.ris").write_text("".join(records))
+        return path
+
+    assert Project.create(tmp_path / "p", search("May 1", 8), encode=False).add(search("June 9", 10)) == 2

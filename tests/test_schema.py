@@ -46,10 +46,11 @@ def test_numbers_in_any_style_are_pythons_own(cents, marks, form):
     assert values(spelt) == [one / 100 for one in cents]
 
 
-@given(
-    st.lists(st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)), min_size=1, max_size=10),
-    st.sampled_from(["%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%b %d, %Y %H:%M:%S"]),
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S UTC", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%b %d, %Y %H:%M:%S"],
 )
+@given(moments=st.lists(st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)), min_size=1, max_size=10))
 def test_moments_in_any_style_are_pythons_own(moments, form):
     moments = [one.replace(microsecond=0) for one in (*moments, datetime(2024, 1, 31))]
     days = [(one - datetime(1899, 12, 30)) / timedelta(days=1) for one in moments]
@@ -288,3 +289,59 @@ def test_json_lines_are_read_in_blocks_and_a_field_may_come_late(tmp_path, monke
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)) + '\n{"text" 1}\n')
     with pytest.raises(FewlabelError, match="line 10"):
         read(tmp_path / "a.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "numbers"),
+    [
+        (["100 USD", "50 USD", "120 USD"], ["15000 JPY", "$7", "5 kg"], [None, 7, None]),
+        (["5 kg", "7 kg"], ["$7", "8"], [None, 8]),
+        (["R$ 1.200,50", "R$ 3,00"], ["R$ 2.000"], [2000]),
+        (["850K", "5M", "100"], ["2B", "3m"], [2e9, 3e6]),
+        (["2 years", "3 years"], ["10+ years", "< 1 year"], [10, 1]),
+        (["1,5", "2,5"], ["1,200.50", "3.5", "2.000"], [1200.5, 3.5, 2]),
+        (["2024/11/15 9:05"], ["2024/1/5 6:00", "2024-01-05 06:00:00 CET"], [day(2024, 1, 5) + 0.25] * 2),
+    ],
+)
+def test_money_bounds_and_short_dates(first, later, numbers):
+    assert values(first, later) == pytest.approx(numbers)
+
+
+def test_what_only_looks_like_dates_does_not_stop_a_project():
+    source = column(["45-67-8901", "46-68-8902", "45-67-8901"])
+    assert choose_medium(ColumnChoice(source)).layout.numeric == []
+
+
+def test_files_in_two_styles_are_each_read_rightly_and_exported_as_they_were(tmp_path):
+    german, american = tmp_path / "de.csv", tmp_path / "us.csv"
+    german.write_text("x;day;n\n1.200,50;13.01.2024;1\n2.000;02.03.2024;2\n")
+    american.write_text("x,day,n\n2.000,03/02/2024,3\n")
+    both = Project.create(tmp_path / "both", [german, american], decimal=".", dates="mdy")
+    added = Project.create(tmp_path / "added", german)
+    added.add(american, decimal=".", dates="mdy")
+    for project in (both, added):
+        assert list(project.file.items.contents([1, 2])) == [[2000, day(2024, 3, 2), 2], [2, day(2024, 3, 2), 3]]
+        back = exported(project, project.folder.with_suffix(".parquet"))
+        assert (back["x"][1:], back["day"][2], back["n"]) == (["2.000", "2.000"], "03/02/2024", [1, 2, 3])
+
+
+def test_codes_that_look_like_values_stay_texts(tmp_path):
+    codes = {"app": ["2.3.11", "4.10.20"], "born": ["15/03/65", "16/03/66"], "icd": ["250.00", "250.0"]}
+    codes |= {"host": ["192.168.100.200", "192.168.100.201"], "padded": [" a", "a"]}
+    write(tmp_path / "a.csv", ["x", *codes], zip([5, 9], *codes.values(), strict=True))
+    back = exported(Project.create(tmp_path / "p", tmp_path / "a.csv", columns="x"), tmp_path / "out.parquet")
+    assert {name: back[name] for name in codes} == codes
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        [{"page": 1, "results": [{"text": "a"}, {"text": "b"}]}, {"page": 2, "results": [{"text": "c"}]}],
+        {"t1": "a", "t2": "b", "t3": "c"},
+        {"range": "A1:B4", "values": [["text", "n"], ["a", 1], ["b", 2], ["c"]]},
+        {"data": [{"text": "a"}, {"text": "b"}, {"text": "c"}], "includes": {"users": [{"name": "x"}]}},
+    ],
+)
+def test_pages_keyed_texts_and_rows_in_json(tmp_path, document):
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    assert read(tmp_path / "a.json").cells("text") == ["a", "b", "c"]

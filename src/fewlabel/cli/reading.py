@@ -9,6 +9,7 @@ from typer import Option
 
 Flags = dict[str, Any]
 OPTIONS = {
+    "files": (str, Option(metavar="KIND", help="What to take from a folder: pictures, documents or tables.")),
     "sheet": (str, Option(metavar="NAME", help="The sheet of a workbook, the list in JSON, or the file in a zip.")),
     "separator": (str, Option(metavar="CHAR", help="What stands between cells: a character, `tab` or `none`.")),
     "header": (str, Option(metavar="LINE", help="The header's line, its lines as in 1-3, or 0 if there is none.")),

@@ -11,7 +11,7 @@ from fewlabel.export.table import Table, labelled_table
 from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Export
-from fewlabel.tables import Layout
+from fewlabel.tables import Layout, Reading
 from fewlabel.tables.batches import joined
 from fewlabel.tables.writing import Output
 from fewlabel.tasks.predictions import Predictions
@@ -39,10 +39,13 @@ def export_of(file: ProjectFile, predictions: Predictions) -> Export:
 
 
 def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
-    columns, predictions = file.items.columns(), export.predictions
-    untyped = dict.fromkeys(name for origin in file.items.origins() if origin.is_plain_text for name in origin.columns)
+    columns, origins, predictions = file.items.columns(), file.items.origins(), export.predictions
     own = Output(
-        columns, lambda: joined(frame for _, frame in file.items.frames(columns)), file.items.nested(), untyped
+        columns,
+        lambda: joined(frame for _, frame in file.items.frames(columns)),
+        file.items.nested(),
+        untyped=dict.fromkeys(name for origin in origins if origin.is_plain_text for name in origin.columns),
+        readings=[Reading(**origin.flags) for origin in origins],
     )
 
     def cells(span: range) -> list[Sequence[Any]]:

@@ -20,8 +20,7 @@ from fewlabel.media.view import View
 from fewlabel.pool import Pool
 from fewlabel.progress import progress
 from fewlabel.records import flatten, rebuild
-from fewlabel.tables import Layout, Reading, read
-from fewlabel.tables.added import unguarded
+from fewlabel.tables import Layout
 from fewlabel.tables.writing import Output
 from fewlabel.tasks import task_named
 from fewlabel.tasks.base import Task
@@ -77,7 +76,7 @@ class Predictor:
     def predict(self, data: Any, **flags: Any) -> Table:
         """Label a file, a folder, a data frame or a list of texts. The result has the same columns as an export."""
         medium, step = self.view.medium, self.view.encoder.batch_size
-        source = unguarded(read(data, Reading(medium.layout.columns, **flags)))
+        source = medium.read(data, flags)
         source.report_notes()
         contents = medium.contents(source)
         source.report_notes()
@@ -98,7 +97,7 @@ class Predictor:
             return [list(ids[span.start : span.stop]), *zip(*rows, strict=True)]
 
         untyped = dict.fromkeys(source.columns if source.is_plain_text else ())
-        own = Output(source.columns, source.batches.frames, source.nested, untyped)
+        own = Output(source.columns, source.batches.frames, source.nested, untyped, [source.reading])
         table = labelled_table(own, medium.layout, id_column, ("id", *predictions.columns), cells)
         return replace(table, guard=writing_predictions)
 

@@ -14,7 +14,8 @@ from fewlabel.media import matching
 from fewlabel.store import Arrivals, Item, Origin, ProjectFile
 from fewlabel.store.digests import content_digests
 from fewlabel.store.origins import paths_of
-from fewlabel.tables import Cell, ColumnChoice, Layout, Source, as_text
+from fewlabel.tables import Cell, ColumnChoice, Layout, Reading, Source, as_text, read
+from fewlabel.tables.added import unguarded
 from fewlabel.tables.batches import Listed
 from fewlabel.tables.names import is_about_labels
 from fewlabel.tables.polars import pl
@@ -43,6 +44,7 @@ class Medium(ABC):
     shown_as: ClassVar[Literal["text", "image"]] = "text"
     # Equal table rows may still be different things, but an equal text or picture is the same item.
     copies_share_labels: ClassVar[bool] = False
+    files: ClassVar[str | None] = None  # The kind of files that it takes from a folder, as in `Reading`.
 
     # Finding the items in a source.
 
@@ -54,6 +56,10 @@ class Medium(ABC):
     @abstractmethod
     def __str__(self) -> str:
         """Say what the model learns from."""
+
+    def read(self, data: Any, flags: dict[str, Any]) -> Source:
+        """Read further items of this medium."""
+        return unguarded(read(data, replace(Reading(self.layout.columns, self.files), **flags)))
 
     def contents(self, source: Source) -> Sequence[Any]:
         """Return what the encoder reads for each row, as something that JSON can hold."""
@@ -109,6 +115,10 @@ class Medium(ABC):
     def identity(self, item: Item) -> Hashable:
         """Return what two items share if it is no surprise that the encoder takes them for the same."""
         return item.digest
+
+    def anchored(self, file: ProjectFile, source: Source) -> Source:
+        """Return the source as the project must see it, to know the items that it has from the same place."""
+        return source
 
     def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
         return self.ids(source, self.layout.id, origin.start)

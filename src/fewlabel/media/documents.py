@@ -10,7 +10,7 @@ from typing import Any
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.media.base import LONGEST_SHOWN
-from fewlabel.media.folder_ids import is_same_place, prefixed
+from fewlabel.media.folder_ids import in_known_folder, is_same_place, known_inside, prefixed
 from fewlabel.media.matching import Known
 from fewlabel.media.text import Text
 from fewlabel.progress import log
@@ -25,6 +25,7 @@ from fewlabel.tables.source import LONGEST_CELL
 
 class Documents(Text):
     source_type = DocumentFolder
+    files = "documents"
 
     @classmethod
     def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:
@@ -49,6 +50,9 @@ class Documents(Text):
 
     def ids(self, source: Source, column: str | None, start: int = 0) -> Sequence[str]:
         return paths_in(source) if isinstance(source, DocumentFolder) else super().ids(source, column, start)
+
+    def anchored(self, file: ProjectFile, source: Source) -> Source:
+        return in_known_folder(file, source) if isinstance(source, self.source_type) else source
 
     def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
         """An edited document is a new item, whose id has a number after its path."""
@@ -79,6 +83,9 @@ class Documents(Text):
         by_id = file.items.positions(ids)
         rows = enumerate(zip(ids, paths_in(source), digests, strict=True))
         found = {row: by_id.get(id, namesakes.get((path, digest))) for row, (id, path, digest) in rows}
+        stored = dict(copies)
+        inside = known_inside(file, source).items()
+        found |= {row: item for row, item in inside if found[row] is None and stored.get(item) == digests[row]}
         new_texts = {digests[row] for row, position in found.items() if position is None}
         unmatched = {position for position, digest in copies if digest in new_texts} - set(found.values())
         _report_moves(file, origin, unmatched)
@@ -124,7 +131,7 @@ def _report_moves(file: ProjectFile, origin: Origin, unmatched: set[int]) -> Non
     if moved := sorted(position for position in unmatched if any(position in span for span in spans)):
         log.warning(
             f"{counted(len(moved), 'document')} moved, and each new place is a new item. "
-            f"The old items stay, with their labels: {file.items.listed(moved)}."
+            f"Whatever label the new place gives, the old items stay with theirs: {file.items.listed(moved)}."
         )
 
 

@@ -22,6 +22,7 @@ def telling_columns(
     """
     ignored = {*layout.columns, layout.label, *exported_columns(source), *source.nested, source.file_column}
     names = [name for name in items.columns() if name not in ignored and source.find(name) not in (None, *ignored)]
+    names = [name for name in names if name in source.naming] if source.naming else names
     sample = pairs[:: len(pairs) // COMPARED_ROWS + 1]
     rows, paired = [row for row, _ in sample], items.at([item for _, item in sample])
     first = items.at(range(min(len(items), COMPARED_ROWS)))

@@ -14,9 +14,10 @@ from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.encoders.joined import Member
 from fewlabel.errors import FewlabelError
 from fewlabel.media import replacements
+from fewlabel.media.matching import Known
 from fewlabel.media.mixed import Mixed
 from fewlabel.media.pictures import Pictures
-from fewlabel.store import Item, Origin, ProjectFile
+from fewlabel.store import Arrivals, Item, Origin, ProjectFile
 from fewlabel.store.digests import digest_column, picture_digest
 from fewlabel.store.items import picture_in
 from fewlabel.store.origins import locate
@@ -75,6 +76,21 @@ class PictureRows(Mixed):
             return picture_digest(source.folder / path, beside)
 
         return digest_column(on_all_cores(with_picture, contents)).fill_null(super().digests(source, contents))
+
+    def known_rows(self, file: ProjectFile, arrivals: Arrivals, origin: Origin) -> Known:
+        """Equal cells are not enough, since the same path leads to another picture from another folder."""
+        source, known = arrivals.source, super().known_rows(file, arrivals, origin)
+        stored = {picture.position: picture for picture in file.items.pictures(known.values())}
+        for row, position in sorted(known.items()):
+            picture, path = stored[position], picture_in(arrivals.contents[row])[0]
+            if picture.digest == arrivals.digests[row]:
+                continue
+            if picture_digest(source.folder / path, picture.beside) not in (None, picture.digest):
+                if arrivals.ids:
+                    problem = f"the project has another picture for the id {arrivals.ids[row]!r}"
+                    raise FewlabelError(f"{source.place(row)}: {problem}. Nothing was added.")
+                del known[row]
+        return known
 
     def identity(self, item: Item) -> Hashable:
         return item.digest

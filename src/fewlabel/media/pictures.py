@@ -13,7 +13,7 @@ from fewlabel.encoders.plain import PixelEncoder
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media import replacements
 from fewlabel.media.base import Medium
-from fewlabel.media.folder_ids import prefixed
+from fewlabel.media.folder_ids import in_known_folder, known_inside, prefixed
 from fewlabel.media.matching import Known
 from fewlabel.progress import log
 from fewlabel.store import Item, Origin, ProjectFile
@@ -32,6 +32,7 @@ class Pictures(Medium):
     source_type = PictureFolder
     shown_as = "image"
     copies_share_labels = True
+    files = "pictures"
 
     def __str__(self) -> str:
         return "images"
@@ -53,6 +54,9 @@ class Pictures(Medium):
         """The digests are left for later, since reading all pictures would keep the page from opening at once."""
         return digest_column([None] * len(contents))
 
+    def anchored(self, file: ProjectFile, source: Source) -> Source:
+        return in_known_folder(file, source) if isinstance(source, self.source_type) else source
+
     def added_ids(self, file: ProjectFile, source: Source, origin: Origin) -> Sequence[str]:
         return prefixed(file, origin, self.ids(source, self.layout.id))
 
@@ -60,7 +64,7 @@ class Pictures(Medium):
         """A picture is known by its id or, in a copy of a known folder, by its path and its content together."""
         source, ids = arrivals.source, list(map(storable, arrivals.ids or ()))
         found = file.items.positions(ids)
-        known = {row: found[id] for row, id in enumerate(ids) if id in found}
+        known = known_inside(file, source) | {row: found[id] for row, id in enumerate(ids) if id in found}
         paths = {path: row for row, path in enumerate(paths_in(source)) if row not in known}
         namesakes = [one for one in file.items.pictures(range(len(file.items))) if one.path in paths] if paths else []
         digests = on_all_cores(file_digest, [Path(source.path or "", one.path) for one in namesakes])

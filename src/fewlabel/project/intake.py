@@ -79,7 +79,7 @@ def _made_folder(folder: Path) -> Iterator[None]:
 def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *, must_be_known: bool = False) -> int:
     """Append the source's new items and store its new labels. Return the number of new items."""
     medium = medium_of(file)
-    source = source.without_blank_rows() if medium.layout.id else source
+    source = medium.anchored(file, source.without_blank_rows() if medium.layout.id else source)
     if not source.rows:
         raise FewlabelError(f"{source.name} holds no items.")
     goal_in(file.settings()).permit("add")

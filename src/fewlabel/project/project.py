@@ -82,7 +82,7 @@ class Project:
     ) -> Self:
         """Make a project from a file or several, a folder, a data frame, or a list of texts or records.
 
-        Where a file could mean two things, `sheet`, `separator`, `header`, `quotes`, `decimal` and `dates` settle it.
+        Where a file could mean two things, the flags of `Reading` settle it, such as `header` and `decimal`.
         """
         flags = {name: terms.pop(name) for name in FLAGS if name in terms}
         if unknown := terms.keys() - GOALS.keys():
@@ -174,7 +174,7 @@ class Project:
         With `edited`, a picture that was resized or saved again counts as the same, if it still looks the same.
         """
         if source is not None:
-            self.medium.relocate(self.file, read(source), edited)
+            self.medium.relocate(self.file, read(source, Reading(files=self.medium.files)), edited)
         if encoder is not None:
             self.file.configure(encoder=self.medium.relocated(self.encoding.view.spec, str(encoder)).spec)
 
@@ -407,13 +407,16 @@ class Project:
         return positions
 
     def _read(self, source: Any, flags: dict[str, Any]) -> Source:
-        return unguarded(read(source, Reading(self.medium.layout.columns, **self._flags_for(source, flags))))
+        return self.medium.read(source, self._flags_for(source, flags))
 
     def _flags_for(self, source: Any, flags: dict[str, Any]) -> dict[str, Any]:
         """A file that the project has read before is read in the same way again."""
-        places = [str(path.resolve()) for path in paths_among(source)[:1]]
-        known = [origin.flags for origin in self.file.items.origins() if origin.path in places]
-        return (known[-1] if known else {}) | flags
+        places, known = [path.resolve() for path in paths_among(source)[:1]], dict[str, Any]()
+        for origin in self.file.items.origins():
+            path = Path(origin.path or "")
+            is_only_table = origin.flags.get("files") == "tables" and path.parent in places  # It stands for its folder.
+            known = origin.flags if path in places or is_only_table else known
+        return known | flags
 
     def _notice_all(self) -> int:
         return self.medium.notice_changes(self.file, range(len(self.file.items)) if self.trainer.waits else None)

@@ -17,7 +17,7 @@ from fewlabel.tables.features import as_features, read_features
 from fewlabel.tables.folders.archives import ARCHIVE_SUFFIXES, read_archive
 from fewlabel.tables.folders.documents import EXTRACTORS
 from fewlabel.tables.folders.file_kinds import Kind, kind_of
-from fewlabel.tables.folders.reader import read_document, read_folder
+from fewlabel.tables.folders.reader import read_documents, read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
 from fewlabel.tables.nesting import with_nested_fields
 from fewlabel.tables.reading import Reading
@@ -78,7 +78,7 @@ def read(data: Any, reading: Reading | None = None) -> Source:
         data = [Path(data)] if isinstance(data, str | PathLike) else list(data)
         paths = paths_among(data)
         source = _read_paths(paths, reading) if paths else from_records(data)
-    source = replace(with_nested_fields(source, reading.expected), reading=reading)
+    source = replace(with_nested_fields(source, reading.expected), reading=replace(reading, files=source.reading.files))
     source.check_cell_lengths()
     return source
 
@@ -98,19 +98,32 @@ def _is_path(value: object) -> bool:
 
 
 def _read_paths(paths: list[Path], reading: Reading) -> Source:
+    if _are_documents(paths, reading):
+        return read_documents(paths)
     return read_several(paths, partial(_read_path, reading=reading))
+
+
+def _read_tables(paths: list[Path], reading: Reading) -> Source:
+    return _read_paths(paths, replace(reading, files="tables"))
+
+
+def _are_documents(paths: list[Path], reading: Reading) -> bool:
+    """By itself, a .txt file has one item per line."""
+    suffixes = {path.suffix.lower() for path in paths}
+    are_texts = suffixes <= EXTRACTORS.keys() and all(map(Path.is_file, paths))
+    return are_texts and (suffixes != {".txt"} or reading.files == "documents")
 
 
 def _read_path(path: Path, reading: Reading) -> Source:
     if path.is_dir():
-        return read_folder(path, partial(_read_paths, reading=reading), _kind_in_folder)
+        return read_folder(path, reading, partial(_read_tables, reading=reading), _kind_in_folder)
     if not path.exists():
         raise FewlabelError(f"There is no file or folder {path}.")
     suffix = path.suffix.lower() or ".csv"
     if suffix in ARCHIVE_SUFFIXES:
         return read_archive(path, reading, _read_path)
-    if suffix in EXTRACTORS.keys() - READERS.keys():
-        return read_document(path)
+    if _are_documents([path], reading):
+        return read_documents([path])
     if (reader := read_references if _holds_references(path) else READERS.get(suffix)) is None:
         endings = ", ".join(dict.fromkeys([*READERS, *EXTRACTORS, *ARCHIVE_SUFFIXES]))
         raise FewlabelError(f"Cannot read {path.name}. Give a folder, or a file ending in {endings}.")

@@ -33,6 +33,8 @@ def could_become(original: Cell, saved: Cell, *, rounded: bool = True) -> bool:
     old, new = _plain(before), _plain(after)
     if old == new or (is_missing(old) and new in ("", "nan")) or TRUTH_VALUES.get(old) == new:
         return True
+    if CONTROL.search(before) and old.replace(" ", "") == new.replace(" ", ""):  # A form feed may become a space.
+        return True
     if len(new) >= SHORTEST_CUT and old.startswith(new):
         return True
     if old.startswith(("=", "+", "-", "@")) and FORMULA_ERROR.fullmatch(new):

@@ -47,6 +47,7 @@ def read_several(paths: Sequence[Path], read: Callable[[Path], Source]) -> Sourc
         whole.notes,
         is_plain_text=any(part.is_plain_text for part in empty),
         main_text=list(dict.fromkeys(name for part in empty for name in part.main_text)),
+        naming=empty[0].naming,
         file_column=file_column,
         files=files,
     )
@@ -60,7 +61,7 @@ def _places(whole: Source, part: Source, first: Path) -> list[int | None]:
     if whole.columns and not shared:
         raise FewlabelError(
             f"{part.name} has none of the columns of {first.name}: it has {listing(part.columns)}, and not "
-            f"{listing(whole.columns)}. Give the files the same header."
+            f"{listing(whole.columns)}. Give the files the same header, or choose one from a zip with --sheet."
         )
     new = [name for name in part.columns if name not in shared.values()]
     places = [part.index(shared[name]) if name in shared else None for name in whole.columns]

@@ -21,7 +21,8 @@ from fewlabel.tables.values import as_cell, as_text, texts_of
 
 NumberedRow = tuple[int, Sequence[object]]
 NumberedFrame = tuple[Ints, "pl.DataFrame"]  # A batch of rows, and the line of each.
-TOTAL = re.compile(r"(grand )?(totals?|sum):?")
+TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+FOOTER = re.compile(r"\(\d+ rows?( affected)?\)$|(sources?|last updated|data from database):", re.IGNORECASE)
 
 
 def table_in(grid: Iterable[NumberedRow], path: Path, reading: Reading) -> Source:
@@ -79,17 +80,18 @@ def table_under(header: Header, frames: Iterable[NumberedFrame], path: Path, rea
 
 
 def _without_last_lines(source: Source, reading: Reading) -> Source:
-    """Drop the end of a Markdown code block, and a row of totals."""
-    if source.rows and _is_code_fence(list(map(as_text, source.rows[-1]))):
-        source = source.only(np.arange(len(source.rows) - 1))
-    if len(source.rows) < 3 or reading.header is not None:
-        return source
-    word, *sums = filter(None, (as_text(cell).strip() for cell in source.rows[-1]))
-    if not (TOTAL.fullmatch(word.casefold()) and sums and all(map(is_number, sums))):
-        return source
-    advice = "If it is an item, pass --header with the header's line."
-    source.notes.append(f"Line {source.lines[-1]} holds totals, and was left out. {advice}")
-    return source.only(np.arange(len(source.rows) - 1))
+    """Drop the end of a Markdown code block, footers, and a row of totals."""
+    count = len(source.rows)
+    count -= bool(count and _is_code_fence(list(map(as_text, source.rows[-1]))))
+    while count > 2 and reading.header is None and len(source.columns) > 1:
+        word, *others = filter(None, (as_text(cell).strip() for cell in source.rows[count - 1]))
+        is_total = TOTAL.fullmatch(word) and others and all(map(is_number, others))
+        if not is_total and (others or not FOOTER.match(word)):
+            break
+        count -= 1
+        finding = f"Line {source.lines[count]} holds {'totals' if is_total else 'a footer'}, and was left out."
+        source.notes.append(f"{finding} If it is an item, pass --header with the header's line.")
+    return source.only(np.arange(count))
 
 
 def _holds_anything(column: pl.Series) -> bool:

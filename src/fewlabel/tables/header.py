@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import contains
 from typing import NamedTuple
 
 from fewlabel.errors import FewlabelError
@@ -82,8 +83,7 @@ def _vote(cell: str, column: Row) -> float | None:
     if is_missing(tidy(cell)) or not column:
         return SURE * is_usual_name(cell)
     if _are_values(column):
-        is_year = YEAR.fullmatch(cell) and 2 * sum(map(bool, map(YEAR.fullmatch, column))) < len(column)
-        return SURE if not is_value(cell) else 1 if is_year else -2
+        return SURE if not is_value(cell) else 1 if _is_year_over(cell, column) else -2
     if is_usual_name(cell):
         return 0 if counts[cell] > 2 else SURE
     if counts[cell] > 2 or (_shape(cell) != cell and _shape(cell) in map(_shape, column)):
@@ -94,6 +94,10 @@ def _vote(cell: str, column: Row) -> float | None:
         return 1
     is_unusually_short = _word_count(cell) <= 3 and 5 * sum(_word_count(text) <= 3 for text in column) < len(column)
     return 1 if (_word_count(cell) == 1 or is_unusually_short) and cell[-1] not in ".!。" else None
+
+
+def _is_year_over(cell: str, column: Row) -> bool:
+    return bool(YEAR.fullmatch(cell)) and 2 * sum(map(bool, map(YEAR.fullmatch, column))) < len(column)
 
 
 def _row_with(names: Sequence[str], rows: list[Row]) -> int | None:
@@ -140,7 +144,9 @@ def _holds_units(row: Row, below: list[Row]) -> bool:
 def _describes(row: Row, header: Row, below: list[Row]) -> bool:
     """One word in a column of numbers is only an odd cell. It takes more to make a second header."""
     columns = [_filled(below, index) for index in range(len(row))]
-    if any(cell in column or is_value(cell) for cell, column in zip(row, columns, strict=True)):
+    has_groups = not all(header)  # Years may stand under a name that is merged across them.
+    years = {cell for cell, column in zip(row, columns, strict=True) if has_groups and _is_year_over(cell, column)}
+    if any(map(is_value, set(row) - years)) or any(map(contains, columns, row)):
         return False
     words = {
         cell for cell, column in zip(row, columns, strict=True) if _are_values(column) and not is_missing(tidy(cell))

@@ -7,12 +7,15 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
 from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
+from fewlabel.tables.schema.parsing import Parser
 from fewlabel.tables.schema.shapes import shaped, spelling_of
 from fewlabel.tables.schema.styles import Style, Survey, settle, surveys_of
 from fewlabel.tables.source import Source
@@ -120,9 +123,8 @@ class ColumnChoice:
                 self.source.notes.append(f"Not learning from {name!r}. {error}")
                 left_out.append(name)
                 continue
-            if units := _mixed_units(style, survey):
-                problem = f"The column {name!r} mixes units that cannot be converted ({listing(units)})"
-                self.source.notes.append(f"{problem}, so it is read as categories.")
+            if problem := _unreadable(first, name, style, survey):
+                self.source.notes.append(f"{problem} So it is read as categories.")
             else:
                 self._styles[name] = style
         return [name for name in table if name not in left_out]
@@ -152,10 +154,15 @@ class ColumnChoice:
             raise FewlabelError(f"An export added the column {added}, so it cannot be learned from. Leave it out.")
 
 
-def _mixed_units(style: Style, survey: Survey) -> list[str]:
-    """Return the column's units, if too many of its numbers cannot be converted into one."""
+def _unreadable(source: Source, name: str, style: Style, survey: Survey) -> str | None:
+    """Say why a column cannot be read as numbers after all, if too many of its cells would count as empty."""
     odd = sum(count for one, count, _ in survey.spellings if not style.factor(one.unit, one.currency))
-    return [*survey.tally("currency"), *survey.tally("unit")] if odd > MOST_ODD * survey.number_count else []
+    if odd > MOST_ODD * survey.number_count:
+        units = listing([*survey.tally("currency"), *survey.tally("unit")])
+        return f"The column {name!r} mixes units that cannot be converted ({units})."
+    parser = Parser.converting(style, survey)
+    read = np.isfinite(parser(next(source.column(name)).head(SAMPLE))).sum() if style.is_date else 0
+    return parser.problem(source, name) if parser.odd_count > MOST_ODD * (parser.odd_count + read) else None
 
 
 def _sort_of(source: Source, name: str, stride: int) -> str:

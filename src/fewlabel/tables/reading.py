@@ -7,7 +7,7 @@ from typing import Any
 
 from fewlabel.errors import FewlabelError
 
-FLAGS = ("sheet", "separator", "header", "quotes", "decimal", "dates")
+FLAGS = ("files", "sheet", "separator", "header", "quotes", "decimal", "dates")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "none": "", "comma": ",", "semicolon": ";"}
 LOWEST_HEADER = 1000
 
@@ -17,6 +17,7 @@ class Reading:
     """Whatever is None is found out from the file."""
 
     expected: Sequence[str] = ()  # A row or a sheet that has all these names is the header.
+    files: str | None = None  # The kind of files to take from a folder that has several.
     sheet: str | None = None  # The part of a file that has several: a sheet, a list in JSON, or a file in an archive.
     separator: str | None = None
     header: str | int | None = None  # The header's line, its lines as in "1-3", or 0 if there is none.
@@ -25,6 +26,8 @@ class Reading:
     dates: str | None = None
 
     def __post_init__(self) -> None:
+        if self.files not in (None, "pictures", "documents", "tables"):
+            raise FewlabelError(f"--files takes pictures, documents or tables, and not {self.files!r}.")
         if self.decimal not in (None, ".", ","):
             raise FewlabelError(f"--decimal takes . or , and not {self.decimal!r}.")
         if self.dates not in (None, "dmy", "mdy"):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,33 +16,57 @@ from fewlabel.errors import FewlabelError
 from fewlabel.tables.cells import KEPT_DIGITS
 from fewlabel.tables.names import is_code_name, is_id_name
 from fewlabel.tables.polars import pl
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.schema.numbers import EPOCH, is_date
 from fewlabel.tables.schema.parsing import Parser
-from fewlabel.tables.schema.styles import Style, Survey, settle
+from fewlabel.tables.schema.styles import Style, Survey, orders_in, settle, surveys_of
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import JSON, cells_of, is_json, texts_of
 
-# These have a leading zero or plus sign, more digits than a spreadsheet keeps, or a letter e but no point, as in 1e5.
-CODE = rf"^\s*(?:-?0\d|\+\d|-?\d{{{KEPT_DIGITS + 1},}}\s*$|\d+[eE]\d+\s*$)"
+# These have a leading zero or plus sign, or more digits than a spreadsheet keeps, or are like 1e5 or an IP address.
+CODE = rf"^\s*(?:-?0\d|\+\d|-?\d{{{KEPT_DIGITS + 1},}}\s*$|\d+[eE]\d+\s*$|\d+(?:\.\d+){{3}})"
 # A typed date has a whole year, and neither a time zone nor more than microseconds.
 PLAIN_DATE = re.compile(r"(?=.*\d{4})[^:]*(?::\d\d){0,2}(?:\.\d{1,6})?(?: ?[ap]m)?", re.IGNORECASE)
 Typing = Callable[["pl.Series"], "pl.Series"]
 
 
-def value_typing(table: Source, name: str, known: Style | None, *, may_mix: bool) -> Typing | None:
-    """If a column of texts holds numbers or dates, return what converts a batch of it. Other cells become null.
+def value_typings(
+    table: Source, styles: Mapping[str, Style | None], flags: Sequence[Reading], may_mix: bool
+) -> dict[str, Typing]:
+    """For each of these columns of texts that holds numbers or dates, return what converts a batch of it.
 
-    Only if the format `may_mix` types in a column can it have any other cells than gaps.
+    Other cells become null, and only if the format `may_mix` types in a column can it have any but gaps. The rows may
+    be from files that are written in different ways, so a column stays text if any of its values could mean two things.
     """
-    survey = Survey(table.column(name))
-    try:
-        style = settle(table, name, {name: survey}, {name: known} if known else {})
-    except FewlabelError:
-        return None
+    surveys, settled = surveys_of(table, list(styles)), {name: style for name, style in styles.items() if style}
+    said: list[Style | Reading] = [*settled.values(), *flags]
+    typings = {}
+    for name, survey in surveys.items():
+        shown = [survey, *(surveys[other] for other in settled)]
+        marks = {mark for one in shown for mark in one.tally("mark")} | {one.decimal for one in said if one.decimal}
+        orders = {*orders_in(shown), *(one.dates for one in said if one.dates)}
+        if len(marks) > 1 and survey.tally("unclear_mark"):
+            continue
+        reading = Reading(decimal=min(marks, default=None), dates=min(orders, default=None))
+        with suppress(FewlabelError):
+            style = settle(replace(table, reading=reading), name, {name: survey}, settled)
+            if len(orders) < 2 or not (survey.orders or survey.unclear_date):
+                typings[name] = _typing(table, name, survey, style, name in settled, may_mix)
+    return {name: typing for name, typing in typings.items() if typing}
+
+
+def _typing(table: Source, name: str, survey: Survey, style: Style, is_settled: bool, may_mix: bool) -> Typing | None:
     if not (_are_plain_dates(survey) if style.is_date else _are_amounts(table, name, survey)):
         return None
     parser = Parser(style, lambda spelling: 1 if spelling.is_exact else None)
-    are_whole = [_are_whole(parser(column)) for column in table.column(name)]
+    are_whole = []
+    for column in table.column(name):
+        values = parser(column)
+        are_whole.append(_are_whole(values))
+        is_read = ~np.isnan(values)
+        # Where nothing says that they are amounts, 250.0 and 250.00 may be two codes.
+        if not is_settled and len(np.unique(values[is_read])) < texts_of(column).filter(is_read).n_unique():
+            return None
     if parser.odd_count and not may_mix:
         return None
     # A time of 00:00 or a price of 5.00 shows that the column is not one of days or of counts.

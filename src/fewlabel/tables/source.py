@@ -38,6 +38,7 @@ class Source:
     tasks: Sequence[Task] | None = None  # One task per row, if the rows are Label Studio's tasks.
     is_plain_text: bool = False  # Whether the format has no types, so that a number looks like a text.
     main_text: Sequence[str] = ()  # The columns to learn from by default, if the format says which they are.
+    naming: Sequence[str] = ()  # The only other columns that tell equal texts apart, if the format says which.
     reading: Reading = field(default_factory=Reading)
     nested: Mapping[str, list[str]] = field(default_factory=dict)  # Each column of records, and those of its fields.
     file_column: str | None = None  # If several files were read as one, this column names each row's file.
@@ -75,7 +76,9 @@ class Source:
 
     def require(self, name: str) -> str:
         if (column := self.find(name)) is None:
-            raise FewlabelError(f"{self.name} has no column {name!r}. Its columns are {listing(self.columns, 20)}.")
+            found = listing(self.columns, 20)
+            advice = " If that is an item, pass --header 0." if self.is_plain_text and len(self.columns) == 1 else ""
+            raise FewlabelError(f"{self.name} has no column {name!r}. Its columns are {found}.{advice}")
         return column
 
     def index(self, name: str) -> int:
@@ -114,7 +117,7 @@ class Source:
         for count, name in self.text_column(self.file_column).rle().struct.unnest().iter_rows():
             rows = slice(start, start + count)
             part = replace(self, rows=self.rows[rows], lines=self.lines[rows], path=self.files[name])
-            yield replace(part, files={}, file_column=None)
+            yield replace(part, files={name: self.files[name]}, file_column=None)
             start += count
 
     def without_blank_rows(self) -> Self:

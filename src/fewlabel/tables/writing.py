@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -19,14 +19,16 @@ from fewlabel.tables.batches import Batches, frame_of, rows_of
 from fewlabel.tables.cells import KEPT_DIGITS
 from fewlabel.tables.guarding import guarded_column
 from fewlabel.tables.polars import pl
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.references import write_ris
-from fewlabel.tables.retyping import Typing, one_type, value_typing
+from fewlabel.tables.retyping import Typing, one_type, value_typings
 from fewlabel.tables.schema.styles import Style
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import Cell, as_text, cells_of, storable, texts_of
 from fewlabel.terminal import printable
 
 SHEET_ROWS, SHEET_CELL = 1_048_576, 32_767
+SHEET_FORMATS = {str: "@", date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
 FIRST_SHEET_DAY = date(1900, 3, 1)  # Spreadsheets disagree about the days before.
 
 
@@ -39,6 +41,7 @@ class Output:
     nested: Mapping[str, list[str]] = field(default_factory=dict)  # As in a `Source`.
     # The columns in which a text may stand for a number or a date, each with its style if that is settled.
     untyped: Mapping[str, Style | None] = field(default_factory=dict)
+    readings: Sequence[Reading] = ()  # How the user said to read the files that the rows are from.
 
     @classmethod
     def of(cls, columns: list[str], rows: Iterable[list[Cell]]) -> Self:
@@ -57,11 +60,13 @@ class Output:
 
     def _without(self, names: set[str]) -> Output:
         kept = [index for index, name in enumerate(self.columns) if name not in names]
+        columns = [self.columns[index] for index in kept]
+        untyped = {name: style for name, style in self.untyped.items() if name not in names}
 
         def frames() -> Iterator[pl.DataFrame]:
             return (frame_of(map(frame.to_series, kept)) for frame in self.frames())
 
-        return Output([self.columns[index] for index in kept], frames, {}, self.untyped) if names else self
+        return replace(self, columns=columns, frames=frames, nested={}, untyped=untyped) if names else self
 
 
 def write(path: Path | None, table: Output) -> None:
@@ -87,8 +92,15 @@ def _csv_texts(table: Output, separator: str) -> Iterator[str]:
         texts = (
             texts_of(column) if column.dtype.is_numeric() else guarded_column(texts_of(column)) for column in frame
         )
-        cells = frame_of(column.replace("", None) for column in texts)  # Polars would put quotes around an empty text.
-        yield cells.write_csv(include_header=False, separator=separator, line_terminator="\r\n")
+        cells = frame_of(_quoted(column, separator) for column in texts)
+        yield cells.write_csv(include_header=False, separator=separator, line_terminator="\r\n", quote_style="never")
+
+
+def _quoted(texts: pl.Series, separator: str) -> pl.Series:
+    """Polars would not quote a leading space, which then reads as padding."""
+    rows = texts.str.contains(f'^ |[{separator}"\r\n]').arg_true()
+    quoted = '"' + texts.gather(rows).str.replace_all('"', '""', literal=True) + '"'
+    return texts.clone().scatter(rows, quoted) if len(rows) else texts
 
 
 def _delimited(separator: str, path: Path, table: Output) -> None:
@@ -129,24 +141,24 @@ def _workbook(path: Path, table: Output) -> None:
     rows = chain.from_iterable(zip(*batch, strict=True) for batch in columns)
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
         sheet, widened = book.add_worksheet(), set()
-        text, day, moment = (book.add_format({"num_format": one}) for one in ("@", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
+        formats = {kind: book.add_format({"num_format": form}) for kind, form in SHEET_FORMATS.items()}
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(chain([source.columns], rows)):
             for column, cell in enumerate(row):
-                if isinstance(cell, date):
-                    sheet.write_datetime(number, column, cell, day if type(cell) is date else moment)
+                if isinstance(cell, date | time):
+                    sheet.write_datetime(number, column, cell, formats[type(cell)])
                     if column not in widened:
                         widened.add(column)
                         sheet.set_column(column, column, 19)  # A date that does not fit shows as ####.
                 elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
                     sheet.write(number, column, cell)
                 elif len(written := storable(as_text(cell))) > SHEET_CELL:
-                    problem = f"In row {number + 1}, the column {source.columns[column]!r} is too long for a sheet"
                     raise FewlabelError(
-                        f"{problem}, which holds {SHEET_CELL:,} characters per cell. Write CSV instead."
+                        f"In the row that starts with {as_text(row[0])[:60]!r}, {source.columns[column]!r} is too long "
+                        f"for a sheet, which holds {SHEET_CELL:,} characters per cell. Write CSV instead."
                     )
                 elif written:
-                    sheet.write_string(number, column, written, text)
+                    sheet.write_string(number, column, written, formats[str])
 
 
 def _sheet_cells(column: pl.Series, typing: Typing | None) -> list[Any]:
@@ -155,7 +167,7 @@ def _sheet_cells(column: pl.Series, typing: Typing | None) -> list[Any]:
     if typed.dtype in (pl.Date, pl.Datetime) and not getattr(typed.dtype, "time_zone", None):
         values = typed.set(~typed.cast(pl.Date).is_between(FIRST_SHEET_DAY, date.max).fill_null(False), None).to_list()
     else:
-        values = cells_of(typed)
+        values = typed.to_list() if typed.dtype == pl.Time else cells_of(typed)
     return [cell if value is None else value for value, cell in zip(values, cells_of(column), strict=True)]
 
 
@@ -165,10 +177,8 @@ def _is_short_decimal(column: pl.Series) -> bool:
 
 def _typed(table: Output, may_mix: bool) -> tuple[Source, list[Typing | None]]:
     source = Source(table.columns, Batches(table.frames(), len(table.columns)))
-    return source, [
-        value_typing(source, name, table.untyped[name], may_mix=may_mix) if name in table.untyped else None
-        for name in table.columns
-    ]
+    typings = value_typings(source, table.untyped, table.readings, may_mix)
+    return source, list(map(typings.get, table.columns))
 
 
 WRITERS: dict[str, Callable[[Path, Output], None]] = {

@@ -24,6 +24,7 @@ from fewlabel.web.live import Live
 
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
+DOWNLOADS = ("csv", "xlsx", "jsonl", "parquet", "ris")
 WAYS = ("strategy", "audit", "search", "grid", "review", "mistakes", "history")
 
 
@@ -157,7 +158,7 @@ class Api:
 
     def export(self, fields: Fields) -> Response:
         folder = TemporaryDirectory()
-        path = Path(folder.name, f"labelled.{fields.text('format', 'csv', ('csv', 'xlsx', 'jsonl', 'parquet'))}")
+        path = Path(folder.name, f"labelled.{fields.text('format', 'csv', DOWNLOADS)}")
         self._project.export(path, accuracy=fields.number("accuracy", 0, 1) or None)
         return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
 

@@ -32,7 +32,8 @@ def find_dialect(start: str, name: str, reading: Reading) -> Dialect:
     if separator is None:
         separator = _sniffed(start)
         if separator and _is_one_column(start, separator, reading):
-            if 2 * sum(separator in line for line in _lines(start)) > len(_lines(start)) > 1:
+            lines = _lines(start)
+            if 2 * sum(separator in line and not line.startswith('"') for line in lines) > len(lines) > 1:
                 advice = f"If {separator!r} separates columns, pass it as --separator."
                 notes.append(f"{name} is read as one column. {advice}")
             separator = ""
@@ -100,7 +101,7 @@ def _is_one_column(start: str, separator: str, reading: Reading) -> bool:
 def _quotes_are_typed(start: str, separator: str) -> bool:
     """A file that was joined with no quoting at all has irregular quotes, and the same separators on every line."""
     text = start.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
-    if '"' not in text or Block(text.replace('\\"', "").encode(), separator).is_regular:
+    if any(Block(one.encode(), separator).is_regular for one in (text, text.replace('\\"', ""))):
         return False
     rows = [line.split(separator) for line in text.split("\n") if line.strip()]
     enclosed = [any(re.fullmatch(r'".*"', cell.strip()) for cell in row) for row in rows]

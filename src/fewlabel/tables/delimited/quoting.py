@@ -92,7 +92,7 @@ def blocks_in(file: TextIO, separator: str, has_quoting: bool) -> Iterator[Block
     rest = b""
     while (more := file.read(BLOCK)) or rest:
         is_last = len(more) < BLOCK
-        data = rest + more.encode()
+        data = rest + more.replace("\n\ufeff", "\n").encode()  # Files that were joined keep their byte-order marks.
         data += b"\n" if is_last and not data.endswith(b"\n") else b""
         block, used = _next_block(data, separator, has_quoting, is_last)
         rest = data[used:]

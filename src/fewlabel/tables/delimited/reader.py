@@ -13,9 +13,9 @@ import numpy as np
 from fewlabel.arrays import Ints
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.delimited.dialect import find_dialect, numbered_rows
-from fewlabel.tables.delimited.quoting import NO_SEPARATOR, Block, blocks_in
+from fewlabel.tables.delimited.quoting import Block, blocks_in
 from fewlabel.tables.grid import NumberedFrame, head_of, table_under
-from fewlabel.tables.header import SAMPLE, Header, find_header
+from fewlabel.tables.header import SAMPLE, SURE, Header, Row, find_header, header_score
 from fewlabel.tables.polars import pl
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import Source, check_width, rows_equal, text_encoding
@@ -31,7 +31,8 @@ def read_delimited(path: Path, reading: Reading) -> Source:
         file.seek(0)
         blocks = blocks_in(file, dialect.separator, dialect.has_quoting)
         first = next(blocks, Block(b"", dialect.separator))
-        header = find_header(head_of(numbered_rows(first), reading)[1], path.name, reading)
+        head = head_of(numbered_rows(first), reading)[1]
+        header = find_header(_with_row_names(head, dialect.separator), path.name, reading)
         body = _Body(path.name, header, reading)
         source = table_under(header, body.frames(chain([first], blocks)), path, reading)
     return replace(source, is_plain_text=True, notes=[*dialect.notes, *source.notes, *body.notes.values()])
@@ -43,11 +44,29 @@ def read_lines(path: Path, reading: Reading) -> Source:
     first_cells = {fold(cell.strip(' "')) for line in start for cell in re.split("[,;|\t]", line)}
     has_header = len(reading.expected) > 1 and not first_cells.isdisjoint(map(fold, reading.expected))
     has_tabs = sum("\t" in line for line in start) > 0.9 * len(start)  # Spreadsheets save such tables as .txt.
-    if has_header or has_tabs or reading.separator is not None or reading.header_lines:
+    if has_header or has_tabs or _is_table(start) or reading.separator is not None or reading.header_lines:
         return read_delimited(path, reading)
     with path.open(encoding=text_encoding(path)) as file:
         numbered = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip()]
     return Source(["text"], [[line] for _, line in numbered], path, [number for number, _ in numbered])
+
+
+def _is_table(lines: list[str]) -> bool:
+    """Say whether some separator cuts all lines alike, and the first one into names."""
+    tables = ([line.split(separator) for line in lines if line.strip()] for separator in ",;|")
+    even = (rows for rows in tables if len(rows) > 2 and len(set(map(len, rows))) == 1 and len(rows[0]) > 1)
+    return any(header_score(rows[0], rows[1:]) >= SURE for rows in even)
+
+
+def _with_row_names(head: list[tuple[int, Row]], separator: str) -> list[tuple[int, Row]]:
+    """R writes a name before each row, and no cell above those in the header."""
+    if len(head) < 3:
+        return head
+    (line, names), rows = head[0], [row for _, row in head[1:]]
+    starts = [row[0] for row in rows]
+    are_names = len(set(starts)) == len(rows) if separator == "\t" else starts[:2] == ["1", "2"]
+    is_short = len(names) > 1 and all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows)
+    return [(line, ["", *names]), *head[1:]] if are_names and is_short else head
 
 
 class _Body:
@@ -97,22 +116,22 @@ class _Body:
         for row in spans[misfits[lasts[spans] + 1] == misfits[firsts[spans]]][:SAMPLE].tolist():
             problem = f"In {self._name}, quotes make one row of lines {line + firsts[row]} to {line + lasts[row]}"
             advice = "If the quotes are a part of the texts, pass --no-quotes"
-            if block.separator == NO_SEPARATOR:
-                if FEW_SPANS * (len(spans) - 1) < frame.height:
-                    self.notes.setdefault("span", f"{problem}. {advice}.")
-            elif _are_rows([block.line(one) for one in range(firsts[row], lasts[row] + 1)], block, frame, row):
+            lines = [block.line(one).split(block.separator) for one in range(firsts[row], lasts[row] + 1)]
+            beside = [index for index, cell in enumerate(lines[0]) if not cell.startswith('"')]
+            if block.separator == "\t" or _are_like_others(lines, beside, frame, row):
                 raise FewlabelError(f"{problem}, but each looks like a row by itself. {advice}, or else --quotes.")
+            if FEW_SPANS * (len(spans) - 1) < frame.height and all(line[i].strip() for line in lines for i in beside):
+                self.notes.setdefault("span", f"{problem}. {advice}.")
 
 
-def _are_rows(lines: list[str], block: Block, frame: pl.DataFrame, row: int) -> bool:
-    """Say whether the lines have cells like other rows' beside the column in which the quote opens."""
+def _are_like_others(lines: list[list[str]], columns: list[int], frame: pl.DataFrame, row: int) -> bool:
+    """Say whether more than one of the lines has cells like other rows', in those columns that follow a pattern."""
     others = frame.slice(max(row - SAMPLE, 0), 2 * SAMPLE)
-    rows = [line.split(block.separator) for line in lines]
-    beside = [index for index, cell in enumerate(rows[0]) if not cell.startswith('"')]
-    usual = {index: set(others.to_series(index).str.replace_all(r"\d+", "0")) for index in beside}
-    cells = [(index, re.sub(r"\d+", "0", one[index].strip())) for one in rows for index in beside]
-    fitting = sum(bool(cell) and cell in usual[index] for index, cell in cells)
-    return block.separator == "\t" or (fitting > len(beside) and fitting >= 0.8 * sum(bool(cell) for _, cell in cells))
+    shapes = {index: set(others.to_series(index).str.replace_all(r"\d+", "0")) for index in columns}
+    patterns = {index: usual for index, usual in shapes.items() if len(usual) <= max(others.height / 2, 2)}
+    cells = [(usual, re.sub(r"\d+", "0", line[index].strip())) for line in lines for index, usual in patterns.items()]
+    fitting = sum(bool(cell) and cell in usual for usual, cell in cells)
+    return fitting > len(patterns) and fitting >= 0.8 * sum(bool(cell) for _, cell in cells)
 
 
 def _parsed(block: Block, width: int) -> pl.DataFrame:

@@ -166,6 +166,9 @@ def _mail_body(part: "EmailMessage", depth: int) -> str:
         raise UnreadableError(TOO_DEEP)
     if kind == "multipart/encrypted" or part.get_param("smime-type") == "enveloped-data":
         raise UnreadableError(ENCRYPTED)
+    if kind == "message/rfc822":  # This is a forwarded e-mail.
+        inner = cast("EmailMessage", part.get_payload(0))
+        return f"{inner.get('subject', '')}\n\n{_mail_body(inner, depth + 1)}".strip()
     if part.is_attachment() or part.get_filename():
         return ""
     if kind in ("text/plain", "text/html"):
@@ -176,10 +179,12 @@ def _mail_body(part: "EmailMessage", depth: int) -> str:
     if not part.is_multipart():
         raise UnreadableError(DAMAGED)
     parts = cast("list[EmailMessage]", part.get_payload())
-    if kind == "multipart/alternative":
-        parts = sorted(parts, key=lambda version: version.get_content_type() != "text/plain")
-    texts = filter(None, (_mail_body(inner, depth + 1) for inner in parts))
-    return next(texts, "") if kind == "multipart/alternative" else "\n\n".join(texts)
+    if kind != "multipart/alternative":
+        return "\n\n".join(filter(None, (_mail_body(inner, depth + 1) for inner in parts)))
+    plain_first = sorted(parts, key=lambda version: version.get_content_type() != "text/plain")
+    versions = [_mail_body(inner, depth + 1) for inner in plain_first]
+    # A much shorter version only says that the e-mail needs HTML.
+    return next((text for text in versions if 1.5 * len(text) >= max(map(len, versions))), "")
 
 
 EXTRACTORS: dict[str, Callable[[Path], str]] = {

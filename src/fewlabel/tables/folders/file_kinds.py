@@ -51,8 +51,8 @@ def grouped(paths: Sequence[Path], kind: Callable[[Path], Kind] = kind_of) -> Gr
     return groups
 
 
-def main_kind(groups: Groups) -> Kind | None:
-    """Return the kind with the most files, not counting a README or the caption or boxes that go with a picture."""
+def main_kind(groups: Groups, wanted: str | None = None) -> Kind | None:
+    """Return the `wanted` kind or else the one with the most files. A README or a picture's caption does not count."""
     pictures = {name for path in groups[Kind.PICTURE] for name in (path.name, path.stem)}
 
     def counts(path: Path) -> bool:
@@ -60,4 +60,5 @@ def main_kind(groups: Groups) -> Kind | None:
         return not goes_with_a_picture and not ABOUT_THE_DATA.fullmatch(path.name)
 
     present = [kind for kind in Kind if groups[kind] and kind != Kind.OTHER]
-    return max(present, key=lambda kind: sum(map(counts, groups[kind])), default=None)
+    sizes = {kind: sum(map(counts, groups[kind])) for kind in present}
+    return max(present, key=lambda kind: (f"{kind}s" == wanted and sizes[kind] > 0, sizes[kind]), default=None)

@@ -13,9 +13,10 @@ from fewlabel.errors import FewlabelError, counted
 from fewlabel.progress import progress
 from fewlabel.tables.added import bare_name
 from fewlabel.tables.folders.documents import UnreadableError, document_text
-from fewlabel.tables.folders.file_kinds import COMPRESSORS, Groups, Kind, grouped, kind_of, main_kind, suffix_of
+from fewlabel.tables.folders.file_kinds import COMPRESSORS, Groups, Kind, grouped, main_kind, suffix_of
 from fewlabel.tables.folders.walking import MOST_NAMED, Walk, named
 from fewlabel.tables.images import open_image, unreadable_note
+from fewlabel.tables.reading import Reading
 from fewlabel.tables.source import LONGEST_CELL, Source
 from fewlabel.tables.values import as_text, storable
 
@@ -38,7 +39,7 @@ class PictureFolder(Source):
 
 
 class DocumentFolder(Source):
-    """A table with a row for each document. Its `path` is a folder, an archive or the only document."""
+    """A table with a row for each document. Its `path` is their folder, an archive or the only document."""
 
 
 def paths_in(source: Source) -> list[str]:
@@ -46,15 +47,15 @@ def paths_in(source: Source) -> list[str]:
     return list(map(as_text, source.cells("path")))
 
 
-def read_folder(root: Path, read_tables: ReadTables, kind: Callable[[Path], Kind] = kind_of) -> Source:
+def read_folder(root: Path, reading: Reading, read_tables: ReadTables, kind: Callable[[Path], Kind]) -> Source:
     """Read the commonest kind of file below `root`, and note all that is left out. `kind` may look into a file."""
     walk = Walk(root)
     groups, notes = grouped(walk.files, lambda path: kind(root / path)), walk.notes
-    if main_kind(groups) == Kind.TABLE:
+    if main_kind(groups, reading.files) == Kind.TABLE:
         groups, ours = _without_our_tables(root, groups, read_tables)
         if ours:
             notes.append(f"Left out {counted(len(ours), 'table')} that fewlabel wrote: {named(ours)}.")
-    main = main_kind(groups)
+    main = main_kind(groups, reading.files)
     notes += _notes_on_the_rest(groups, main)
     if main is None:
         raise FewlabelError(" ".join([f"{root} holds no images, documents or tables.", *notes]))
@@ -66,12 +67,16 @@ def read_folder(root: Path, read_tables: ReadTables, kind: Callable[[Path], Kind
     else:
         source = read_tables([root / path for path in paths])
     is_one_table = main == Kind.TABLE and len(paths) == 1
-    return replace(source, path=source.path if is_one_table else root, notes=[*notes, *source.notes])
+    source = replace(source, path=source.path if is_one_table else root, notes=[*notes, *source.notes])
+    return replace(source, reading=replace(reading, files=f"{main}s"))
 
 
-def read_document(path: Path) -> Source:
-    source = _read_documents(path.parent, [Path(path.name)])
-    return replace(source, path=path)
+def read_documents(paths: Sequence[Path]) -> Source:
+    """Read some documents as if they were all that their common folder holds."""
+    paths = [path.parent.resolve() / path.name for path in paths]
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    source = _read_documents(root, [path.relative_to(root) for path in paths])
+    return replace(source, path=paths[0]) if len(paths) == 1 else source
 
 
 def _read_documents(root: Path, paths: Sequence[Path]) -> Source:
@@ -132,7 +137,8 @@ def _may_have_our_columns(path: Path) -> bool:
 
 def _notes_on_the_rest(groups: Groups, main: Kind | None) -> list[str]:
     notes = [
-        f"Reading the {main}s, and leaving out {counted(len(paths), kind)}: {named(paths)}."
+        f"Reading the {main}s, and leaving out {counted(len(paths), kind)}: {named(paths)}. "
+        f"For those, pass --files {kind}s."
         for kind, paths in groups.items()
         if paths and kind not in (main, Kind.OTHER)
     ]

@@ -11,6 +11,7 @@ from fewlabel.tables.references.records import Records
 from fewlabel.tables.source import Source, read_text, unique_names
 
 TEXT_FIELDS = ("title", "abstract")
+NAMING_FIELDS = ("doi", "accession_number")  # Other fields change with each search, as its date does.
 JUDGED_CHARACTERS = 100_000
 MOST_LEFT_OUT = 0.75  # A text with a larger share of lines outside its records only quotes those.
 FIRST_CITATION = re.compile(r"\s*1[.:] .*\n\s*(?!2[.:] )\S")
@@ -38,6 +39,10 @@ def read_references(path: Path, reading: Reading) -> Source:
         raise FewlabelError(
             f"{path.name} is in PubMed's Abstract or Summary format, which does not mark titles and abstracts. "
             "In PubMed, choose Save and then the format PubMed."
+        )
+    if sum(bool(one.signature.search(text)) for one in FORMATS) > 1:
+        raise FewlabelError(
+            f"{path.name} joins references in several formats. Give each export as a file of its own, all at once."
         )
     return _table(path, text, format or RIS)
 
@@ -70,7 +75,7 @@ def _table(path: Path, text: str, format: Format) -> Source:
     ]
     cells_by_row = [[row.get(name, "") for name in names] for row in rows]
     main_text = [columns[names.index(name)] for name in text_columns]
-    return Source(columns, cells_by_row, path=path, lines=lines, notes=notes, main_text=main_text)
+    return Source(columns, cells_by_row, path=path, lines=lines, notes=notes, main_text=main_text, naming=NAMING_FIELDS)
 
 
 def _note(lines: list[int], wording: str, noun: str) -> list[str]:

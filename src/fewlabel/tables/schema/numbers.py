@@ -2,22 +2,26 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from fewlabel.tables.schema.units import LONG_UNITS
+from fewlabel.tables.schema.units import CURRENCIES, LONG_UNITS
 
 MISSING = {"", "-", "?", "na", "<na>", "n/a", "nan", "nat", "null", "none", "inf", "-inf", "infinity", "-infinity"}
+MONEY = "|".join(map(re.escape, CURRENCIES))
 NUMBER = re.compile(
-    r"(?P<before>[-+(]?) ?(?P<currency>[$€£¥₹]|usd|eur|gbp|chf)? ?(?P<inner>-?)"
+    rf"(?P<before>[-+(]?) ?(?P<currency>{MONEY})? ?(?P<inner>-?)"
     r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+|\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d{3})+|\d+)(?:[.,]\d*)?|[.,]\d+)"
-    rf"(?P<exponent>e[-+]?\d+)? ?(?P<unit>[$€£¥₹%]|[a-zμ°/]{{1,5}}[23]?|{'|'.join(LONG_UNITS)})?(?P<after>[-)]?)",
+    rf"(?P<exponent>e[-+]?\d+)? ?(?P<unit>%|{MONEY}|[a-zμ°/]{{1,5}}[23]?|{'|'.join(LONG_UNITS)})?"
+    r"(?P<after>[-)]?)",
     re.IGNORECASE,
 )
 LONGEST_VALUE = 50  # A text of this length or more is never read as a number or a date.
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be over a thousand, or little more than one.
 DATE = re.compile(
-    r"(\d{1,4})[-/. ](\d{1,2}|[a-z]{3,9})[-/. ](\d{2,4})(?:(?:t|,? )\d.*)?|[a-z]{3,9}\.? \d{1,2},? \d{4}.*"
+    r"(?:\d{1,4}[-/. ](?:\d{1,2}|[a-z]{3,9})[-/. ]\d{2,4}|\d{4}[-/]\d\d?[-/]\d)(?:(?:t|,? )\d.*)?"
+    r"|[a-z]{3,9}\.? \d{1,2},? \d{4}.*"
 )
 EPOCH = datetime(1899, 12, 30, tzinfo=UTC)  # Counted from this day, dates agree with spreadsheets' serial numbers.
 
@@ -73,10 +77,12 @@ def mark_shown(text: str) -> str | None:
 def days_of(text: str, day_first: bool) -> float | None:
     from dateutil.parser import parse
 
-    is_iso = text[4:5] == "-" and text[7:8] == "-"
-    day_first = day_first and not text[:4].isdecimal()  # The month always follows a year that comes first.
-    try:
-        moment = datetime.fromisoformat(text.upper()) if is_iso else parse(text.upper(), dayfirst=day_first)
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds() / 86400 if is_date(text) else None
-    except (ValueError, OverflowError):
+    if not is_date(text):
         return None
+    day_first = day_first and not text[:4].isdecimal()  # The month always follows a year that comes first.
+    # Python's own parser is fifty times as fast. A zone's name is not known everywhere, so it counts as UTC.
+    for read in (datetime.fromisoformat, partial(parse, dayfirst=day_first, tzinfos=lambda name, offset: offset or 0)):
+        with suppress(ValueError, OverflowError):
+            moment: datetime = read(text.upper())
+            return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds() / 86400
+    return None

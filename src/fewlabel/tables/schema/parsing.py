@@ -76,7 +76,7 @@ class Parser:
                 "To read a column as categories, make the project with --categories."
             )
         units = [one for one in survey.tally("unit") if self.style.factor(one)]
-        has_plain = survey.number_count > survey.tally("unit").total()
+        has_plain = survey.number_count > survey.tally("unit").total() + survey.tally("currency").total()
         if settled and unit != settled.unit:
             notes.append(f"The column {name!r} had no unit so far. It is taken to have been in {unit!r}.")
         elif others := [one for one in units if one.casefold() != unit.casefold()]:

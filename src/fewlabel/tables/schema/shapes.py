@@ -20,7 +20,7 @@ from fewlabel.tables.schema.numbers import GROUPED, LONGEST_VALUE, NUMBER, days_
 from fewlabel.tables.schema.units import CURRENCIES
 from fewlabel.tables.values import as_text, cells_of, column_of, is_json, texts_of
 
-BOUNDED = re.compile(r"(?:[<>≤≥~≈]=? ?)?(?P<number>.*?)\+?", re.DOTALL)  # 5+ and <1 are near their number.
+BOUNDED = re.compile(r"(?:[<>≤≥~≈]=? ?)?(?P<number>.*)", re.DOTALL)  # 5+ and <1 are near their number.
 CLOCK = r"^(?<day>.*?)(?:(?:[tT]|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?(?<rest>.*))?$"
 # These digits tell 0.125 from 1.125, and square metres from cubic ones, so they stay as they are.
 KEPT = (b"0.", b"0,", b"m2", b"m3", b"t2")
@@ -44,7 +44,7 @@ class Spelling(NamedTuple):
 
 @lru_cache(maxsize=2**14)
 def spelling_of(shape: str) -> Spelling | None:
-    bounded = BOUNDED.fullmatch(shape)
+    bounded = BOUNDED.fullmatch(re.sub(r"(?<=[\da-zA-Z])\+(?= |$)", "", shape))
     if not bounded or len(shape) >= LONGEST_VALUE or not (parts := NUMBER.fullmatch(bounded["number"])):
         return None
     digits, exponent, unit = parts["digits"], parts["exponent"] or "", parts["unit"] or ""

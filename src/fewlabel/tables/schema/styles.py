@@ -29,14 +29,16 @@ class Style:
     dates: str | None = None
     unit: str = ""  # Values are converted into this.
     currency: str = ""
+    has_multiples: bool = False  # Whether there are values such as 850k, beside which 2m and 2B are multiples too.
     is_small: bool = False  # Whether most values are below 1, as fractions are and percentages are not.
 
     def factor(self, unit: str, currency: str = "") -> float | None:
         """Return what converts a number with this unit, or None if nothing does."""
         if currency and self.currency and currency != self.currency:
             return None
-        if unit in MULTIPLES and self.unit in MULTIPLES and (currency or self.currency):
-            return MULTIPLES[unit] / MULTIPLES[self.unit]
+        are_multiples = unit in MULTIPLES and self.unit in MULTIPLES
+        if currency or self.currency or (self.has_multiples and are_multiples):
+            return MULTIPLES[unit] / MULTIPLES[self.unit] if are_multiples else None
         if unit == "%" and not self.unit and self.is_small:
             return 0.01
         return ratio(unit, self.unit) or (None if unit else 1)
@@ -140,15 +142,15 @@ def settle(source: Source, name: str, surveys: Mapping[str, Survey], settled: Ma
         return [one for key, one in surveys.items() if not value or getattr(settled.get(key), field, None) == value]
 
     if style.is_date:
-        orders = _orders([survey]) or _orders(beside("dates"))
-        order = source.reading.dates or _winner(orders, style.dates)
+        orders = orders_in([survey]) or orders_in(beside("dates"))
+        order = _winner(orders, style.dates, source.reading.dates, bool(source.files))
         if not order and (survey.unclear_date or (survey.orders["points"] and orders)):
             example = survey.unclear_date or next(iter(survey.examples.values()))
             problem = f"the date {example!r} could have its day or its month first"
             raise FewlabelError(f"{place}, {problem}. Pass --dates dmy or --dates mdy.")
         return replace(style, dates=order or ("dmy" if survey.orders["points"] else None))
     marks = survey.tally("mark") or sum((one.tally("mark") for one in beside("decimal")), Counter())
-    mark = source.reading.decimal or _winner(marks, style.decimal)
+    mark = _winner(marks, style.decimal, source.reading.decimal, bool(source.files))
     if not mark and (unclear := [(one.unclear_mark, text) for one, _, text in survey.spellings if one.unclear_mark]):
         shown, example = min(unclear)
         if shown == "," or marks:
@@ -159,12 +161,16 @@ def settle(source: Source, name: str, surveys: Mapping[str, Survey], settled: Ma
     return _with_units(replace(style, decimal=mark), survey, is_new=known is None)
 
 
-def _orders(surveys: Iterable[Survey]) -> Counter[str]:
+def orders_in(surveys: Iterable[Survey]) -> Counter[str]:
     return +Counter({order: sum(survey.orders[order] for survey in surveys) for order in ("dmy", "mdy")})
 
 
-def _winner(votes: Counter[str], settled: str | None) -> str | None:
-    """What was settled counts as one more vote, and needs no more than half of them."""
+def _winner(votes: Counter[str], settled: str | None, flag: str | None, is_one_of_several: bool) -> str | None:
+    """What was settled counts as one more vote, and needs only half of them. One typing error must not overturn it."""
+    if flag:  # A flag that was given for several files is not meant for one that clearly shows the opposite.
+        return next(iter(votes)) if is_one_of_several and len(votes) == 1 else flag
+    if len(votes) == 1 and votes.total() > 1:
+        return next(iter(votes))
     if settled:
         votes = votes + Counter([settled])
         if 2 * votes[settled] > votes.total():
@@ -174,10 +180,15 @@ def _winner(votes: Counter[str], settled: str | None) -> str | None:
 
 def _with_units(style: Style, survey: Survey, is_new: bool) -> Style:
     units, currencies = survey.tally("unit"), survey.tally("currency")
-    style = replace(style, currency=style.currency or max(currencies, key=currencies.__getitem__, default=""))
+    measures = sum(count for unit, count in units.items() if unit not in MULTIPLES)
+    if not style.currency and style.unit in MULTIPLES and currencies.total() > measures:
+        style = replace(style, currency=currencies.most_common(1)[0][0])
+    style = replace(style, has_multiples=style.has_multiples or not units.keys().isdisjoint(SURE_MULTIPLES))
     if is_new:
         style = replace(style, is_small=survey.is_small(""))
     has_plain = not is_new or survey.number_count > units.total()
+    if style.currency:
+        units = Counter({unit: count for unit, count in units.items() if unit in MULTIPLES})
     if style.unit or not units or (has_plain and all(map(style.factor, units))):
         return style
 

@@ -17,7 +17,9 @@ _KINDS = [
 ]
 KINDS = [{name: size for names, size in kind.items() for name in names.split()} for kind in _KINDS]
 LONG_UNITS = sorted(name for kind in KINDS for name in kind if len(name) > 5)
-CURRENCIES = {"$": "$", "usd": "$", "€": "€", "eur": "€", "£": "£", "gbp": "£", "¥": "¥", "₹": "₹", "chf": "CHF"}
+CURRENCIES = {"$": "$", "us$": "$", "usd": "$", "€": "€", "eur": "€", "£": "£", "gbp": "£", "¥": "¥", "jpy": "¥"}
+CURRENCIES |= {"₹": "₹", "inr": "₹", "r$": "BRL", "a$": "AUD", "c$": "CAD", "zł": "PLN", "kr": "kr", "kr.": "kr"}
+CURRENCIES |= {code.lower(): code for code in "AUD BRL CAD CHF CNY DKK HKD KRW MXN NOK NZD PLN SEK SGD ZAR".split()}  # noqa: SIM905
 
 
 def ratio(unit: str, base: str) -> float | None:

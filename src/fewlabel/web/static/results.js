@@ -38,7 +38,8 @@ export function downloadPanel({ audit, name }) {
   const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
   const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
   const accuracy = h("select", { onchange: explain }, options([[0, "All other items, with no promise"], ...targets]));
-  const format = h("select", {}, options([["csv", "CSV"], ["xlsx", "Excel"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"]]));
+  const formats = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet", ris: "RIS, for references" };
+  const format = h("select", {}, options(Object.entries(formats)));
   const [promise, start] = [h("p", { role: "status" }), h("button.primary", {}, "Download")];
 
   function explain() {
