@@ -53,13 +53,13 @@ def test_an_empty_text_keeps_its_place():
     assert read(INPUTS / "texts-beside-a-version.json").texts("text") == [*TEXTS[:2], "", *TEXTS[3:]]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @given(
     rows=st.lists(
         st.lists(st.text('ab é,;\t"\n\r\\', max_size=5).map("x{}y".format), min_size=3, max_size=3), max_size=9
     ),
     separator=st.sampled_from(",;\t"),
-    ending=st.sampled_from(["\n", "\r\n", "\r"]),
-    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     block=st.integers(24, 90),
 )
 def test_whatever_the_standard_writes_reads_back_in_blocks_of_any_size(

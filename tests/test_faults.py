@@ -61,7 +61,7 @@ def test_200_kills_lose_no_confirmed_label(project):
         victim = processes.Process(target=keep_working, args=(folder, ("tell", "page", "encode")[kill % 3], theirs))
         victim.start()
         ours.recv()
-        time.sleep(rng.uniform(0, 0.02))
+        time.sleep(rng.uniform(0, 0.04))
         victim.kill()
         victim.join()
         confirmed = 0

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from conftest import write
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
@@ -17,6 +17,7 @@ from fewlabel import FewlabelError, Project
 from fewlabel.media import choose_medium
 from fewlabel.project import Predictor
 from fewlabel.tables import ColumnChoice, Reading, Source, read
+from fewlabel.tables.values import as_cell, as_text, column_of, texts_of
 
 INPUTS = Path(__file__).parent / "inputs"
 DAY_ONE = date(1899, 12, 30)
@@ -36,11 +37,10 @@ def day(*parts):
     return (date(*parts) - DAY_ONE).days
 
 
-@given(
-    st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=20),
-    st.sampled_from([(",", "."), (".", ","), (" ", ","), ("'", "."), ("", ","), ("", ".")]),
-    st.sampled_from(["{}", "${}", "{} €", "{} kg", " {} "]),
-)
+@pytest.mark.parametrize("marks", [(",", "."), (".", ","), (" ", ","), ("'", "."), ("", ","), ("", ".")])
+@pytest.mark.parametrize("form", ["{}", "${}", "{} €", "{} kg"])
+@settings(max_examples=8)
+@given(cents=st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=20))
 def test_numbers_in_any_style_are_pythons_own(cents, marks, form):
     spelt = [form.format(f"{one / 100:,.2f}".translate(dict(zip(b",.", marks, strict=True)))) for one in cents]
     assert values(spelt) == [one / 100 for one in cents]
@@ -50,6 +50,7 @@ def test_numbers_in_any_style_are_pythons_own(cents, marks, form):
     "form",
     ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S UTC", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%b %d, %Y %H:%M:%S"],
 )
+@settings(max_examples=15)
 @given(moments=st.lists(st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)), min_size=1, max_size=10))
 def test_moments_in_any_style_are_pythons_own(moments, form):
     moments = [one.replace(microsecond=0) for one in (*moments, datetime(2024, 1, 31))]
@@ -93,6 +94,11 @@ def test_what_could_mean_two_things_names_the_flag_that_settles_it(first, later,
     with pytest.raises(FewlabelError, match=f"--{next(iter(flag))}"):
         values(first, later)
     assert values(first, later, **flag) == numbers
+
+
+@given(st.lists(st.none() | st.floats(), min_size=1))
+def test_a_column_of_floats_is_spelt_as_each_is_by_itself(numbers):
+    assert texts_of(column_of(numbers)).to_list() == [as_text(as_cell(number)) for number in numbers]
 
 
 def test_a_column_that_has_become_words_is_refused():

@@ -53,6 +53,6 @@ def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
         for position in export.given.keys() & span:
             label, source = export.given[position]
             rows[position - span.start] = predictions.given(label and file.task.value(label), source)
-        return [file.items.ids(span), *zip(*rows, strict=True)]
+        return [file.items.id_column(span).to_list(), *zip(*rows, strict=True)]
 
     return labelled_table(own, layout, layout.id, ("id", *predictions.columns), cells)

@@ -18,7 +18,6 @@ from fewlabel.store.pages import Pages, contents_in, frame_for
 from fewlabel.tables import Source, storable
 from fewlabel.tables.batches import BATCH_ROWS, Batches, frame_of, rows_of
 from fewlabel.tables.polars import pl
-from fewlabel.tables.values import texts_of
 
 STREAMED = 10_000
 MISSING = ""  # The stamp of a picture whose file is not there.
@@ -123,13 +122,15 @@ class Items:
     # Ids.
 
     def ids(self, positions: Sequence[int]) -> list[str]:
-        wanted: list[Any]
-        if isinstance(positions, range):
-            where, wanted = "BETWEEN ? AND ?", [positions.start, positions.stop - 1]
-        else:
-            where, wanted = IN_LIST, [json.dumps(list(map(int, positions)))]
-        own = dict(self._database.rows(f"SELECT position, id FROM ids WHERE position {where}", *wanted))
-        return [own[position] if position in own else str(position) for position in positions]
+        query = f"SELECT position, id FROM ids WHERE position {IN_LIST}"
+        own = dict(self._database.rows(query, json.dumps(list(map(int, positions)))))
+        return [own.get(position, str(position)) for position in positions]
+
+    def id_column(self, span: range) -> pl.Series:
+        query = "SELECT position - ?1, id FROM ids WHERE position BETWEEN ?1 AND ?2"
+        own = dict(self._database.rows(query, span[0], span[-1]))
+        numbers = pl.int_range(span.start, span.stop, eager=True).cast(pl.String)
+        return numbers.scatter(list(own), list(own.values())) if own else numbers
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """The positions of those of the ids that exist."""
@@ -239,20 +240,6 @@ class Items:
                 range(start, start + frame.height),
                 frame_of((own.get(name, nothing) for name in columns), frame.height),
             )
-
-    def column(self, name: str) -> Iterator[pl.Series]:
-        return (frame.to_series() for _, frame in self.frames([name]))
-
-    def containing(self, words: Sequence[str], limit: int) -> list[Item]:
-        """The first items whose id or cells hold all the words, in any letter case."""
-        wanted, found = [storable(word.casefold()) for word in words], list[int]()
-        for span, frame in self.frames(self.columns()) if words else ():
-            joined = pl.concat_str(pl.Series(self.ids(span)), *map(texts_of, frame), separator=" ")
-            texts = map(str.casefold, pl.select(joined).to_series())
-            found += (item for item, text in zip(span, texts, strict=True) if all(word in text for word in wanted))
-            if len(found) >= limit:
-                break
-        return self.at(found[:limit])
 
 
 def picture_in(content: Any) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from fewlabel.tables.batches import Batches, packed, size_of, unpacked
 from fewlabel.tables.polars import pl
 from fewlabel.tables.values import cells_of, column_of
 
-PAGE_ROWS, PAGE_BYTES = 4096, 2**19
+PAGE_ROWS, PAGE_BYTES = 4096, 2**18
 WHOLE = "content"  # The one column of contents that are not rows of a table.
 Part = Literal["cells", "contents", "digests"]
 _unpacked = lru_cache(16)(unpacked)  # The key is the page's own bytes, so the cache is never stale.
@@ -61,7 +61,7 @@ class Pages:
 
     def read(self, start: int, part: Part, rows: Ints | None = None) -> pl.DataFrame:
         frame = _unpacked(self._database.value(f"SELECT {part} FROM pages WHERE start = ?", start))
-        return frame if rows is None or len(rows) == frame.height else frame.select(pl.all().gather(rows))
+        return frame if rows is None or len(rows) == frame.height else frame[rows]
 
     def change(self, start: int, part: Part, frame: pl.DataFrame) -> None:
         self._database.write(f"UPDATE pages SET {part} = ? WHERE start = ?", packed(frame), start)

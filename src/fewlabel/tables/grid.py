@@ -84,7 +84,7 @@ def _without_last_lines(source: Source, reading: Reading) -> Source:
     count = len(source.rows)
     count -= bool(count and _is_code_fence(list(map(as_text, source.rows[-1]))))
     while count > 2 and reading.header is None and len(source.columns) > 1:
-        word, *others = filter(None, (as_text(cell).strip() for cell in source.rows[count - 1]))
+        word, *others = [text for cell in source.rows[count - 1] if (text := as_text(cell).strip())] or [""]
         is_total = TOTAL.fullmatch(word) and others and all(map(is_number, others))
         if not is_total and (others or not FOOTER.match(word)):
             break

@@ -9,6 +9,8 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
+import numpy as np
+
 from fewlabel.tables.polars import pl
 
 Cell = Any  # A cell is anything that JSON can hold.
@@ -86,7 +88,7 @@ def cells_of(column: pl.Series) -> list[Cell]:
     if dtype in (pl.String, pl.Boolean, pl.Null) or dtype.is_integer():
         return column.to_list()
     if dtype.is_float():
-        return (column if column.is_finite().all() else column.set(~column.is_finite(), None)).to_list()
+        return column.to_list() if np.isfinite(column.to_numpy()).all() else list(map(as_cell, column.to_list()))
     if is_json(column):  # One parse for the whole column is many times faster than one per cell.
         return list(json.loads(f"[{column.struct.field(JSON).fill_null('null').str.join(',').item()}]"))
     if dtype in (pl.Date, pl.Datetime):
@@ -101,8 +103,14 @@ def texts_of(column: pl.Series) -> pl.Series:
         return column.cast(pl.String).fill_null("")
     if dtype in (pl.Date, pl.Datetime):
         return _date_texts(column).fill_null("")
-    if dtype.is_float() and ((sizes := column.abs()).is_between(1e-4, 1e14) | (sizes == 0)).all():
-        return column.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0").replace("-0", "0").fill_null("")
+    if dtype.is_float():
+        numbers = column.cast(pl.Float64)
+        texts, sizes = (
+            numbers.cast(pl.String).str.strip_suffix(".0").fill_null(""),
+            abs(numbers.fill_null(1).to_numpy()),
+        )
+        odd = np.flatnonzero(~((sizes > 1e-4) & (sizes < 1e14)))  # Polars spells these in another way than Python.
+        return texts.scatter(odd, list(map(as_text, cells_of(numbers[odd])))) if len(odd) else texts
     return pl.Series(values=[storable(as_text(cell)) for cell in cells_of(column)], dtype=pl.String)
 
 

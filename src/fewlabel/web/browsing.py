@@ -11,6 +11,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media.telltales import telltale_columns
 from fewlabel.pool import Pool
 from fewlabel.pool.geometry import WORKING_SET, geometry_of
+from fewlabel.store.search import containing
 from fewlabel.training import Snapshot
 from fewlabel.trust.held_out import likely_mistakes
 from fewlabel.web.live import LEASE_SECONDS, Live
@@ -42,7 +43,7 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
 
 
 def search(live: Live, words: str) -> list[Card]:
-    found = live.file.items.containing(words.split()[:20], 2 * PAGE)
+    found = containing(live.file.items, words.split()[:20], 2 * PAGE)
     return cards(live, [item.position for item in found])
 
 

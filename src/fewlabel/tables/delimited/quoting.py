@@ -111,19 +111,24 @@ def _next_block(data: bytes, separator: str, has_quoting: bool, is_last: bool) -
         escaped = Block(re.sub(rb'\\([\\"])', _unescaped, block.data), separator, has_quoting)
         if escaped.is_regular:
             return escaped, len(block.data)
-    return _repaired(data, separator, has_quoting, len(data) if is_last else len(data) - LOOKAHEAD)
+    return _repaired(data, separator, has_quoting, 0 if is_last else LOOKAHEAD)
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
     return b'""' if escape[1] == b'"' else escape[1]
 
 
-def _repaired(data: bytes, separator: str, has_quoting: bool, limit: int) -> tuple[Block, int]:
-    """Quote each cell as the standard says, in the records up to the first line break after `limit`."""
-    parts, strays, done, line, end = [], [], 0, 0, _line_end(data, limit)
-    for cell in _irregular(separator, has_quoting).finditer(data, 0, min(len(data), max(end, limit) + LOOKAHEAD)):
+def _repaired(data: bytes, separator: str, has_quoting: bool, margin: int) -> tuple[Block, int]:
+    """Quote each cell as the standard says, in the records that start twice the `margin` before the end.
+
+    A cell within the margin may go on in the rest of the file. If a record reaches that far, nothing is returned yet.
+    """
+    parts, strays, done, line, end = [], [], 0, 0, _line_end(data, len(data) - 2 * margin)
+    for cell in _irregular(separator, has_quoting).finditer(data):
         if cell.start() >= end:
             break
+        if cell.start() > len(data) - margin:
+            return Block(b"", separator), 0
         kind = cell.lastgroup or ""
         text = cell[kind]
         written = {"end": b"\n", "quoted": text}.get(kind) or b'"%s"' % text.replace(b'"', b'""')
