@@ -224,3 +224,25 @@ def test_ditto_marks_merge_no_rows(load):
 )
 def test_what_programs_put_around_a_table_is_no_item(load, name, top, form, bottom):
     assert load([top, *(form.format(*row) for row in enumerate(TEXTS, 1)), *bottom], name).cells("text") == TEXTS
+
+
+def test_a_cell_that_is_longer_than_the_sample_for_the_dialect_stays_whole(load):
+    text = "a line, and more\n" * 40_000
+    assert load(["text,n", f'"{text}",1', f'"{text}",2']).cells("text") == [text, text]
+
+
+@pytest.mark.parametrize(
+    ("top", "form", "is_item"),
+    [
+        (["text,age", "I would rather not say,prefer not to say"], "{1},{0}", True),
+        (["title,price,year", "sofa,on request,unknown"], "lamp,{0},{0}", True),
+        (["Q1,Q2", "Why is it so slow?,Fine"], "{1},{2}", True),
+        (["Great product,north"], "{1},{2}", True),
+        (["Q1,Q2", "Your comments,Overall satisfaction"], "{1},{2}", False),
+        (["comment,shop", "What could we do better?,Which shop was it?"], "{1},{2}", False),
+        (["Country,1/22/20,1/23/20"], "Peru {0},{0},{0}", False),
+        (["Review Text,north"], "Send {0} boxes,{2}", False),
+    ],
+)
+def test_an_odd_row_at_the_top_is_told_from_a_header(load, top, form, is_item):
+    assert len(load([*top, *map(form.format, range(12), TEXTS, TEAMS)]).rows) == 12 + is_item

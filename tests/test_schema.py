@@ -2,13 +2,15 @@
 
 import json
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from conftest import write
+from conftest import require, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
@@ -351,3 +353,56 @@ def test_codes_that_look_like_values_stay_texts(tmp_path):
 def test_pages_keyed_texts_and_rows_in_json(tmp_path, document):
     (tmp_path / "a.json").write_text(json.dumps(document))
     assert read(tmp_path / "a.json").cells("text") == ["a", "b", "c"]
+
+
+def test_a_pandas_frame_keeps_its_types_and_its_named_index(tmp_path):
+    columns = {"big": pd.array([1234567890123456789, None], "Int64"), "wait": pd.to_timedelta([5, 7], "s")}
+    columns |= {"price": [Decimal("1.50"), Decimal("2.25")], "mixed": pd.array([True, 2], object), "x": [1.5, np.nan]}
+    frame = pd.DataFrame(columns, pd.Index(["a", "b"], name="key"))
+    project = Project.create(tmp_path / "p", frame, id="key", columns="x")
+    assert [(row["key"], row["mixed"], row["x"]) for row in project.export()] == [("a", True, 1.5), ("b", 2, None)]
+    back = exported(project, tmp_path / "out.parquet")
+    assert (back["big"], back["price"]) == ([1234567890123456789, None], columns["price"])
+    assert back["wait"] == [timedelta(seconds=5), timedelta(seconds=7)]
+
+
+def test_a_dictionary_of_columns_and_a_lazy_frame_are_tables():
+    columns = {"text": ["a", "b", "c"], "n": [1, 2, 3]}
+    assert list(read(columns).rows) == list(read(pl.LazyFrame(columns)).rows) == [["a", 1], ["b", 2], ["c", 3]]
+
+
+def test_a_zone_of_half_hours_keeps_its_moments(tmp_path):
+    require("pyarrow")
+    frame = pd.DataFrame({"at": pd.to_datetime(["2024-01-31T07:00:00+05:30"])})
+    frame.to_parquet(tmp_path / "a.parquet")
+    for source in (frame, tmp_path / "a.parquet"):
+        assert datetime.fromisoformat(read(source).cells("at")[0]) == frame["at"][0]
+
+
+def test_a_list_of_labels_in_csv_is_no_class(tmp_path):
+    write(tmp_path / "a.csv", ["x", "label"], [[1, "['a']"], [5, "[]"], [7, "[other]"]])
+    assert Project.create(tmp_path / "p", tmp_path / "a.csv", label="label").labels == {"0": "a", "2": "[other]"}
+
+
+def test_tell_takes_the_flags_that_its_messages_name(cli):
+    write(Path("a.csv"), ["x"], [[1], [5], [7]])
+    write(Path("numbers.csv"), ["id", "label"], [[0, "1,500"]])
+    write(Path("classes.csv"), ["id", "label"], [[0, "NA"], [1, "EU"]])
+    cli("init", "p", "a.csv", "--task", "regression")
+    assert "--decimal" in cli("tell", "p", "numbers.csv", expect=2).err
+    cli("tell", "p", "numbers.csv", "--decimal", ".")
+    cli("init", "q", "a.csv")
+    assert "--classes" in cli("tell", "q", "classes.csv").err
+    cli("tell", "q", "classes.csv", "--classes", "NA")
+    assert (Project("p").labels, Project("q").labels) == ({"0": "1500"}, {"0": "NA", "1": "EU"})
+
+
+def test_labels_in_kelvin_are_not_thousands(tmp_path):
+    rows = [{"x": 1, "label": "300 K"}, {"x": 5, "label": "77 K"}]
+    assert Project.create(tmp_path / "p", rows, label="label", task="regression").labels == {"0": "300", "1": "77"}
+
+
+def test_numbers_in_32_bits_are_the_same_rows(tmp_path):
+    frame = pl.DataFrame({"x": pl.Series([0.1, 0.7, 3.3], dtype=pl.Float32)})
+    frame.write_csv(tmp_path / "a.csv")
+    assert Project.create(tmp_path / "p", tmp_path / "a.csv").add(frame) == 0

@@ -35,7 +35,7 @@ class Labels:
         if not found:
             return labels
         count = counted(sum(label in found for label in labels), "row")
-        advice = "If such a value is a class, name it in --classes, or add it in the page."
+        advice = "If such a value is a class, name it in --classes."
         source.notes.append(f"In the column {column!r}, {count} with {listing(found)} got no label. {advice}")
         return ["" if label in found else label for label in labels]
 

@@ -103,15 +103,21 @@ def _deliver(table: "Table", project: Path, output: Path | None, if_empty: str =
 
 
 @commands.command()
+@reads_files
 def tell(
     project: common.ProjectPath,
     file: Annotated[Path, Argument(metavar="FILE", help="A table with the columns id and label.")],
     source: Answerer = "person",
+    classes: Annotated[str | None, Option(metavar="A,B", help="Classes to add first, such as one called NA.")] = None,
     who: common.Who = None,
+    *,
+    flags: Flags,
 ) -> None:
     """Store the answers in a file: all of them, or none."""
     opened = fewlabel.Project(project, who)
-    say(f"Stored {counted(opened.tell_file(file, source=source), 'new answer')}. {_standing(opened)}")
+    for name in names(classes):
+        opened.add_class(name)
+    say(f"Stored {counted(opened.tell_file(file, source=source, **flags), 'new answer')}. {_standing(opened)}")
 
 
 @commands.command()

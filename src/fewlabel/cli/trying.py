@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
+from fewlabel.cli.reading import Flags, reads_files
 
 commands = Typer()
 STRATEGIES_HELP = "Each is STRATEGY or HEAD:STRATEGY. Savings are against the last."
@@ -14,11 +15,13 @@ Batch = Annotated[int | None, Option(min=1, help="Labels per round. [default: a 
 
 
 @commands.command()
+@reads_files
 def simulate(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A table or a folder in which every item has a label.")],
     label: Annotated[str | None, Option(metavar="COL", help="The column of true labels.")] = None,
     text: common.Text = None,
     columns: common.Columns = None,
+    categories: common.Categories = None,
     image: common.Image = None,
     id: common.Id = None,
     encoder: common.EncoderName = None,
@@ -30,6 +33,8 @@ def simulate(
     batch: Batch = None,
     plot: Annotated[Path, Option("-o", "--plot", help="Where to draw the curves.")] = Path("curves.png"),
     as_json: common.AsJson = False,
+    *,
+    flags: Flags,
 ) -> None:
     """Replay fully labelled data, and compare strategies."""
     from fewlabel.study import simulation
@@ -38,8 +43,8 @@ def simulate(
 
     check_figure_path(plot)
     methods = simulation.parse_methods(names(strategies) if strategies else None, head, task)
-    chosen = {"text": names(text), "columns": names(columns), "image": image, "id": id}
-    data = load_labelled(source, label, task, encoder=encoder, **chosen)
+    chosen = {"text": names(text), "columns": names(columns), "categories": names(categories), "image": image, "id": id}
+    data = load_labelled(source, label, task, encoder=encoder, **chosen, **flags)
     curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
     curves.plot(plot, source.name)
     savings = {name: curves.saving(name, reference) for name in methods}

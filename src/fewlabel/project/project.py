@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -255,12 +256,12 @@ class Project:
         context = Event("label", source=source_name(source), how=how, seen=seen, suggested=suggested)
         return calls.vote(self.file, self.noticed(ids), labels, context, self.who, token, names_at)
 
-    def tell_file(self, answers: Any, *, source: str = PERSON) -> int:
+    def tell_file(self, answers: Any, *, source: str = PERSON, **flags: Any) -> int:
         """Record the answers in the `id` and `label` columns of a file or a data frame, and return how many were new.
 
         In a batch or an export, only the labels that were typed since the project last saw it are answers.
         """
-        table, source = read(answers, ANSWERS), source_name(source)
+        table, source = read(answers, replace(ANSWERS, **flags)), source_name(source)
         self._notice_all()
         if has_annotations(table) and source == PERSON:
             table.report_notes()

@@ -18,6 +18,7 @@ from fewlabel.store.pages import Pages, contents_in, frame_for
 from fewlabel.tables import Source, storable
 from fewlabel.tables.batches import BATCH_ROWS, Batches, frame_of, rows_of
 from fewlabel.tables.polars import pl
+from fewlabel.tables.values import nothing
 
 STREAMED = 10_000
 MISSING = ""  # The stamp of a picture whose file is not there.
@@ -235,10 +236,10 @@ class Items:
         origins = self.origins()
         for start, frame in self._pages.all("cells"):
             own = dict(zip(_origin_at(origins, start).columns, frame, strict=False))
-            nothing = pl.repeat(None, frame.height, eager=True)
+            empty = nothing(frame.height)
             yield (
                 range(start, start + frame.height),
-                frame_of((own.get(name, nothing) for name in columns), frame.height),
+                frame_of((own.get(name, empty) for name in columns), frame.height),
             )
 
 

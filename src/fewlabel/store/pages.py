@@ -17,6 +17,7 @@ from fewlabel.tables.polars import pl
 from fewlabel.tables.values import cells_of, column_of
 
 PAGE_ROWS, PAGE_BYTES = 4096, 2**18
+COLUMN_BYTES = 2**14  # Each column of a page has a cost of its own, so a wide table gets larger pages.
 WHOLE = "content"  # The one column of contents that are not rows of a table.
 Part = Literal["cells", "contents", "digests"]
 _unpacked = lru_cache(16)(unpacked)  # The key is the page's own bytes, so the cache is never stale.
@@ -35,7 +36,8 @@ class Pages:
             for start, frame in zip(cells.starts, cells.frames(), strict=False):
                 rows = slice(start, start + frame.height)
                 parts = digests[rows].to_frame("digest"), frame_for(contents[rows]), frame
-                step = int(np.clip(PAGE_BYTES * frame.height // max(*map(size_of, parts), 1), 1, PAGE_ROWS))
+                size = max(PAGE_BYTES, COLUMN_BYTES * frame.width)
+                step = int(np.clip(size * frame.height // max(*map(size_of, parts), 1), 1, PAGE_ROWS))
                 starts = range(0, frame.height, step)
                 blobs = on_all_cores(partial(_packed_pages, starts), parts)
                 for at, *page in zip(starts, *blobs, strict=True):

@@ -1,7 +1,7 @@
 """Reading and writing tables. To read another format, write a function and name it in `READERS`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -21,7 +21,7 @@ from fewlabel.tables.folders.reader import read_documents, read_folder
 from fewlabel.tables.layout import ColumnChoice, Layout
 from fewlabel.tables.nesting import with_nested_fields
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.records import from_records, read_json
+from fewlabel.tables.records import from_columns, from_records, read_json
 from fewlabel.tables.references import is_references_file, read_references
 from fewlabel.tables.source import Source
 from fewlabel.tables.typed import from_frame, from_matrix, read_parquet
@@ -74,6 +74,8 @@ def read(data: Any, reading: Reading | None = None) -> Source:
         source = from_matrix(as_features(data))
     elif is_frame(data):
         source = from_frame(data)
+    elif isinstance(data, Mapping):
+        source = from_columns(data)
     else:
         data = [Path(data)] if isinstance(data, str | PathLike) else list(data)
         paths = paths_among(data)

@@ -14,7 +14,7 @@ import numpy as np
 
 from fewlabel.arrays import Ints
 from fewlabel.tables.polars import pl
-from fewlabel.tables.values import Cell, cells_of, column_of
+from fewlabel.tables.values import Cell, cells_of, column_of, nothing
 
 BATCH_ROWS = 65_536
 BATCH_CELLS = 2**21
@@ -25,7 +25,7 @@ WINDOW_ROWS = 64  # Rows become Python values this many at a time.
 def frame_of(columns: Iterable[pl.Series], height: int = 0) -> pl.DataFrame:
     """Columns are named by their position, since Polars takes some names for patterns. There is always one."""
     named = {str(index): column for index, column in enumerate(columns)}
-    return pl.DataFrame(named or {"0": pl.repeat(None, height, eager=True)})
+    return pl.DataFrame(named or {"0": nothing(height)})
 
 
 def frames_of(rows: Iterable[Sequence[object]], width: int) -> Iterator[pl.DataFrame]:
@@ -156,8 +156,8 @@ class Batches(Sequence[list[Cell]]):
         frame = part.load(present or [0]) if isinstance(part, _Spilled) else part
         if columns is None and frame.width == self.width:
             return frame
-        found, nothing = dict(zip(frame.columns, frame, strict=True)), pl.repeat(None, frame.height, eager=True)
-        return frame_of((found.get(str(index), nothing) for index in wanted), frame.height)
+        found = {index: frame.get_column(str(index)) for index in present}
+        return frame_of((found[index] if index in found else nothing(frame.height) for index in wanted), frame.height)
 
 
 class _Spill:

@@ -5,6 +5,8 @@ from decimal import Decimal
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from fewlabel.tables.schema.numbers import LONGEST_VALUE, days_of, is_date, is_missing, plain_digits, tidy, unit_of
 from fewlabel.tables.values import Cell, as_text
 from fewlabel.terminal import CONTROL
@@ -67,7 +69,15 @@ def _same_number(old: str, new: str, rounded: bool) -> bool:
         return any(before.value * scale == after.value for before in readings(old)[:1] for after in readings(new)[:1])
     return any(
         abs(before.value * scale - after.value) <= after.step / 2 + abs(after.value).scaleb(1 - KEPT_DIGITS)
+        or _is_widened(before.value, after)
         for before, after in product(readings(old), readings(new))
+    )
+
+
+def _is_widened(before: Decimal, after: Reading) -> bool:
+    """A number that was stored in 32 bits comes back with many more decimals."""
+    return (
+        after.step < Decimal("1e-8") and abs(before) < 10**9 and float(np.float32(float(before))) == float(after.value)
     )
 
 
@@ -76,6 +86,8 @@ def _same_moment(old: str, new: str) -> bool:
         return int(old_time[1]) % 12 == int(new_time[1]) % 12 and old_time[2] == new_time[2]
     if not is_date(old):  # A spreadsheet takes 1-2 or MARCH1 for a date, and what it makes of that depends on the day.
         return bool(DAY_AND_MONTH.fullmatch(old) and (is_date(new) or SHORT_DATE.fullmatch(new)))
+    if TIME.fullmatch(new) and max(_days(old), default=1) < 1:  # A sheet has no days before 1900, and keeps the time.
+        return True
     serial_numbers = {int(reading.value) for reading in readings(new)}
     return bool(SHORT_DATE.fullmatch(new)) or not _days(old).isdisjoint(_days(new) | serial_numbers)
 

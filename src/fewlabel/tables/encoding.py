@@ -100,15 +100,15 @@ def _bare(value: object) -> str:
 
 
 def is_frame(data: object) -> bool:
-    return hasattr(data, "columns") or hasattr(data, "column_names")
+    return hasattr(type(data), "columns") or hasattr(data, "columns") or hasattr(data, "column_names")
 
 
-def frame_columns(frame: Any) -> dict[str, Array]:
-    """Return the columns of a pandas or Polars frame, an Arrow table or a Hugging Face dataset, as they are."""
+def frame_names(frame: Any) -> list[Any]:
+    """Return the columns' names of a pandas or Polars frame, an Arrow table or a Hugging Face dataset."""
     names = list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
     if repeated := [name for name, count in Counter(map(str, names)).items() if count > 1]:
         raise FewlabelError(f"The frame has several columns named {listing(repeated)}. Rename them.")
-    return {str(name): _values(frame[name]) for name in names}
+    return names
 
 
 def _values(column: Any) -> Array:
@@ -121,7 +121,8 @@ def _values(column: Any) -> Array:
 def typed_columns(frame: Any) -> Columns:
     """Return a frame's columns as numbers or categories. A column of vectors becomes one column per coordinate."""
     columns: dict[str, Floats | Categories] = {}
-    for name, values in frame_columns(frame).items():
+    for key in frame_names(frame):
+        name, values = str(key), _values(frame[key])
         if values.dtype == object and len(values) and isinstance(values[0], list | np.ndarray):
             values = np.stack(list(values))
         if values.ndim == 2:

@@ -16,7 +16,7 @@ from fewlabel.tables.header import SAMPLE, Header, Row, find_header
 from fewlabel.tables.polars import pl
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.schema.numbers import is_number
-from fewlabel.tables.source import Source, rows_equal, unique_names
+from fewlabel.tables.source import Source, check_width, rows_equal, unique_names
 from fewlabel.tables.values import as_cell, as_text, texts_of
 
 NumberedRow = tuple[int, Sequence[object]]
@@ -45,6 +45,7 @@ def head_of(rows: Iterator[NumberedRow], reading: Reading) -> tuple[list[Numbere
     """Take enough rows to find the header. Return them as they are, and those that hold anything as texts."""
     head, texts = [], []
     for line, row in rows:
+        check_width(len(row))
         cells = [as_text(as_cell(cell)) for cell in row]
         if "".join(cells).strip() and not _is_code_fence(cells):
             head.append((line, row))
@@ -60,7 +61,7 @@ def table_under(header: Header, frames: Iterable[NumberedFrame], path: Path, rea
 
     def items() -> Iterator[pl.DataFrame]:
         for numbers, frame in frames:
-            repeated = rows_equal(frame, header.names) if sum(map(bool, header.names)) > 1 else np.arange(0)
+            repeated = _repeats(frame, header.names)
             repeats.extend(numbers[repeated].tolist())
             if len(left_out := np.r_[rows_equal(frame, ()), repeated]):
                 numbers, frame = np.delete(numbers, left_out), frame[np.delete(np.arange(frame.height), left_out)]
@@ -77,6 +78,15 @@ def table_under(header: Header, frames: Iterable[NumberedFrame], path: Path, rea
     names = [header.names[index] if index < len(header.names) else "" for index in kept]
     columns = ["text"] if names == [""] else unique_names(names)
     return _without_last_lines(Source(columns, rows, path, np.concatenate(lines), notes), reading)
+
+
+def _repeats(frame: pl.DataFrame, names: Row) -> Ints:
+    """Files that were joined together repeat their header, with the byte-order mark if they had one."""
+    if sum(map(bool, names)) < 2:
+        return np.arange(0)
+    first, *others = names
+    starts = (first, f"\ufeff{first}", f'\ufeff"{first}"')
+    return np.sort(np.concatenate([rows_equal(frame, [start, *others]) for start in starts]))
 
 
 def _without_last_lines(source: Source, reading: Reading) -> Source:

@@ -19,6 +19,7 @@ SURE = 3  # The vote of a cell that can hardly be anything but a name.
 UNIT = re.compile(r"[(\[].{1,12}[)\]]|[^\d\s]{1,6}|")
 NO_UNIT = re.compile(r"[(\[].{1,12}[)\]]|-|(?i:units?):?|")
 YEAR = re.compile(r"(19|20)\d\d(\.0)?")
+QUESTION_CODE = re.compile(r"[QqV]\d[\w.]*")
 SURVEY_MARKS = re.compile(r'\{"ImportId":.*|(Open-Ended )?Response')  # Qualtrics and SurveyMonkey write these.
 
 Row = list[str]
@@ -52,7 +53,7 @@ def find_header(head: Sequence[tuple[int, Row]], name: str, reading: Reading) ->
         called = "its columns are called column_1, column_2 and so on" if width > 1 else "its column is called text"
         notes.append(f"{name} has no header, so {called}. If line {lines[start]} is one, pass --header {lines[start]}.")
         return Header([""] * width, lines[start], notes)
-    if score <= 0 or (width == 1 and score < SURE):
+    if score < SURE:
         notes.append(f"Line {lines[start]} of {name} is taken for the header. If it is an item, pass --header 0.")
     end = start + 1 + _describing_rows(rows[start], rows[start + 1 :])
     notes += [
@@ -83,17 +84,21 @@ def _vote(cell: str, column: Row) -> float | None:
     if is_missing(tidy(cell)) or not column:
         return SURE * is_usual_name(cell)
     if _are_values(column):
-        return SURE if not is_value(cell) else 1 if _is_year_over(cell, column) else -2
+        is_alike = is_value(cell) and any(is_date(text) == is_date(cell) for text in column)
+        return SURE if not is_alike else 1 if _is_year_over(cell, column) else -2
     if is_usual_name(cell):
         return 0 if counts[cell] > 2 else SURE
     if counts[cell] > 2 or (_shape(cell) != cell and _shape(cell) in map(_shape, column)):
         return -1.5
-    if sum(map(_word_count, column)) < 3 * len(column):
-        return float(cell not in counts and 20 * sum(count == 1 for count in counts.values()) < len(column))
-    if cell.endswith(("?", ":")) and 5 * sum(text.endswith(cell[-1]) for text in column) < len(column):
+    length, lengths = _word_count(cell), list(map(_word_count, column))
+    may_be_name = length <= 3 and cell[-1] not in ".!。"
+    if may_be_name and (length == 1 < min(lengths) or any(map(is_usual_name, cell.split()))):
         return 1
-    is_unusually_short = _word_count(cell) <= 3 and 5 * sum(_word_count(text) <= 3 for text in column) < len(column)
-    return 1 if (_word_count(cell) == 1 or is_unusually_short) and cell[-1] not in ".!。" else None
+    if sum(lengths) < 3 * len(column):
+        return float(cell not in counts and 20 * sum(count == 1 for count in counts.values()) < len(column))
+    if _is_lone_question(cell, column):
+        return 1
+    return 0.25 if may_be_name and (length == 1 or 5 * sum(other <= 3 for other in lengths) < len(column)) else None
 
 
 def _is_year_over(cell: str, column: Row) -> bool:
@@ -142,19 +147,28 @@ def _holds_units(row: Row, below: list[Row]) -> bool:
 
 
 def _describes(row: Row, header: Row, below: list[Row]) -> bool:
-    """One word in a column of numbers is only an odd cell. It takes more to make a second header."""
+    """Words in columns of numbers may be only odd cells, and a question may be an answer. It takes more than that."""
     columns = [_filled(below, index) for index in range(len(row))]
     has_groups = not all(header)  # Years may stand under a name that is merged across them.
     years = {cell for cell, column in zip(row, columns, strict=True) if has_groups and _is_year_over(cell, column)}
     if any(map(is_value, set(row) - years)) or any(map(contains, columns, row)):
         return False
-    words = {
-        cell for cell, column in zip(row, columns, strict=True) if _are_values(column) and not is_missing(tidy(cell))
-    }
+    filled = [
+        (cell, column) for cell, column in zip(row, columns, strict=True) if not is_missing(tidy(cell)) and column
+    ]
+    words = [cell for cell, column in filled if _are_values(column)]
+    choices = [len(cell) > max(map(len, column)) for cell, column in filled if 3 * len(set(column)) <= len(column)]
+    questions = [cell for cell, column in filled if _is_lone_question(cell, column)]
     has_echo = any(cell and _letters(cell) == _letters(name) for cell, name in zip(row, header, strict=True))
-    questions = [i for i, cell in enumerate(row) if cell.endswith("?") and re.fullmatch(r"(?i)q\d[\w.]*", header[i])]
-    is_asking = any(5 * sum(text.endswith("?") for text in columns[i]) < len(columns[i]) for i in questions)
-    return is_asking or len(words) > 1 or any(has_echo or _word_count(word) > 3 or word[-1] == "?" for word in words)
+    has_codes = any(map(QUESTION_CODE.fullmatch, header))
+    if words and (has_echo or not set(words).isdisjoint(questions) or (has_groups and len(set(words)) > 1)):
+        return True
+    is_unlike_answers = len(set(words)) > 1 or any(choices) or bool(words and questions)
+    return len(questions) == len(filled) > 1 or (has_codes and is_unlike_answers)
+
+
+def _is_lone_question(cell: str, column: Row) -> bool:
+    return cell.endswith(("?", ":")) and 5 * sum(text.endswith(cell[-1]) for text in column) < len(column)
 
 
 def _joined(rows: list[Row]) -> Row:

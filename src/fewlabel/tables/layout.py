@@ -1,6 +1,7 @@
 """Choosing which columns of a source the model reads, and whether as text, numbers or categories."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -13,15 +14,15 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
-from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
 from fewlabel.tables.schema.parsing import Parser
-from fewlabel.tables.schema.shapes import shaped, spelling_of
+from fewlabel.tables.schema.shapes import BETWEEN, shape_of, spelling_of
 from fewlabel.tables.schema.styles import Style, Survey, settle, surveys_of
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import fold, storable
 
 SAMPLE = 2000
+WIDE, WIDE_SAMPLE = 200, 250  # With this many columns, fewer rows of each are looked at.
 CODE = re.compile(r"0\d{4,}")  # No amount is written like the postcode 02134.
 MOST_ODD = 0.35  # A column of numbers may have this share of other cells.
 PROSE_BYTES = 12
@@ -77,7 +78,7 @@ class ColumnChoice:
     def sorts(self) -> dict[str, str]:
         """What each column that may be learned from holds: numbers, categories, names, prose and so on."""
         names = self.columns if self.named else self.source.columns
-        stride = len(self.source.rows) // SAMPLE + 1
+        stride = len(self.source.rows) // (SAMPLE if len(names) < WIDE else WIDE_SAMPLE) + 1
         sample = self.source.only(range(0, len(self.source.rows), stride))
         sorts = {name: _sort_of(sample, name, stride) for name in names if name not in self._left_out}
         sorts = sorts if self.named else _usable(sorts, self.source)
@@ -173,8 +174,8 @@ def _sort_of(source: Source, name: str, stride: int) -> str:
     if sum(text.endswith(tuple(SUFFIXES)) for text in texts) > 0.9 * len(texts):
         return _sort_of_paths(source, name)
     are_codes = is_code_name(name) or 50 * sum(bool(CODE.fullmatch(text)) for text in texts) > len(texts)
-    shapes = shaped(pl.Series(list(map(storable, texts))))[1].value_counts().iter_rows()
-    values = sum(count for shape, count in shapes if spelling_of(shape) or is_date(shape))
+    shapes = Counter(shape_of(BETWEEN.join(map(storable, texts))).split(BETWEEN))
+    values = sum(count for shape, count in shapes.items() if spelling_of(shape) or is_date(shape))
     if not are_codes and values > (1 - MOST_ODD) * len(texts):
         counts_up = (
             name == source.columns[0] and all(map(str.isdecimal, texts)) and len(texts) > 2 and len(texts[0]) < 20

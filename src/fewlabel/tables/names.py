@@ -10,6 +10,7 @@ LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_(source|low|hi
 PREDICTION_NAME = re.compile(r"(.*[_ .-])?(labels?|pred|predicted|predictions?|confidence|proba|truth|gold)([_ .-].*)?")
 TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
 USUAL_NAMES = {*TEXT_NAMES, "name", "title", "abstract", "subject", "category", "date", "value", "path", "url"}
+USUAL_NAMES |= {"feedback", "texte", "texto", "testo", "tekst", "kommentar", "текст", "文本", "テキスト"}
 
 
 def is_about_labels(column: str) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
+from fewlabel.arrays import as_list
 from fewlabel.errors import FewlabelError
 from fewlabel.tables import label_studio
 from fewlabel.tables.batches import BATCH_ROWS, Batches, frames_of
@@ -74,6 +75,13 @@ def from_records(records: Iterable[Any], name: str = "the data") -> Source:
 
     rows = Batches(frames())
     return Source(unique_names(columns.places or ["text"]), rows, tasks=tasks)
+
+
+def from_columns(columns: Mapping[Any, Any]) -> Source:
+    lists = [as_list(values) for values in columns.values() if not isinstance(values, str)]
+    if len(lists) < len(columns) or len(set(map(len, lists))) != 1:
+        raise FewlabelError("A dictionary must hold columns of equal length. Put a single record in a list.")
+    return from_records(dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
 class _Columns:

@@ -40,11 +40,11 @@ def value_typings(
     """
     surveys, settled = surveys_of(table, list(styles)), {name: style for name, style in styles.items() if style}
     said: list[Style | Reading] = [*settled.values(), *flags]
-    typings = {}
+    shown, typings = [surveys[name] for name in settled], {}
+    all_marks = {mark for one in shown for mark in one.tally("mark")} | {one.decimal for one in said if one.decimal}
+    all_orders = {*orders_in(shown), *(one.dates for one in said if one.dates)}
     for name, survey in surveys.items():
-        shown = [survey, *(surveys[other] for other in settled)]
-        marks = {mark for one in shown for mark in one.tally("mark")} | {one.decimal for one in said if one.decimal}
-        orders = {*orders_in(shown), *(one.dates for one in said if one.dates)}
+        marks, orders = all_marks.union(survey.tally("mark")), all_orders.union(orders_in([survey]))
         if len(marks) > 1 and survey.tally("unclear_mark"):
             continue
         reading = Reading(decimal=min(marks, default=None), dates=min(orders, default=None))

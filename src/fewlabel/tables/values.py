@@ -6,7 +6,8 @@ import json
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -66,8 +67,11 @@ def column_of(values: Sequence[object]) -> pl.Series:
     }
     if types == {datetime} and not any(getattr(value, "tzinfo", None) for value in values):
         return pl.Series(values=values, dtype=pl.Datetime)
+    if types in ({Decimal}, {timedelta}, {bytes}):
+        with suppress(ValueError, RuntimeError, TypeError, OverflowError, pl.exceptions.PolarsError):
+            return pl.Series(values=values)
     if not types:
-        return pl.repeat(None, len(values), eager=True).alias("")
+        return nothing(len(values))
     if len(types) == 1 and (dtype := dtypes.get(*types)):
         with suppress(OverflowError, TypeError, UnicodeError):  # These are huge integers and lone surrogates.
             return pl.Series(values=values, dtype=dtype)
@@ -77,6 +81,10 @@ def column_of(values: Sequence[object]) -> pl.Series:
         .to_frame()
         .to_struct()
     )
+
+
+def nothing(length: int) -> pl.Series:
+    return pl.Series(dtype=pl.Null).clear(length)
 
 
 def is_json(column: pl.Series) -> bool:

@@ -1,6 +1,8 @@
 """Classification: each item has one of a few classes."""
 
+import ast
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,7 +69,7 @@ class Classification(Task):
         return np.asarray(np.array(classes, object if is_mixed else None)[outputs.argmax(axis=1)])
 
     def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
-        cells = source.cells(column)
+        cells = [_as_list(cell) if isinstance(cell, str) and cell[:1] == "[" else cell for cell in source.cells(column)]
         for row in (row for row, cell in enumerate(cells) if isinstance(cell, list | dict)):
             parts = cells[row]
             if isinstance(parts, dict) or len(parts) > 1 or any(isinstance(part, list | dict) for part in parts):
@@ -122,3 +124,12 @@ class Classification(Task):
 
     def score(self, predicted: Array, truth: Array) -> float:
         return float(np.mean(predicted == truth))
+
+
+def _as_list(text: str) -> str | list[str]:
+    """In CSV, a list of labels is written as Python or JSON would write it."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        labels = ast.literal_eval(text[:1000])
+        if isinstance(labels, list) and all(isinstance(label, str) for label in labels):
+            return labels
+    return text

@@ -97,7 +97,7 @@ class Regression(Task):
 
     def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
         numbers = read_numbers(source, column)
-        units = [unit_of(cell) if isinstance(cell, str) else "" for cell in source.cells(column)]
+        units = [_unit(cell) if isinstance(cell, str) else "" for cell in source.cells(column)]
         used = [unit for unit, number in zip(units, numbers, strict=True) if number is not None]
         _settle_unit(used, settings, is_first)
         scaled = [
@@ -155,6 +155,10 @@ class Regression(Task):
 def spread(outputs: Iterable[Floats]) -> Floats:
     """Measure a committee's disagreement as the variance of its members' values."""
     return np.asarray(np.var([output[:, 0] for output in outputs], axis=0))
+
+
+def _unit(cell: str) -> str:
+    return "kelvin" if cell.rstrip().endswith(" K") else unit_of(cell)  # With no space, a K means thousands.
 
 
 def _settle_unit(units: list[str], settings: Settings, is_first: bool) -> None:

@@ -92,7 +92,7 @@ def blocks_in(file: TextIO, separator: str, has_quoting: bool) -> Iterator[Block
     rest = b""
     while (more := file.read(BLOCK)) or rest:
         is_last = len(more) < BLOCK
-        data = rest + more.replace("\n\ufeff", "\n").encode()  # Files that were joined keep their byte-order marks.
+        data = rest + more.encode()
         data += b"\n" if is_last and not data.endswith(b"\n") else b""
         block, used = _next_block(data, separator, has_quoting, is_last)
         rest = data[used:]
@@ -154,7 +154,7 @@ def _irregular(separator: str, has_quoting: bool) -> re.Pattern[bytes]:
     mark = re.escape(separator.encode())
     start, end, plain = rb"(?<![^%s\r\n]) *+" % mark, rb"(?=[%s\r\n])" % mark, rb"[^%s\r\n]" % mark
     quoted = rb'(?P<quoted>"(?:[^"]++|"")*+") *+' + end
-    undoubled = rb'"(?P<undoubled>(?:(?!%s *")[^\r\n])*?"(?:(?!%s *")[^\r\n])*?)"' % (mark, mark) + end
+    undoubled = rb'"(?P<undoubled>(?:(?!%s *")[^"\r\n])*+"(?:(?!%s *")[^\r\n])*?)"' % (mark, mark) + end
     typed = rb'(?P<typed>[^"%s\r\n]*+"%s*+)' % (mark, plain)
     cells = rb"|%s(?:%s|%s|%s)" % (start, quoted, undoubled, typed) if has_quoting else b""
     return re.compile(rb"(?P<end>\r(?!\n))" + cells)

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
 from fewlabel.arrays import Ints
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.delimited.dialect import find_dialect, numbered_rows
-from fewlabel.tables.delimited.quoting import Block, blocks_in
+from fewlabel.tables.delimited.quoting import NO_SEPARATOR, Block, blocks_in
 from fewlabel.tables.grid import NumberedFrame, head_of, table_under
 from fewlabel.tables.header import SAMPLE, SURE, Header, Row, find_header, header_score
 from fewlabel.tables.polars import pl
@@ -27,7 +28,7 @@ FEW_SPANS = 20  # Cells with line breaks are worth a word if under one in this m
 
 def read_delimited(path: Path, reading: Reading) -> Source:
     with path.open(encoding=text_encoding(path), newline="") as file:
-        dialect = find_dialect(file.read(START_CHARACTERS) + file.readline(), path.name, reading)
+        dialect = find_dialect(_start_of(file), path.name, reading)
         file.seek(0)
         blocks = blocks_in(file, dialect.separator, dialect.has_quoting)
         first = next(blocks, Block(b"", dialect.separator))
@@ -49,6 +50,14 @@ def read_lines(path: Path, reading: Reading) -> Source:
     with path.open(encoding=text_encoding(path)) as file:
         numbered = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip()]
     return Source(["text"], [[line] for _, line in numbered], path, [number for number, _ in numbered])
+
+
+def _start_of(file: TextIO) -> str:
+    """Read the first lines, and no part of a cell in quotes that goes on below them."""
+    start = file.read(START_CHARACTERS) + file.readline()
+    if len(start) < START_CHARACTERS or not len((block := Block(start.encode(), NO_SEPARATOR)).last_lines):
+        return start
+    return block.data[: block.breaks[block.last_lines[-1]] + 1].decode()
 
 
 def _is_table(lines: list[str]) -> bool:

@@ -118,10 +118,14 @@ def shaped(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
         joined = unicodedata.normalize("NFKC", joined).replace("−", "-")
         joined = re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), joined)
         texts = _split_up(joined)
-    data = joined.encode()
+    return texts, _split_up(shape_of(joined))
+
+
+def shape_of(text: str) -> str:
+    data = text.encode()
     for kept in KEPT:
         data = data.replace(kept, kept.translate(HIDE))
-    return texts, _split_up(data.translate(ALIKE).decode())
+    return data.translate(ALIKE).decode()
 
 
 def _plain_numbers(texts: pl.Series, marks: str) -> pl.Series:

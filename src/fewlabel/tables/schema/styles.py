@@ -12,7 +12,7 @@ from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError
 from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
-from fewlabel.tables.schema.shapes import Spelling, Written, shaped, spelling_of
+from fewlabel.tables.schema.shapes import BETWEEN, Spelling, Written, shape_of, spelling_of
 from fewlabel.tables.schema.units import MULTIPLES, SURE_MULTIPLES, ratio
 from fewlabel.tables.source import Source
 from fewlabel.tables.values import texts_of
@@ -55,10 +55,11 @@ class Survey:
         self._typed = Counter[bool]()  # The number of cells that are numbers by their type, by whether they are small.
         for column in batches:
             written = Written(column, ".,")
-            self._count(written.texts, written.shapes)
+            if len(written.rows):
+                self._count_others(written)
             has_point, has_comma = (written.plain.str.contains(mark, literal=True) for mark in ".,")
             for plain in map(written.plain.filter, (has_point, has_comma, ~(has_point | has_comma))):
-                self._count(*shaped(plain.head(PLAIN_SAMPLE)), len(plain) / PLAIN_SAMPLE)
+                self._count_plain(plain)
             if written.plain.is_empty():
                 sizes = abs(written.numbers)
                 self._typed.update({True: int((sizes < 1).sum()), False: int((sizes >= 1).sum())})
@@ -99,11 +100,17 @@ class Survey:
                 sizes[bool(re.match(r"0?[.,]|0\b", example[spelling.start :]))] += count
         return sizes[True] > sizes[False]
 
-    def _count(self, texts: pl.Series, shapes: pl.Series, weight: float = 1) -> None:
-        groups = pl.DataFrame({"shape": shapes, "text": texts}).group_by("shape", maintain_order=True)
-        for shape, count, example in groups.agg(pl.len(), pl.first("text")).iter_rows() if len(texts) else ():
-            self.counts[shape] += round(count * max(weight, 1))
+    def _count_others(self, written: Written) -> None:
+        groups = pl.DataFrame({"shape": written.shapes, "text": written.texts}).group_by("shape", maintain_order=True)
+        for shape, count, example in groups.agg(pl.len(), pl.first("text")).iter_rows():
+            self.counts[shape] += count
             self.examples.setdefault(shape, example)
+
+    def _count_plain(self, numbers: pl.Series) -> None:
+        if texts := numbers.head(PLAIN_SAMPLE).to_list():
+            shapes = shape_of(BETWEEN.join(texts)).split(BETWEEN)
+            self.counts.update({shape: round(n * len(numbers) / len(texts)) for shape, n in Counter(shapes).items()})
+            self.examples = dict(zip(shapes[::-1], texts[::-1], strict=True)) | self.examples
 
     def _count_orders(self, texts: pl.Series) -> None:
         for start, count in texts.str.head(6).value_counts().iter_rows():
@@ -161,7 +168,7 @@ def settle(source: Source, name: str, surveys: Mapping[str, Survey], settled: Ma
     return _with_units(replace(style, decimal=mark), survey, is_new=known is None)
 
 
-def orders_in(surveys: Iterable[Survey]) -> Counter[str]:
+def orders_in(surveys: Sequence[Survey]) -> Counter[str]:
     return +Counter({order: sum(survey.orders[order] for survey in surveys) for order in ("dmy", "mdy")})
 
 
