@@ -55,7 +55,10 @@ def write_files(folder, rows):
     days = pl.date(2020, 1, 1) + pl.duration(days="count_0")
     german = frame.with_columns(day=days.dt.to_string("%d.%m.%Y"))
     german.write_csv(folder / "german.csv", separator=";", decimal_comma=True)
-    return ["plain.csv", "quoted.csv", "german.csv", "plain.parquet"]
+    numbers = frame.select(pl.exclude(pl.String))
+    numbers.write_csv(folder / "numbers.csv")
+    numbers.write_parquet(folder / "numbers.parquet")
+    return ["plain.csv", "quoted.csv", "german.csv", "numbers.csv", "plain.parquet", "numbers.parquet"]
 
 
 def race(folder, name, repeats):

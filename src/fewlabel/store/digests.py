@@ -80,5 +80,5 @@ def _row_hashes(frame: pl.DataFrame) -> Array:
             bits = column.replace_strict(codes, return_dtype=pl.UInt64).to_numpy()
         else:
             bits = (column.cast(pl.Float64).fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)  # This turns −0 into 0.
-        hashes = scramble(hashes ^ scramble(bits))
+        hashes = scramble(hashes ^ bits ^ (bits >> np.uint64(32)))  # Round numbers differ in their top bits only.
     return hashes

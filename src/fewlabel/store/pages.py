@@ -16,7 +16,7 @@ from fewlabel.tables.batches import Batches, packed, size_of, unpacked
 from fewlabel.tables.polars import pl
 from fewlabel.tables.values import cells_of, column_of
 
-PAGE_ROWS, PAGE_BYTES = 4096, 2**18
+PAGE_ROWS, PAGE_BYTES = 4096, 2**19
 COLUMN_BYTES = 2**14  # Each column of a page has a cost of its own, so a wide table gets larger pages.
 WHOLE = "content"  # The one column of contents that are not rows of a table.
 Part = Literal["cells", "contents", "digests"]

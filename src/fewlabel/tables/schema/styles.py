@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from fewlabel.compute import on_all_cores
 from fewlabel.errors import FewlabelError
+from fewlabel.tables.batches import Batches
 from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
 from fewlabel.tables.schema.shapes import BETWEEN, Spelling, Written, shape_of, spelling_of
@@ -124,8 +126,14 @@ class Survey:
                     self.unclear_date = texts.filter(texts.str.starts_with(start))[0]
 
 
+_surveys = WeakKeyDictionary[Batches, dict[int, Survey]]()  # A source is surveyed to choose columns, and to read them.
+
+
 def surveys_of(source: Source, names: Sequence[str]) -> dict[str, Survey]:
-    return dict(zip(names, on_all_cores(lambda name: Survey(source.column(name)), names), strict=True))
+    known, indices = _surveys.setdefault(source.batches, {}), list(map(source.index, names))
+    new = [index for index in indices if index not in known]
+    known |= zip(new, on_all_cores(lambda index: Survey(source.batches.column(index)), new), strict=True)
+    return {name: known[index] for name, index in zip(names, indices, strict=True)}
 
 
 def survey_of_sample(source: Source) -> Survey:
