@@ -406,3 +406,9 @@ def test_numbers_in_32_bits_are_the_same_rows(tmp_path):
     frame = pl.DataFrame({"x": pl.Series([0.1, 0.7, 3.3], dtype=pl.Float32)})
     frame.write_csv(tmp_path / "a.csv")
     assert Project.create(tmp_path / "p", tmp_path / "a.csv").add(frame) == 0
+
+
+def test_the_pages_themselves_can_be_the_items(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([{"page": n, "words": [{"x": 1}, {"x": 2}]} for n in (1, 2)]))
+    assert "--sheet ." in read(tmp_path / "a.json").notes[0]
+    assert read(tmp_path / "a.json", Reading(sheet=".")).cells("page") == [1, 2]

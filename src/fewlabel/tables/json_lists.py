@@ -11,6 +11,7 @@ from fewlabel.tables import label_studio
 from fewlabel.tables.reading import Reading
 
 DEEPEST_LIST = 6  # The list of records is looked for this many levels down.
+TOP = "."  # This names the outermost list.
 PAGING = re.compile(r"(.*_)?(page|next|cursor|offset|start_?at|has_more)(_.*|Page.*)?", re.IGNORECASE)
 
 
@@ -24,6 +25,8 @@ def records_among(values: Iterator[Any], path: Path, reading: Reading, notes: li
     lists = dict(_lists_in(page)) if isinstance(page, dict) and not label_studio.is_task(page) else {}
     records = chain([page], values) if first not in ([], [[]]) else ()
     tables = [name for name, part in lists.items() if part and isinstance(part[0], dict)]
+    if reading.sheet == TOP:
+        return records
     if reading.sheet:
         name = _named(lists, path, reading.sheet)
     elif len(tables) == 1 and not any(isinstance(part, str) and " " in part for part in page.values()):
@@ -31,7 +34,8 @@ def records_among(values: Iterator[Any], path: Path, reading: Reading, notes: li
         if not any(map(PAGING.fullmatch, page)):
             notes.append(f"Each record of {path.name} is an item. For those in its list, pass --sheet {name}.")
             return records
-        notes.append(f"{path.name} holds pages, so the items are the records in their lists {name!r}.")
+        advice = f"To take each page as an item, pass --sheet {TOP}"
+        notes.append(f"{path.name} holds pages, so the items are the records in their lists {name!r}. {advice}")
     else:
         return records
     return (record for one in records if isinstance(one, dict) for record in dict(_lists_in(one)).get(name, ()))
