@@ -27,6 +27,7 @@ SAVED = {
     "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac.csv": CLEAN.replace("\n", "\r").encode(),
     "semicolons.csv": SEMICOLONS.encode(),
+    "tabs.tab": SEMICOLONS.replace(";", "\t").encode(),
     "hint.csv": f"sep=;\n{SEMICOLONS}".encode(),
     "unicode.txt": SEMICOLONS.replace(";", "\t").encode("utf-16"),
     "title.csv": f"Prices, in euros\n\n{CLEAN}".encode(),

@@ -15,8 +15,7 @@ from fewlabel.tables import Layout, fold
 from fewlabel.tables.added import free_name
 from fewlabel.tables.batches import frame_of
 from fewlabel.tables.polars import pl
-from fewlabel.tables.schema.styles import Style
-from fewlabel.tables.values import column_of, texts_of
+from fewlabel.tables.values import column_of, is_filled
 from fewlabel.tables.writing import Output, write
 
 
@@ -80,10 +79,10 @@ def labelled_table(
     # What the model reads as a text or as a category is one, whatever it looks like.
     texts = {id_column, *(columns[place] for place in places), *(set(layout.columns) - set(layout.numeric))}
     untyped = {name: None for name in own.untyped if name not in texts}
-    styles = {name: Style(**style) for name, style in layout.styles.items() if name in untyped}
+    styles = {name: style for name, style in layout.settled.items() if name in untyped}
     return Table(replace(own, columns=columns, frames=frames, untyped=untyped | styles))
 
 
 def _is_empty(table: Output, name: str) -> bool:
     index = table.columns.index(name)
-    return not any((texts_of(frame.to_series(index)).str.strip_chars() != "").any() for frame in table.frames())
+    return not any(is_filled(frame.to_series(index)).any() for frame in table.frames())

@@ -19,7 +19,7 @@ from fewlabel.tables.encoding import category
 from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import tidy
 from fewlabel.tables.schema.parsing import Parser
-from fewlabel.tables.schema.styles import Style, settle, surveys_of
+from fewlabel.tables.schema.styles import settle, surveys_of
 from fewlabel.tables.values import texts_of
 
 
@@ -40,7 +40,7 @@ class Columns(Medium):
 
     def _read(self, source: Source) -> Iterator[pl.DataFrame]:
         names, surveys = self.layout.columns, surveys_of(source, self.layout.numeric)
-        settled = {name: Style(**style) for name, style in self.layout.styles.items()}
+        settled = self.layout.settled
         parsers = {name: Parser.converting(settle(source, name, surveys, settled), surveys[name]) for name in surveys}
 
         def values(named: tuple[str, pl.Series]) -> pl.Series:

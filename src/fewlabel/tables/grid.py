@@ -17,7 +17,7 @@ from fewlabel.tables.polars import pl
 from fewlabel.tables.reading import Reading
 from fewlabel.tables.schema.numbers import is_number
 from fewlabel.tables.source import Source, check_width, rows_equal, unique_names
-from fewlabel.tables.values import as_cell, as_text, texts_of
+from fewlabel.tables.values import as_cell, as_text, is_filled
 
 NumberedRow = tuple[int, Sequence[object]]
 NumberedFrame = tuple[Ints, "pl.DataFrame"]  # A batch of rows, and the line of each.
@@ -65,7 +65,7 @@ def table_under(header: Header, frames: Iterable[NumberedFrame], path: Path, rea
             repeats.extend(numbers[repeated].tolist())
             if len(left_out := np.r_[rows_equal(frame, ()), repeated]):
                 numbers, frame = np.delete(numbers, left_out), frame[np.delete(np.arange(frame.height), left_out)]
-            filled.update(i for i, column in enumerate(frame) if i not in filled and _holds_anything(column))
+            filled.update(i for i, column in enumerate(frame) if i not in filled and is_filled(column).any())
             lines.append(numbers.astype(np.int32))
             yield frame
 
@@ -102,10 +102,6 @@ def _without_last_lines(source: Source, reading: Reading) -> Source:
         finding = f"Line {source.lines[count]} holds {'totals' if is_total else 'a footer'}, and was left out."
         source.notes.append(f"{finding} If it is an item, pass --header with the header's line.")
     return source.only(np.arange(count))
-
-
-def _holds_anything(column: pl.Series) -> bool:
-    return bool((texts_of(column).str.strip_chars() != "").any())
 
 
 def _is_code_fence(row: Row) -> bool:

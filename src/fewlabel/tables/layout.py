@@ -41,6 +41,10 @@ class Layout:
     styles: dict[str, dict[str, Any]] = field(default_factory=dict)  # The `Style` of each numeric column.
     categories: list[str] = field(default_factory=list)  # The columns that the user said are categories.
 
+    @property
+    def settled(self) -> dict[str, Style]:
+        return {name: Style(**style) for name, style in self.styles.items()}
+
 
 class ColumnChoice:
     """Checks the user's choice of columns, and finds what each one holds. `hidden` columns are never chosen."""

@@ -20,7 +20,7 @@ from fewlabel.tables.batches import Batches
 from fewlabel.tables.label_studio import Task
 from fewlabel.tables.polars import pl
 from fewlabel.tables.reading import Reading
-from fewlabel.tables.values import Cell, as_text, cells_of, fold, is_json, storable, texts_of
+from fewlabel.tables.values import Cell, as_text, cells_of, fold, is_filled, is_json, storable, texts_of
 
 LONGEST_CELL = 1_000_000
 MOST_COLUMNS = 10_000
@@ -98,7 +98,7 @@ class Source:
         return pl.concat([pl.Series(dtype=pl.String), *map(texts_of, self.column(name))])
 
     def filled_rows(self, name: str) -> Ints:
-        return (self.text_column(name).str.strip_chars() != "").arg_true().to_numpy().astype(int)
+        return is_filled(self.text_column(name)).arg_true().to_numpy().astype(int)
 
     def only(self, rows: Sequence[int] | Ints) -> Self:
         """Return a source with just these rows, which must be in ascending order."""

@@ -122,6 +122,11 @@ def texts_of(column: pl.Series) -> pl.Series:
     return pl.Series(values=[storable(as_text(cell)) for cell in cells_of(column)], dtype=pl.String)
 
 
+def is_filled(column: pl.Series) -> pl.Series:
+    """Mark the cells that hold more than spaces."""
+    return texts_of(column).str.strip_chars() != ""
+
+
 def _date_texts(column: pl.Series) -> pl.Series:
     """Python has no dates outside the years 1 to 9999, so Polars writes them. One beyond even that is a bare count."""
     is_far = (column.cast(pl.Date).to_physical().cast(pl.Int64).abs() > MOST_DAYS).fill_null(False)

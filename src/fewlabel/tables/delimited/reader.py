@@ -40,14 +40,15 @@ def read_delimited(path: Path, reading: Reading) -> Source:
 
 
 def read_lines(path: Path, reading: Reading) -> Source:
-    with path.open(encoding=text_encoding(path)) as file:
+    encoding = text_encoding(path)
+    with path.open(encoding=encoding) as file:
         start = file.read(START_CHARACTERS).removesuffix("\n").split("\n")[:SAMPLE]
     first_cells = {fold(cell.strip(' "')) for line in start for cell in re.split("[,;|\t]", line)}
     has_header = len(reading.expected) > 1 and not first_cells.isdisjoint(map(fold, reading.expected))
     has_tabs = sum("\t" in line for line in start) > 0.9 * len(start)  # Spreadsheets save such tables as .txt.
     if has_header or has_tabs or _is_table(start) or reading.separator is not None or reading.header_lines:
         return read_delimited(path, reading)
-    with path.open(encoding=text_encoding(path)) as file:
+    with path.open(encoding=encoding) as file:
         numbered = [(number, line.rstrip("\n")) for number, line in enumerate(file, 1) if line.strip()]
     return Source(["text"], [[line] for _, line in numbered], path, [number for number, _ in numbered])
 
