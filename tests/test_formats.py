@@ -53,9 +53,15 @@ def assert_alike(new, old):
 @pytest.mark.parametrize("name", ["history", "numbers", "comparison", "pictures", "features"])
 def test_a_project_of_format_1_opens_whole(name, stored):
     folder, before = stored(f"1-{name}"), json.loads((FORMATS / f"1-{name}.json").read_text())
+    audit = before["status"]["audit"] or {}
+    figures = [audit.pop(name) for name in ("estimate", "low", "high") if audit]  # They depend on today's method.
     for _ in range(2):
         project = Project(folder)
         assert project.labels == before["labels"]
+        if figures:
+            assert [project.status()["audit"][name] for name in ("estimate", "low", "high")] == pytest.approx(
+                figures, rel=0.1
+            )
         assert_alike(project.history(), before["history"])
         assert_alike(project.status(), before["status"])
     exported = {row["id"] for row in project.export() if row["label_source"] == "person" and row["label"] is not None}

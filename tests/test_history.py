@@ -146,7 +146,7 @@ def test_an_answer_keeps_its_context(taught, table):
     taught.tell([asked, audited], ["ant", "ant"])
     picked, drawn = taught.history(asked)[0], taught.history(audited)[0]
     assert (picked["how"], picked["suggested"], picked["sample"], picked["seen"]) == ("strategy", True, None, 12)
-    assert (drawn["how"], drawn["suggested"], drawn["sample"], drawn["seen"]) == ("audit", False, 2, 13)
+    assert (drawn["how"], drawn["suggested"], drawn["sample"], drawn["seen"]) == ("audit", False, 2, 14)
 
 
 def test_a_rollback_beside_another_thread_leaves_no_phantom_answer(project, monkeypatch):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from fewlabel import FewlabelError, Learner, Project
 from fewlabel.encoders.hub import ModelFiles
+from fewlabel.goals import Wanted
 from fewlabel.goals.open_ended import OpenEnded
 from fewlabel.store import State
 
@@ -112,10 +113,10 @@ def test_an_open_project_follows_an_encoder_that_was_relocated(tmp_path, texts, 
     assert all(row["label"] for row in opened.export())
 
 
-def test_a_goal_may_hand_out_fewer_items_than_were_asked_for(taught):
+def test_a_goal_may_hand_out_fewer_items_than_were_asked_for(taught, monkeypatch):
     class FewAtOnce(OpenEnded):
         def next_items(self, trainer, count):
-            return trainer.pick(min(count, 5))
+            return Wanted(trainer.pick(min(count, 5)))
 
-    taught.goal = FewAtOnce("", None)
+    monkeypatch.setattr(Project, "goal", FewAtOnce("", None))
     assert len(taught.ask(30)) == 5

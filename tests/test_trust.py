@@ -12,7 +12,7 @@ from fewlabel import Learner
 from fewlabel.tasks import task_named
 from fewlabel.trust import Sample, calibration, stopping
 from fewlabel.trust.audit import RISK, SHARES, Audit, risk_of
-from fewlabel.trust.betting import Draws
+from fewlabel.trust.betting import Total
 from fewlabel.trust.held_out import held_out, likely_mistakes
 
 
@@ -22,11 +22,17 @@ def population(rng, size=2000, overconfidence=1.0):
 
 
 def audited(audit, wrong, count, skips=None):
-    asked, marks = audit.order[:count], np.full(len(wrong), np.nan)
-    marks[asked] = wrong[audit.items[asked]]
+    asked = audit.order[:count]
+    marks = 1.0 * wrong[audit.items[asked]]
     if skips is not None:
-        marks[skips[audit.items]] = np.nan
-    return Sample(audit.weights, asked, marks)
+        marks[skips[audit.items[asked]]] = np.nan
+    return Total(Sample.of_draws(audit.weights, asked, ~np.isnan(marks)), marks)
+
+
+def certify(audit, errors, accuracy, risk):
+    is_open = np.ones(len(audit.items), bool)
+    is_open[errors.sample.rows[errors.sample.is_blind]] = False
+    return audit.certify(errors, accuracy, risk, is_open)
 
 
 @pytest.mark.parametrize("overconfidence", [1, 3])
@@ -39,9 +45,9 @@ def test_intervals_and_certificates_fail_at_most_five_times_in_a_hundred(overcon
         audit = Audit.draw(np.arange(2000), np.zeros(2000, int), confidence, rng)
         skips = wrong & (rng.random(2000) < 0.7) if skip_hard_items else None
         looks = [audited(audit, wrong, count, skips) for count in (100, 250, 500)]
-        interval = looks[-1].mean_loss(RISK).complement()  # it is the narrowest of all those on the way
+        interval = looks[-1].interval(RISK).scaled(-1 / 2000, 1)  # it is the narrowest of all those on the way
         bad_intervals += not interval.low <= 1 - wrong.mean() <= interval.high
-        sets = [audit.items[audit.certify(look, 0.9, RISK).covered] for look in looks]
+        sets = [audit.items[certify(audit, look, 0.9, RISK).covered] for look in looks]
         bad_certificates += any(len(items) and wrong[items].mean() > 0.1 for items in sets)
         covering += len(sets[-1]) > 600
     assert max(bad_intervals, bad_certificates) <= 0.05 * runs
@@ -56,7 +62,7 @@ def test_certificates_keep_their_promise_only_because_the_risk_is_split_among_th
     false = 0
     for _ in range(runs := 500):
         audit = Audit.draw(np.arange(size), np.zeros(size, int), np.linspace(1, 0.99, size), rng)
-        certificate = audit.certify(audited(audit, wrong, 600), 0.7, RISK if is_split else RISK * len(SHARES))
+        certificate = certify(audit, audited(audit, wrong, 600), 0.7, RISK if is_split else RISK * len(SHARES))
         false += certificate.covered.any() and wrong[audit.items[certificate.covered]].mean() > 0.3
     assert (false <= 0.05 * runs) == is_split
 
@@ -68,8 +74,8 @@ def test_the_bound_is_valid_and_not_slack_over_many_samples():
     bounds = []
     for _ in range(400):
         order = np.argsort(rng.exponential(size=400) / weights)[:200]
-        draws = Draws(weights, weights[order], 1.0 * wrong[order])
-        bounds.append([draws.least_loss(0.2), draws.most_loss(0.2), 400 * draws.interval(0.01).estimate])
+        draws = Total(Sample.of_draws(weights, order), 1.0 * wrong[order])
+        bounds.append([draws.least(0.2), draws.most(0.2), draws.estimate()])
     fewest, most, estimate = np.transpose(bounds)
     assert 0.01 < np.mean(most < 40) <= 0.2
     assert np.mean(fewest > 40) <= 0.2
@@ -79,9 +85,9 @@ def test_the_bound_is_valid_and_not_slack_over_many_samples():
 @given(st.integers(0, 999), st.integers(1, 300))
 def test_an_anytime_bound_is_no_tighter_than_the_exact_fixed_size_one_without_errors(seed, count):
     size = count + int(np.random.default_rng(seed).integers(0, 3000))
-    draws = Draws(np.ones(size), np.ones(count), np.zeros(count))
+    draws = Total(Sample.of_draws(np.ones(size), np.arange(count)), np.zeros(count))
     exact = int((hypergeom.pmf(0, size, np.arange(size + 1), count) > 0.05).sum()) - 1
-    assert exact <= draws.most_loss(0.05) <= 2 * exact + 1
+    assert exact <= draws.most(0.05) <= 2 * exact + 1
 
 
 def test_the_risks_of_all_audits_sum_to_five_percent():
@@ -94,9 +100,9 @@ def test_the_forecast_of_more_answers_is_about_right():
     ratios = []
     for _ in range(9):
         audit = Audit.draw(np.arange(20_000), np.zeros(20_000, int), confidence, rng)
-        early = audit.certify(audited(audit, wrong, 60), 0.95, RISK)
+        early = certify(audit, audited(audit, wrong, 60), 0.95, RISK)
         assert not early.covered.any()
-        later = audit.certify(audited(audit, wrong, 60 + early.more_answers), 0.95, RISK)
+        later = certify(audit, audited(audit, wrong, 60 + early.more_answers), 0.95, RISK)
         ratios.append(later.covered.sum() / early.would_cover)
     assert 0.8 < np.median(ratios) < 1.2
 

@@ -1,10 +1,12 @@
 """Writing a file so that a crash never leaves half of one."""
 
+import json
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from fewlabel.errors import FewlabelError
 
@@ -32,3 +34,15 @@ def replacing(path: Path, exclusive: bool = False) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_note(path: Path, note: dict[str, Any]) -> None:
+    """Keep something that can be worked out again, so a disk that refuses it does no harm."""
+    with suppress(OSError, FewlabelError), replacing(path) as draft:
+        draft.write_text(json.dumps(note))
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Sequence
 
 from fewlabel.answers.annotations import annotation_drafts
-from fewlabel.answers.labels import ANY_GAPS, Labels
+from fewlabel.answers.labels import ANY_GAPS, Labels, read_confidences
 from fewlabel.answers.recording import record, source_name
 from fewlabel.answers.telling import answers_ever
 from fewlabel.errors import counted
+from fewlabel.names import clean_name
 from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
 from fewlabel.store.events import VoteKind
-from fewlabel.tables import Source, fold
+from fewlabel.tables import Layout, Source, fold
 from fewlabel.tables.added import source_column_of
 from fewlabel.tables.label_studio import CHOICES
 
@@ -56,4 +57,22 @@ def import_labels(
             f"Left out {counted(by_model, 'label')} whose {maker_column} is 'model'. If you corrected some of those, "
             "run `fewlabel tell` on the project that exported them, or set theirs to 'person'."
         )
+    return record(file, labels, drafts, who, note=source.name if source.path else None).stored
+
+
+def import_predictions(file: ProjectFile, source: Source, layout: Layout, positions: Sequence[int], who: str) -> int:
+    """Store the labels that a model or a rule gave, as the votes of a source that has their column's name."""
+    if not layout.predicted or not (column := source.find(layout.predicted)):
+        return 0
+    name = clean_name(layout.predicted)
+    name = f"{name} column" if fold(name) in (MODEL, PERSON) else name
+    labels, stated = Labels(file), layout.predicted_confidence and source.find(layout.predicted_confidence)
+    rows = zip(positions, labels.read(source, column, ANY_GAPS), read_confidences(source, stated), strict=True)
+    source.report_notes()
+    known = file.log.state().sources.get(name, {})
+    drafts = [
+        Event("label", item, value, source=name, how="import", confidence=confidence)
+        for item, value, confidence in rows
+        if value and not (item in known and labels.agrees(value, known[item]))
+    ]
     return record(file, labels, drafts, who, note=source.name if source.path else None).stored

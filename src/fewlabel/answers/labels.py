@@ -11,6 +11,7 @@ from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
 from fewlabel.store.votes import Vote
 from fewlabel.tables import Source, as_cell
+from fewlabel.tables.schema.parsing import read_numbers
 
 # R, pandas, databases and spreadsheets write these in an empty cell.
 PROGRAMS_GAPS = re.compile(r"NA|<NA>|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?]")
@@ -95,6 +96,20 @@ class Labels:
                     "another has had that name since. Nothing was stored. Give those items a class that exists."
                 )
         return {key: known for key, known in ids.items() if today.heir(known) in today.in_use}
+
+
+def read_confidences(source: Source, column: str | None) -> list[float | None]:
+    """Read how sure an outside source was of each label, as shares or as percentages."""
+    if not column:
+        return [None] * len(source.rows)
+    numbers = read_numbers(source, column)
+    for row in (row for row, number in enumerate(numbers) if number is not None and not 0 <= number <= 100):
+        raise FewlabelError(
+            f"{source.place(row)}: {column!r} has {numbers[row]:g}, but a confidence lies between 0 and 1, "
+            "or between 0 and 100. Nothing was stored."
+        )
+    scale = 100 if any(number and number > 1 for number in numbers) else 1
+    return [None if number is None else number / scale for number in numbers]
 
 
 def _ids_by_name(classes: Classes) -> dict[str, int]:

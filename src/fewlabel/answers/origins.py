@@ -22,6 +22,7 @@ class Origin:
     typed: set[int]  # The rows whose label is a person's doing.
     is_certain: bool  # If the origin is uncertain, a label that the item has had before may be an old one.
     revision: int | None = None
+    suggestions: dict[int, str] | None = None  # What the batch suggested for each item.
     notes: list[str] = field(default_factory=list)  # What the person should know.
     leftovers: list[str] = field(default_factory=list)  # Notes on the work in the table that is not stored.
 
@@ -56,7 +57,7 @@ def batch_origin(file: ProjectFile, rows: Rows, saved: list[str], hint: int | No
 
     # Items can be asked more than once, so several batches may have them all.
     batch = max(batches, key=lambda one: (one.id == hint, -len(changed_suggestions(one)), one in whole, one.id))
-    origin = Origin(BATCH, batch.id, typed, True, batch.revision)
+    origin = Origin(BATCH, batch.id, typed, True, batch.revision, batch.suggestions)
     if corrected := [row for row in changed_suggestions(batch) if row not in typed]:
         problem = f"The suggestion was changed for {rows.ids(corrected)}, and the label is empty."
         origin.leftovers.append(f"{problem} Answers belong in the column 'label'.")

@@ -30,7 +30,8 @@ def as_handed_out(draft: Event, handout: Handout | None) -> Event:
     """Fill in the vote's context from the way in which its item last went out."""
     if handout is None:
         return draft._replace(how=draft.how or "import")
-    if draft.how not in (None, handout.how):
+    # A goal's questions are all answered in one way, whether they were picked or drawn.
+    if draft.how not in (None, handout.how, "strategy" if handout.sample else None):
         return draft
     suggested = handout.suggested if draft.suggested is None else draft.suggested
     seen = handout.seen if draft.seen is None else draft.seen
@@ -93,7 +94,8 @@ def _changes_nothing(state: State, event: Event, who: str) -> bool:
     if standing is None or event.kind not in VOTES or event.how in SECOND_LOOKS or event.reference:
         return False
     label = state.classes.label(event.class_id) if event.class_id in state.classes.names else event.value
-    return (standing.label, standing.who, standing.source) == (label, event.who or who, event.source)
+    is_as_sure = event.confidence in (None, standing.confidence)
+    return is_as_sure and (standing.label, standing.who, standing.source) == (label, event.who or who, event.source)
 
 
 def _is_disputed_as_seen(state: State, event: Event) -> bool:

@@ -8,7 +8,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media import medium_of
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
-from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, EXPORTED, OURS, THEIRS, added_column, bare_name
+from fewlabel.tables.added import EXPORTED, LISTED, OURS, THEIRS, added_column, bare_name
 
 COMPARED_ROWS = 200
 
@@ -28,7 +28,7 @@ class Rows:
         self.layout = self._medium.layout
         self.own = file.items.columns()
         self._ours = {name: added_column(source, name, self.own) for name in EXPORTED}
-        self._ours |= {name: source.find(name) for name in (*DOUBT_COLUMNS, DISAGREEMENT)}
+        self._ours |= {name: source.find(name) for name in LISTED}
         self._id_column = self._ours["id"] or source.find(self.layout.id or "id") or source.require("id")
         self._refuse_task_numbers(source)
         self.source = self._with_ids(source)
@@ -38,7 +38,7 @@ class Rows:
             self.positions = find_positions(file, ids, is_plain_text=source.is_plain_text, fits=fits)
         except FewlabelError as error:
             raise FewlabelError(f"{error}{self._own_id_advice()}") from error
-        self._ours |= dict.fromkeys(filter(self._is_theirs, (*DOUBT_COLUMNS, DISAGREEMENT)))
+        self._ours |= dict.fromkeys(filter(self._is_theirs, LISTED))
         self._carried = self._carried_columns()
 
     def _is_theirs(self, name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fewlabel.answers.exports import check_not_an_export, find_edits
-from fewlabel.answers.labels import Labels
+from fewlabel.answers.labels import Labels, read_confidences
 from fewlabel.answers.origins import Origin, batch_origin
 from fewlabel.answers.recording import as_handed_out, record
 from fewlabel.answers.rows import Difference, Rows
@@ -156,6 +156,15 @@ class Told:
                 "To go back to such a label, tell it in a new file with only those ids and labels."
             )
 
+    def _confidences(self) -> list[float | None]:
+        """An outside source may say how sure it is. Words such as "high" are no reason to refuse its labels."""
+        column = self.rows.column("confidence") if self._source != PERSON else None
+        try:
+            return read_confidences(self.rows.source, column)
+        except FewlabelError:
+            self.origin.notes.append("The column 'confidence' is not stored, since it is not all shares.")
+            return read_confidences(self.rows.source, None)
+
     def _drafts(self, new: list[int]) -> list[Event]:
         """Make a vote for each new row, which says how its item came to be answered."""
         items, seen = self.rows.positions, self.origin.revision
@@ -167,7 +176,12 @@ class Told:
             return [draft._replace(how="review", settles=row in self._settling) for row, draft in by_row]
         if all(map(self.rows.column, DOUBT_COLUMNS)):
             return [draft._replace(how="mistakes", suggested=True) for draft in drafts]
-        handouts = self._file.handouts.latest(items[row] for row in new)
-        drafts = [as_handed_out(draft, handouts.get(items[row])) for row, draft in by_row]
+        handouts, shown = self._file.handouts.latest(items[row] for row in new), self.rows.texts("suggestion")
+        drafts, confidences = [], self._confidences()
+        for row, draft in by_row:
+            # The item may have gone out again since, so the batch itself says whether a suggestion was on show.
+            if shown[row] or self.origin.suggestions is not None:
+                draft = draft._replace(suggested=bool(shown[row] or (self.origin.suggestions or {})[items[row]]))
+            drafts.append(as_handed_out(draft._replace(confidence=confidences[row]), handouts.get(items[row])))
         # A person's own list may have been written at any time since the item was asked.
         return drafts if self.origin.kind == BATCH else [draft._replace(seen=None) for draft in drafts]

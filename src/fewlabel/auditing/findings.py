@@ -1,68 +1,132 @@
-"""What the latest audit shows: the model's accuracy, the labels that can be promised, and the calibration."""
+"""What the audits show: accuracy, the labels that can be promised, shares, outside sources, and calibration."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from fewlabel.auditing.audits import answers_since, latest, replaced_since, was_reencoded_since
+from fewlabel.arrays import Mask
+from fewlabel.auditing.audits import answers_since, was_reencoded_since
+from fewlabel.auditing.reading import answered_checks, replaced_since, unanswered
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.store import ProjectFile
+from fewlabel.store.votes import Vote
 from fewlabel.tasks.base import Report
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training import Snapshot
+from fewlabel.trust import Checks, Interval
 from fewlabel.trust.calibration import fit_temperature, tempered
-from fewlabel.trust.held_out import held_out
 
-CALIBRATION_FOLDS = 4
+INTERVAL_SHARE = 0.5  # An audit's interval has this share of its risk, and its certificate has the rest.
+
+
+def latest(file: ProjectFile) -> Checks | None:
+    return next(answered_checks(file), None)
 
 
 def report(file: ProjectFile) -> Report | None:
-    if not (last := latest(file)) or not (loss := last.sample.mean_loss(last.risk)):
+    if not (last := latest(file)):
         return None
-    state = file.log.state()
+    state, sample, count = file.log.state(), last.sample, len(last.audit.items)
     since = answers_since(state, last.action)
-    facts = {"items": len(last.audit.items), "answers": loss.answers, "skipped": len(last.sample.drawn) - loss.answers}
+    facts = {"items": count, "answers": sample.answers, "skipped": int(sample.is_drawn.sum()) - sample.answers}
     facts["reencoded_since"] = was_reencoded_since(file, last.action)
     is_older = since > 0 or facts["reencoded_since"]
     facts |= {"labels_since": since, "older_model": is_older, "replaced_since": len(replaced_since(state, last.audit))}
-    return facts | file.task.findings(last.audit, last.classes, last.sample, loss, last.risk)
+    facts |= {"added_since": len(file.items) - last.audit.pool_size, "uncovered": len(last.uncovered)}
+    return facts | file.derived(
+        "findings", lambda: file.task.findings(last, last.errors.interval(last.risk * INTERVAL_SHARE).scaled(1 / count))
+    )
 
 
-def certified(file: ProjectFile, accuracy: float) -> tuple[Predictions, Report]:
-    """Return the audited model's predictions for the items that the certificate covers, and a summary."""
+def certified(file: ProjectFile, accuracy: float) -> tuple[Checks, Mask, Report]:
+    """Find the audit whose certificate covers most. Return it, the mask of its covered items, and a summary."""
     file.task.require_classes("A promised accuracy")
     if not 0 < accuracy < 1:
         raise FewlabelError(f"The accuracy must lie between 0 and 1, such as 0.95, not {accuracy:g}.")
-    if not (last := latest(file)):
+    state, missing, offers = file.log.state(), file.items.missing(), []
+    for checks in answered_checks(file):
+        is_open = checks.is_open & ~np.isin(checks.audit.items, missing)
+        offers.append(
+            (checks, checks.audit.certify(checks.errors, accuracy, checks.risk * (1 - INTERVAL_SHARE), is_open))
+        )
+    if not offers:
         needed = 10 * round(1 / (1 - accuracy))
         raise NeedsLabelsError(
             f"An accuracy can only be promised after an audit, here of about {needed:,} answers or more. "
             f"Start one with: fewlabel audit PROJECT -n {needed}"
         )
-    audit, sample, state, missing = last.audit, last.sample, file.log.state(), file.items.missing()
-    replaced = replaced_since(state, audit)
-    # Items that an outside source has labelled since, or whose class or picture is gone, get no label from the model.
-    barred = np.array([name is None for name in last.classes])[audit.predicted]
-    barred |= np.isin(audit.items, [*state.outside, *replaced, *missing])
-    covered, more, would_cover = audit.certify(sample, accuracy, last.risk, barred)
+    checks, (covered, _, _) = max(offers, key=lambda offer: offer[1].covered.sum())
+    _, more, would_cover = offers[0][1]  # Further answers would go to the latest audit.
+    count, labelled = int(covered.sum()), len(state.answers) - checks.given[None]
+    left = len(file.items) - len({*state.answers, *missing}) - count
+    summary = {"accuracy": accuracy, "labelled": labelled, "covered": count, "left": left}
+    summary |= {"replaced_since": len(replaced_since(state, checks.audit)), "would_cover": max(would_cover, count)}
+    return checks, covered, summary | {"more_answers": more if would_cover > count else 0}
+
+
+def frozen_predictions(file: ProjectFile, checks: Checks, covered: Mask) -> Predictions:
+    """Give the audited labels of some of an audit's items, with a confidence that is calibrated on its answers."""
+    audit, sample = checks.audit, checks.sample
     odds = np.column_stack([audit.confidence, 1 - audit.confidence])
-    if len(answered := sample.answered):
-        is_wrong = sample.losses[answered].astype(int)
-        odds = tempered(odds, fit_temperature(odds[answered], is_wrong, sample.answer_weights))
-    predictions = file.task.predictions.blank(len(file.items), [name or "" for name in last.classes])
+    if sample.answers:
+        is_wrong, weights = checks.errors.values[sample.is_blind].astype(int), sample.lightness[sample.is_blind]
+        odds = tempered(odds, fit_temperature(odds[sample.rows[sample.is_blind]], is_wrong, weights))
+    predictions = file.task.predictions.blank(len(file.items), [name or "" for name in checks.classes])
     predictions.rows[audit.items[covered]] = predictions.pack(audit.predicted, odds[:, 0])[covered]
-    labelled = sum(answer.label is not None for answer in state.answers.values())
-    left = len(predictions) - len({*state.effective(), *missing}) - int(covered.sum())
-    summary = {"accuracy": accuracy, "labelled": labelled, "covered": int(covered.sum()), "left": left}
-    return predictions, summary | {"replaced_since": len(replaced), "more_answers": more, "would_cover": would_cover}
+    return predictions
 
 
-def calibrate(file: ProjectFile, snapshot: Snapshot) -> tuple[float, Report]:
-    """Calibrate the current model on the latest audit's answers, each judged by a fit that has not seen it."""
-    if not (last := latest(file)):
-        return 1.0, {}
-    weight_of = dict(zip(last.audit.items[last.sample.answered].tolist(), last.sample.answer_weights, strict=True))
-    examples = snapshot.examples
-    if not (rows := np.flatnonzero(np.isin(examples.ids, list(weight_of)))).size:
-        return 1.0, {}
-    outputs = held_out(snapshot.head, snapshot.pool, examples, rows, CALIBRATION_FOLDS)
-    weights = np.array([weight_of[item] for item in examples.ids[rows].tolist()])
-    return file.task.calibrate(outputs, examples.targets[rows], weights)
+def shares(file: ProjectFile) -> dict[str, Interval] | None:
+    """Give the narrowest shares that any audit offers, or the exact ones if people have answered every item."""
+
+    def find() -> dict[str, Interval] | None:
+        state = file.log.state()
+        classes = state.classes.current()
+        if state.answers and not unanswered(file).any():
+            exact = file.task.exact_shares([vote.label for vote in state.answers.values()], classes)
+            return {name: Interval(value, value, value) for name, value in exact.items()}
+        offers = filter(None, (file.task.shares(checks, classes) for checks in answered_checks(file)))
+        return min(offers, key=reach_of, default=None)
+
+    return file.derived("shares", find)
+
+
+def reach_of(intervals: dict[str, Interval]) -> float:
+    """Say how far the truth may be from any of the estimates."""
+    return max((max(one.high - one.estimate, one.estimate - one.low) for one in intervals.values()), default=0)
+
+
+def sources(file: ProjectFile) -> Report:
+    """Give each outside source's number of labels, and their accuracy once blind answers can show it."""
+
+    def about(votes: dict[int, Vote]) -> Report:
+        accuracy = _accuracy(file, votes) if file.task.has_classes else None
+        return {"labels": len(votes), "accuracy": accuracy and accuracy._asdict()}
+
+    return file.derived("sources", lambda: {name: about(one) for name, one in file.log.state().sources.items() if one})
+
+
+def _accuracy(file: ProjectFile, votes: dict[int, Vote]) -> Interval | None:
+    answers, offers = file.log.state().answers, []
+    right = sum(votes[item].label == answers[item].label for item in answers.keys() & votes.keys())
+    items = np.fromiter(votes.keys() - answers.keys(), int)
+    if not len(items):
+        return Interval(*[right / len(votes)] * 3)
+    for checks in answered_checks(file):
+        covered = int(np.isin(items, checks.audit.items[checks.is_open], kind="table").sum())
+        agreement = checks.agreement(np.fromiter(votes, int), [vote.label for vote in votes.values()])
+        estimate, low, high = (right + min(max(one, 0), covered) for one in agreement)
+        if measured := len(votes) - len(items) + covered:
+            offers.append(Interval(estimate / measured, low / len(votes), (high + len(items) - covered) / len(votes)))
+    return min(offers, key=lambda one: one.high - one.low, default=None)
+
+
+def calibrate(file: ProjectFile, snapshot: Snapshot) -> tuple[Snapshot, float, Report]:
+    """Calibrate a fit on the latest audit's answers. Return it, or another that the calibration is true of."""
+    if last := latest(file):
+        sample, row_of = last.sample, {item: row for row, item in enumerate(snapshot.examples.ids.tolist())}
+        rows = np.array([row_of.get(item, -1) for item in last.audit.items[sample.rows].tolist()])
+        if (rows := np.where(sample.is_blind, rows, -1)[sample.is_drawn]).max() >= 0:
+            model, calibration, report = file.task.calibrate(snapshot.fit, last, rows)
+            return replace(snapshot, model=model), calibration, report
+    return snapshot, file.task.uncalibrated, {}

@@ -37,6 +37,12 @@ Categories = Annotated[
 Image = Annotated[str | None, Option(metavar="COL", help="A column with the paths of pictures.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. [default: row numbers from 0]")]
 LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A column that already holds labels.")]
+Predicted = Annotated[str | None, Option(metavar="COL", help="A column of labels that a model or a rule gave.")]
+PredictedConfidence = Annotated[str | None, Option(metavar="COL", help="How sure it was of each, from 0 to 1.")]
+AccuracyGoal = Annotated[float | None, Option(metavar="0.95", help="The goal: this share of the file is right.")]
+SharesGoal = Annotated[
+    float | None, Option(metavar="0.03", help="The goal: each class's share, or the mean, to within this margin.")
+]
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
 Task = Annotated[Literal[*TASKS], Option(help="Whether labels are classes or numbers.")]  # type: ignore[valid-type]

@@ -1,7 +1,7 @@
 """Commands that hand out items and take answers."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -31,6 +31,10 @@ def label(
     image: common.Image = None,
     id: common.Id = None,
     label: common.LabelColumn = None,
+    predicted: common.Predicted = None,
+    predicted_confidence: common.PredictedConfidence = None,
+    accuracy: common.AccuracyGoal = None,
+    shares: common.SharesGoal = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
     image_side: common.ImageSide = None,
@@ -43,9 +47,11 @@ def label(
     flags: Flags,
 ) -> None:
     """Open the labelling page, making the project first if need be."""
-    options = {"text": names(text), "columns": names(columns), "id": id, "label": label, "classes": names(classes)}
+    options: dict[str, Any] = {"text": names(text), "columns": names(columns), "id": id, "label": label}
     encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
-    options |= {"image": image, "categories": names(categories), **flags}
+    options |= {"image": image, "categories": names(categories), "classes": names(classes), **flags}
+    options |= {"predicted": predicted, "predicted_confidence": predicted_confidence}
+    options |= {"accuracy": accuracy, "shares": shares}
     serve(fewlabel.Project.for_source(sources, project, **options, **encoding).folder, host, port, browser)
 
 
@@ -83,7 +89,7 @@ def audit(
 def mistakes(project: common.ProjectPath, count: Count = 20, output: common.Output = None) -> None:
     """Write the labels that the model doubts most, for a second look."""
     table = fewlabel.Project(project).likely_mistakes(count, output)
-    _deliver(table, project, output, if_empty="The model doubts none of the labels.")
+    _deliver(table, project, output, if_empty="No label stands out as a mistake. That does not prove them right.")
 
 
 @commands.command()
@@ -148,4 +154,5 @@ def redo(project: common.ProjectPath, who: common.Who = None) -> None:
 
 def _standing(project: "fewlabel.Project") -> str:
     status = project.status()
-    return f"People have labelled {status['labelled']:,} of {status['items']:,} items."
+    goal = f" {status['goal']['sentence']}" if status["goal"] else ""
+    return f"People have labelled {status['labelled']:,} of {status['items']:,} items.{goal}"

@@ -31,22 +31,38 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     for key in COUNTS:
         if report[key]:
             show(f"{key.replace('_', ' ').capitalize()}: {report[key]:,}")
-    audit = report["audit"] or {"by_class": {}}
-    rows = [[name, count, _range(audit["by_class"].get(name))] for name, count in report["labels_by_class"].items()]
-    if rows:
-        show_table(["Class", "Labels", "Model's labels right" if audit["by_class"] else ""], rows)
+    goal, audit = report["goal"] or {}, report["audit"] or {}
+    # While a goal is under way, the labels that were checked are not yet those of the file.
+    quality = goal.get("classes", {}) if opened.goal.runs_audits else audit.get("classes", {})
+    counts = report["labels_by_class"].items()
+    if rows := [
+        [name, count, *(wording.class_cells(quality[name]) if name in quality else [""] * 3)] for name, count in counts
+    ]:
+        show_table(["Class", "Labels", *(("Precision", "Recall", "") if quality else [""] * 3)], rows)
     if len(views := report["views"]) > 1:
         shares = (name if share is None else f"{name} ({share:.0%})" for name, share in views.items())
         show(f"The model {'relies on' if any(views.values()) else 'will weigh'} {', '.join(shares)}.")
-    if report["audit"]:
+    if audit and not opened.goal.runs_audits:
         show(wording.audit_sentence(opened.task, audit))
-    if opened.task.has_classes and opened.goal.has_model:
+    for name, source in report["sources"].items():
+        show(wording.source_sentence(name, source))
+    if opened.task.has_classes and not goal:
         show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
     show(report["advice"]["reason"])
 
 
-def _range(interval: dict[str, float] | None) -> str:
-    return f"{interval['estimate']:.0%} ({interval['low']:.0%} to {interval['high']:.0%})" if interval else ""
+@commands.command()
+def shares(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
+    """Show each class's share of the file, or the mean of its numbers."""
+    opened = fewlabel.Project(project)
+    found = opened.shares()
+    if as_json:
+        show_json(found)
+        return
+    show_table(
+        ["", "Estimate", "From", "To"], [[name, *opened.task.shown(one).values()] for name, one in found.items()]
+    )
+    show(opened.task.shares_hold)
 
 
 @commands.command()
@@ -77,15 +93,18 @@ def export(
     project: common.ProjectPath,
     output: common.Output = None,
     accuracy: Accuracy = None,
+    report: Annotated[Path | None, Option(metavar="FILE.md", help="Also write a report on the goal's proof.")] = None,
     device: common.Device = None,
     ray: common.Ray = None,
 ) -> None:
     """Write every item with its label, by a person or by the model."""
-    table = fewlabel.Project(project).export(output, accuracy=accuracy)
+    table = fewlabel.Project(project).export(output, accuracy=accuracy, report=report)
     if output is None:
         table.write()
     else:
         say(f"Wrote {output}.")
+    if report:
+        say(f"Wrote {report}.")
 
 
 @commands.command()

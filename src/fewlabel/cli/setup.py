@@ -26,6 +26,10 @@ def init(
     image: common.Image = None,
     id: common.Id = None,
     label: common.LabelColumn = None,
+    predicted: common.Predicted = None,
+    predicted_confidence: common.PredictedConfidence = None,
+    accuracy: common.AccuracyGoal = None,
+    shares: common.SharesGoal = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
     image_side: common.ImageSide = None,
@@ -43,8 +47,31 @@ def init(
     options: dict[str, Any] = {"text": names(text), "columns": names(columns), "image": image, "id": id}
     options |= {"label": label, "classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
     options |= {"categories": names(categories), **flags}
+    options |= {"predicted": predicted, "predicted_confidence": predicted_confidence}
+    options |= {"accuracy": accuracy, "shares": shares}
     made = fewlabel.Project.create(project, sources, **options, head=head, strategy=strategy, seed=seed, who=who)
     say(f"{project} is ready, with {made.status()['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")
+
+
+@commands.command()
+def goal(
+    project: common.ProjectPath,
+    accuracy: common.AccuracyGoal = None,
+    shares: common.SharesGoal = None,
+    none: Annotated[bool, Option("--none", help="Clear the goal.")] = False,
+    as_json: common.AsJson = False,
+) -> None:
+    """Show or change what the questions work towards."""
+    opened, is_given = fewlabel.Project(project), accuracy is not None or shares is not None
+    if none and is_given:
+        raise FewlabelError("Give a goal or --none, not both.")
+    if none or is_given:
+        opened.set_goal(accuracy=accuracy, shares=shares)
+    report = opened.status()["goal"]
+    if as_json:
+        common.show_json(report)
+    else:
+        common.show(report["sentence"] if report else "There is no goal. Set one with --accuracy or --shares.")
 
 
 @commands.command()

@@ -80,6 +80,16 @@ class PixelEncoder(Encoder):
         return self.rows(on_all_cores(pixels, contents))
 
 
+class NoFeatures(Encoder):
+    batch_size = 100_000
+
+    def __init__(self) -> None:
+        self.spec = {"name": "none", "width": 1}
+
+    def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
+        return np.zeros((len(contents), 1), np.float32)
+
+
 class ReadyMade(Encoder):
     batch_size = 20_000
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.auditing.findings import calibrate
+from fewlabel.arrays import Mask
+from fewlabel.auditing.findings import calibrate, frozen_predictions, latest
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.export.table import Table, labelled_table
 from fewlabel.progress import log
@@ -15,18 +16,23 @@ from fewlabel.tables import Layout, Reading
 from fewlabel.tables.batches import joined
 from fewlabel.tables.writing import Output
 from fewlabel.tasks.predictions import Predictions
-from fewlabel.training import Trainer, predict_all
+from fewlabel.training import Trainer, final_fit, predict_all
+from fewlabel.trust import Checks
 
 
 def present_export(trainer: Trainer) -> Export:
     """Make the export for the project as it is now. If there can be no model, it still holds people's labels."""
     file = trainer.file
+    if not trainer.has_features:
+        return export_of(file, file.task.predictions.blank(len(file.items), []))
     try:
         if not any(answer.label for answer in file.log.state().effective().values()):
             raise NeedsLabelsError("There are no labels to learn from yet.")
-        snapshot = trainer.snapshot()
-        calibration, _ = calibrate(file, snapshot)
-        return export_of(file, predict_all(file, snapshot, calibration))
+        snapshot, calibration, _ = calibrate(file, final_fit(trainer))
+        predictions = predict_all(file, snapshot, calibration)
+        if last := latest(file):
+            predictions.vouch_only_for(last.audit.items[last.is_open])
+        return export_of(file, predictions)
     except (FewlabelError, OSError) as error:
         log.warning(f"The model labelled nothing. {error}")
         return export_of(file, file.task.predictions.blank(len(file.items), []))
@@ -35,6 +41,17 @@ def present_export(trainer: Trainer) -> Export:
 def export_of(file: ProjectFile, predictions: Predictions) -> Export:
     state = file.log.state()
     given = {item: (answer.label, answer.source) for item, answer in state.effective().items()}
+    return Export(state.revision, given, predictions)
+
+
+def audited_export(file: ProjectFile, checks: Checks, covered: Mask) -> Export:
+    """Give people's answers and some of an audit's frozen labels. Outside labels stay only if they are those."""
+    state, predictions = file.log.state(), frozen_predictions(file, checks, covered)
+    codes, given = np.nan_to_num(predictions.guesses, nan=-1).astype(int).tolist(), dict[int, tuple[str | None, str]]()
+    names = [*predictions.classes, None]
+    for source, votes in state.sources.items():
+        given |= {item: (vote.label, source) for item, vote in votes.items() if vote.label == names[codes[item]]}
+    given |= {item: (answer.label, answer.source) for item, answer in state.answers.items()}
     return Export(state.revision, given, predictions)
 
 

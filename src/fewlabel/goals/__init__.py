@@ -5,13 +5,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 from fewlabel.errors import FewlabelError, listing
-from fewlabel.goals.base import Goal
+from fewlabel.goals.base import Goal, Wanted
 from fewlabel.goals.open_ended import OpenEnded
 
-__all__ = ["GOALS", "Goal", "goal_in"]
+__all__ = ["GOALS", "Goal", "Wanted", "goal_in"]
 
-# A goal's name is its keyword in `Project.create`, the setting that holds its terms, and its key in `status`.
+# A goal's name is its keyword in `Project.create`, and the setting that holds its terms.
 GOALS = {
+    "accuracy": "fewlabel.goals.accuracy:Accuracy",
+    "shares": "fewlabel.goals.shares:Shares",
     "comparison": "fewlabel.goals.compare:Comparison",
 }
 

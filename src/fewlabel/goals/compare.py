@@ -6,7 +6,7 @@ import numpy as np
 
 from fewlabel.arrays import Ints
 from fewlabel.errors import FewlabelError
-from fewlabel.goals.base import Goal
+from fewlabel.goals.base import Goal, Wanted
 from fewlabel.names import clean_names, first_spellings, name_key
 from fewlabel.store import ProjectFile
 from fewlabel.tables import Source
@@ -26,6 +26,7 @@ class Comparison(Goal):
     refusals: ClassVar = {
         "model": "This project compares columns of labels, and has no model of its own.",
         "add": "A comparison's items are fixed, since its sample is drawn from them. Start a new one.",
+        "change goal": "This project compares columns of labels, and cannot have another goal. Start a new one.",
         "change classes": "A comparison's classes are those in its candidates' columns, and cannot change.",
     }
     when_done = "The comparison is decided"
@@ -43,12 +44,12 @@ class Comparison(Goal):
             raise FewlabelError("The confidence and the tolerance must lie between 0 and 1, such as 0.95 and 0.01.")
         return sorted(set(first_spellings(cell for name in self.columns for cell in source.cells(name))) - {""})
 
-    def next_items(self, trainer: Trainer, count: int) -> list[int]:
+    def next_items(self, trainer: Trainer, count: int) -> Wanted:
         entries, answers, verdict = self._judge(trainer.file)
-        return list(entries.order[worth_asking(entries.predictions, answers, verdict)].tolist())
+        return Wanted(entries.order[worth_asking(entries.predictions, answers, verdict)].tolist())
 
     def report(self, file: ProjectFile) -> Report:
-        _, _, verdict = self._judge(file)
+        entries, answers, verdict = self._judge(file)
         remaining = [self.columns[candidate] for candidate in verdict.remaining]
         first, *others = remaining
         sure, tolerance = f"with {100 * self.terms['confidence']:g}% confidence", 100 * self.terms["tolerance"]
@@ -61,7 +62,8 @@ class Comparison(Goal):
             sentence = f"{first} is the most accurate, {sure}."
         dropped = [name for name in self.columns if name not in remaining]
         result = {"done": verdict.done, "best": first if verdict.done else None, "tie": verdict.done and bool(others)}
-        return result | {"remaining": remaining, "dropped": dropped, "sentence": sentence}
+        left = len(worth_asking(entries.predictions, answers, verdict))  # It takes at most these.
+        return result | {"answers_left": left, "remaining": remaining, "dropped": dropped, "sentence": sentence}
 
     def _judge(self, file: ProjectFile) -> tuple["_Entries", Ints, Verdict]:
         entries = self._entries = self._entries or _Entries(file, self.columns)

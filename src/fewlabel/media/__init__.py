@@ -18,6 +18,7 @@ MEDIA = {
     "table": "fewlabel.media.columns:Columns",
     "mixed": "fewlabel.media.mixed:Mixed",
     "mixed with images": "fewlabel.media.picture_rows:PictureRows",
+    "votes": "fewlabel.media.votes:Votes",
 }
 
 
@@ -34,6 +35,7 @@ def choose_medium(choice: ColumnChoice) -> Medium:
     for kind, name in MEDIA.items():
         medium: type[Medium] = resolve_name(name)
         if type(choice.source) is medium.source_type and (fields := medium.claim(choice)) is not None:
+            fields |= {"predicted": choice.predicted, "predicted_confidence": choice.predicted_confidence}
             return medium(Layout(kind, id=choice.id, label=choice.label, **fields))
     problem = f"Found nothing to learn from in {choice.source.name}, whose columns are {listing(choice.source.columns)}"
     raise FewlabelError(f"{problem}. Pass --text COLUMN or --columns A,B.")

@@ -44,6 +44,7 @@ class Medium(ABC):
     shown_as: ClassVar[Literal["text", "image"]] = "text"
     # Equal table rows may still be different things, but an equal text or picture is the same item.
     copies_share_labels: ClassVar[bool] = False
+    has_features: ClassVar[bool] = True
     files: ClassVar[str | None] = None  # The kind of files that it takes from a folder, as in `Reading`.
 
     # Finding the items in a source.
@@ -177,7 +178,9 @@ class Medium(ABC):
 
     def other_columns(self, file: ProjectFile) -> list[str]:
         """The columns that the model does not read, but that may help a person to decide."""
-        left_out = {*self.shown_columns, self.layout.id, self.layout.label, *file.items.nested()}
+        layout = self.layout
+        left_out = {*self.shown_columns, layout.id, layout.label, layout.predicted, layout.predicted_confidence}
+        left_out.update(file.items.nested())
         own = file.items.columns() if self.source_type.is_table else []
         return [name for name in own if name not in left_out and not is_about_labels(name)]
 

@@ -20,28 +20,27 @@ from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
 from fewlabel.store.sheets import BATCH
-from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, THEIRS, bare_name
+from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GIVEN_BY, LISTED, THEIRS, bare_name
 from fewlabel.tables.source import unique_names
 from fewlabel.tables.values import as_text
 from fewlabel.tables.writing import Output
 from fewlabel.training import Trainer
-from fewlabel.trust.held_out import likely_mistakes
+from fewlabel.training.mistakes import likely_mistakes_of
 
-LISTED = (*DOUBT_COLUMNS, DISAGREEMENT)
 MOST_OTHER_COLUMNS = 50
 Extra = dict[str, Sequence[Any]]  # Columns that go beside the items, such as the model's suggestion.
 
 
-def choose(goal: Goal, trainer: Trainer, count: int, who: str) -> list[int]:
+def choose(goal: Goal, trainer: Trainer, count: int, who: str, insists: bool) -> list[int]:
     chosen: list[int] = []
-    last_picks = None
+    last = None
     # Another process may claim some of the picks first.
-    while len(chosen) < count and (picks := goal.next_items(trainer, count - len(chosen))) != last_picks:
-        granted = trainer.file.handouts.hand_out(picks, who, goal.how, HOLD_SECONDS, count - len(chosen))
+    while len(chosen) < count and (wanted := goal.next_items(trainer, count - len(chosen))) != last:
+        granted = wanted.hand_out(trainer.file, who, goal.how, HOLD_SECONDS, count - len(chosen), insists)
         chosen += granted
-        if granted == picks:
+        if granted == wanted.picks or wanted.audit is not None:
             break
-        last_picks = picks
+        last = wanted
     if not chosen and (report := goal.report(trainer.file)):
         log.info(report["sentence"])
     return chosen
@@ -49,24 +48,27 @@ def choose(goal: Goal, trainer: Trainer, count: int, who: str) -> list[int]:
 
 def choose_uncertified(trainer: Trainer, count: int, who: str, accuracy: float) -> list[int]:
     file = trainer.file
-    predictions, _ = certified(file, accuracy)
-    uncovered = ~predictions.exists & trainer.pool().present
-    uncovered[list(file.log.state().effective())] = False
+    checks, covered, _ = certified(file, accuracy)
+    uncovered = trainer.pool().present.copy()
+    uncovered[checks.audit.items[covered]] = False
     return file.handouts.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
 
 
-def suggestions(trainer: Trainer, positions: list[int]) -> Extra:
-    snapshot = trainer.update() if positions else None
-    return {"suggestion": snapshot.predict(np.array(positions)).labels() if snapshot else [None] * len(positions)}
+def suggestions(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
+    with trainer.file.log.reading() as state:
+        blind = state.owed()
+    shown = [item for item in positions if item not in blind]
+    snapshot = goal.model(trainer) if shown else None
+    labels = dict(zip(shown, snapshot.predict(np.array(shown)).labels(), strict=True)) if snapshot else {}
+    return {"suggestion": list(map(labels.get, positions))}
 
 
 def doubts(trainer: Trainer, count: int) -> tuple[list[int], Extra]:
-    snapshot, state = trainer.snapshot(), trainer.file.log.state()
-    found = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, state.unreviewed())[:count]
-    given = [snapshot.classes[doubt.given] for doubt in found]
-    probabilities = [round(doubt.probability, 4) for doubt in found]
-    suggested = [snapshot.classes[doubt.suggested] for doubt in found]
-    return [doubt.item for doubt in found], dict(zip(DOUBT_COLUMNS, [given, probabilities, suggested], strict=True))
+    found = likely_mistakes_of(trainer, count)
+    columns = {name: [getattr(one, name) for one in found] for name in DOUBT_COLUMNS}
+    if trainer.file.log.state().outside:
+        columns[GIVEN_BY] = [one.given_by for one in found]
+    return [one.item for one in found], dict(columns)
 
 
 def disputes(file: ProjectFile) -> tuple[list[int], Extra]:
@@ -101,12 +103,13 @@ def reserved_batch(outputs: Outputs, positions: list[int], extra: Extra, path: P
     """Make a batch of items that were handed out. They are released if the batch cannot be written."""
     handouts = outputs.file.handouts
     try:
-        handouts.note_suggested(positions, any(cell is not None for cell in extra.get("suggestion", ())))
+        suggested = set(compress(positions, (cell is not None for cell in extra.get("suggestion", ()))))
+        handouts.note_suggested(positions, suggested)
         table = batch(outputs, positions, extra, path)
     except BaseException:
         handouts.release(positions)
         raise
-    if not positions:
+    if not positions and not goal_in(outputs.file.settings()).is_met(outputs.file):
         waiting = len(handouts.out())
         hint = f" {waiting:,} are handed out and unanswered; pass --again to get yours back." if waiting else ""
         log.warning(f"There are no items left to ask about.{hint}")

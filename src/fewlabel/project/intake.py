@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from fewlabel.answers.classes import additions
-from fewlabel.answers.imported import import_labels
+from fewlabel.answers.imported import import_labels, import_predictions
 from fewlabel.encoders.base import Encoder
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.files import replacing
-from fewlabel.goals import goal_in
+from fewlabel.goals import GOALS, goal_in
 from fewlabel.media import Medium, medium_of
 from fewlabel.names import clean_names
 from fewlabel.progress import log
@@ -33,11 +33,16 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
     """Write a whole project or nothing, and return its encoder. Repeating the very same call is harmless."""
     task, layout = task_named(settings["task"]), medium.layout
     task.method(settings["head"], settings["strategy"])
+    (goal := goal_in(settings)).check(task)
     if (folder / FILE_NAME).exists():
         existing = ProjectFile(folder / FILE_NAME)
         is_same_source = existing.items.origins()[0].fingerprint == source.fingerprint()
         is_same_source &= medium_of(existing).layout == layout
-        if is_same_source and all(existing.setting(name) == value for name, value in settings.items()):
+        # The goal may have changed since, so only one that reads columns of its own belongs to the project's making.
+        fixed = settings.keys() - (() if goal.columns or goal_in(existing.settings()).columns else GOALS.keys())
+        if is_same_source and all(existing.setting(name) == settings[name] for name in fixed):
+            if goal.name:
+                existing.configure(**{name: settings[name] for name in GOALS})
             return None
         raise FewlabelError(f"{folder} is already a project. Add items with `fewlabel add`, or choose another name.")
     if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):
@@ -46,7 +51,7 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
     source.report_notes()
     _require_distinct(source, layout.id)
     options = settings[ENCODER_OPTIONS]
-    encoder = medium.new_encoder(source.path, contents, options) if goal_in(settings).has_model else None
+    encoder = medium.new_encoder(source.path, contents, options) if goal.has_model else None
     if any(clean_names(settings["classes"])) and not task.has_classes:
         raise FewlabelError(f"{task.name.capitalize()} predicts {task.noun}, so it takes no classes.")
     with _made_folder(folder), replacing(folder / FILE_NAME, exclusive=True) as draft:
@@ -59,6 +64,7 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
                 file.log.append(events, who)
             if layout.label:
                 import_labels(file, source, layout.label, range(len(ids)), (), who)
+            import_predictions(file, source, layout, range(len(ids)), who)
         file.database.close()
     return encoder
 
@@ -106,6 +112,7 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
             file.items.append(replace(origin, columns=columns), added)
         positions = [known[row] if row in known else new[row] for row in range(len(ids))]
         stored = import_labels(file, source, label, positions, known.values(), who) if label else 0
+        import_predictions(file, source, medium.layout, positions, who)
     if known and new:
         log.info(f"The project already has {counted(len(known), 'item')} of {source.name}.")
     if known and arrivals.ids is None and positions != list(range(len(ids))):

@@ -1,10 +1,10 @@
 """A labelling job that is kept on disk, with everything that the command line can do to it."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -20,9 +20,10 @@ from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, count
 from fewlabel.export import distilling, labelled
 from fewlabel.export.outputs import Outputs
 from fewlabel.export.predictor import Predictor
+from fewlabel.export.report import check_place, report_text, write_report
 from fewlabel.export.table import Table
 from fewlabel.files import Place
-from fewlabel.goals import GOALS, goal_in
+from fewlabel.goals import GOALS, Goal, goal_in
 from fewlabel.media import choose_medium, medium_of
 from fewlabel.media.view import View
 from fewlabel.names import name_of
@@ -31,14 +32,14 @@ from fewlabel.project import asking, intake
 from fewlabel.project.status import status_of
 from fewlabel.store import FILE_NAME, PERSON, Event, ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
-from fewlabel.store.sheets import EXPORT, PREDICTIONS
+from fewlabel.store.sheets import EXPORT, PREDICTIONS, Export
 from fewlabel.summaries import summary_html
 from fewlabel.tables import ANSWERS, READERS, ColumnChoice, Reading, Source, paths_among, read
 from fewlabel.tables.added import unguarded
 from fewlabel.tables.folders.file_kinds import COMPRESSORS
 from fewlabel.tables.reading import FLAGS
 from fewlabel.tables.writing import writer_for
-from fewlabel.training import Encoding, Trainer
+from fewlabel.training import Encoding, Trainer, final_fit
 
 MOST_ASKED = 100_000
 
@@ -53,7 +54,7 @@ class Project:
     def __init__(self, path: Place, who: str | None = None, *, waits: bool = True) -> None:
         self.folder, self.who = Path(path), name_of(who)
         self.file = ProjectFile(self.folder / FILE_NAME)
-        self.task, self.medium, self.goal = self.file.task, medium_of(self.file), goal_in(self.file.settings())
+        self.task, self.medium, self._goal = self.file.task, medium_of(self.file), goal_in(self.file.settings())
         view = View(self.medium, self.file.setting("encoder"))
         self.encoding = Encoding(self.file, view, self.goal.refusals.get("model"))
         self.trainer = Trainer(self.file, self.encoding, waits)
@@ -70,6 +71,8 @@ class Project:
         image: str | None = None,
         id: str | None = None,
         label: str | None = None,
+        predicted: str | None = None,
+        predicted_confidence: str | None = None,
         classes: Sequence[str] = (),
         encoder: str | None = None,
         image_side: int | None = None,
@@ -83,19 +86,20 @@ class Project:
     ) -> Self:
         """Make a project from a file or several, a folder, a data frame, or a list of texts or records.
 
-        Where a file could mean two things, the flags of `Reading` settle it, such as `header` and `decimal`.
+        A goal is named as in `set_goal`. Where a file could mean two things, the flags of `Reading` settle it.
         """
         flags = {name: terms.pop(name) for name in FLAGS if name in terms}
         if unknown := terms.keys() - GOALS.keys():
             raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
         text, columns, categories, goal = as_list(text), as_list(columns), as_list(categories), goal_in(terms)
-        expected = [*text, *columns, *categories, *goal.columns, *filter(None, (image, id, label))]
+        expected = [*text, *columns, *categories, *goal.columns, *filter(None, (image, id, label, predicted))]
         rows = unguarded(read(source, Reading(expected, **flags)))
         rows = rows.without_blank_rows() if id else rows  # Without ids, dropping a row would renumber the rest.
         if encode:
             rows = rows.without_unreadable()
         classes = [*classes, *goal.prepare(rows)]
-        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image, categories))
+        outside = predicted, predicted_confidence
+        medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image, categories, *outside))
         rows.report_notes()
         if goal.has_model:
             log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
@@ -131,6 +135,17 @@ class Project:
     def for_source(cls, source: Path | Sequence[Path], path: Path | None = None, **options: Any) -> Self:
         """Open `source` if it is a project. Otherwise open its project, which is made on first use but not encoded."""
         given = {name: value for name, value in options.items() if value or (name in FLAGS and value is not None)}
+        terms = {name: options[name] for name in ("accuracy", "shares") if options.get(name) is not None}
+        given = {name: value for name, value in given.items() if name not in terms}
+        project = cls._for_source(source, path, given, terms)
+        if terms:
+            project.set_goal(**terms)
+        return project
+
+    @classmethod
+    def _for_source(
+        cls, source: Path | Sequence[Path], path: Path | None, given: dict[str, Any], terms: dict[str, Any]
+    ) -> Self:
         first, *others = paths_among(source)
         if (first / FILE_NAME).exists():
             if given or others:
@@ -139,7 +154,7 @@ class Project:
             return cls(first)
         path = path or default_folder(first)
         if given or not (path / FILE_NAME).exists():
-            return cls.create(path, source, **given, encode=False)
+            return cls.create(path, source, **given, **terms, encode=False)
         project = cls(path)
         project._notice_labelled()
         intake.catch_up(project.file, project._read(source, {}), project.who)
@@ -153,6 +168,26 @@ class Project:
 
     def close(self) -> None:
         self.file.database.close()
+
+    # The goal.
+
+    @property
+    def goal(self) -> Goal:
+        """The goal as the project has it now, since another process may have changed it."""
+        now = goal_in({name: self.file.setting(name) for name in GOALS})
+        if (now.name, now.terms) != (self._goal.name, self._goal.terms):
+            self._goal = now
+        return self._goal
+
+    def set_goal(self, *, accuracy: float | None = None, shares: float | None = None) -> None:
+        """Say what `ask` works towards: the share of the file that must be right, or the margin for each class's share.
+
+        With neither, the goal is cleared. All answers and checks so far count for the new goal.
+        """
+        self.goal.permit("change goal")
+        terms = dict.fromkeys(GOALS) | {"accuracy": accuracy, "shares": shares}
+        goal_in(terms).check(self.task)
+        self.file.configure(**terms)
 
     # The items.
 
@@ -197,29 +232,30 @@ class Project:
     ) -> Table:
         """Hand out the next items to label, each with its id and the model's suggestion. They stay reserved for a day.
 
+        With a goal, they are what it needs next, and there are none once it is met. Blind checks have no suggestion.
         `again` first takes back this person's unanswered items. `below` asks for the items that an export at that
         accuracy leaves empty.
         """
         self._prepare_questions(count, output, again)
         if below is None or not self.goal.has_model:
-            positions = asking.choose(self.goal, self.trainer, count, self.who)
+            positions = asking.choose(self.goal, self.trainer, count, self.who, insists=again)
         else:
             positions = asking.choose_uncertified(self.trainer, count, self.who, below)
-        extra = {} if self.goal.is_blind else asking.suggestions(self.trainer, positions)
+        extra = {} if self.goal.is_blind else asking.suggestions(self.goal, self.trainer, positions)
         return asking.reserved_batch(self.outputs, positions, extra, output)
 
     def audit(self, count: int = 100, output: Place | None = None, *, again: bool = False, new: bool = False) -> Table:
         """Hand out a random sample of the items that the model would label, with no suggestion. Answer it with `tell`.
 
-        It continues the last audit, unless `new` is set or the labels have grown by a fifth since.
+        It continues the last audit, unless `new` is set, or there is no goal and you have grown the labels by a fifth.
         """
         self._prepare_questions(count, output, again)
-        action = audits.open_audit(self.trainer, self.who, new)
+        action = audits.open_audit(self.trainer, self.who, new, may_renew=not self.goal.runs_audits)
         positions = audits.hand_out(self.file, action, count, self.who, HOLD_SECONDS)
         return asking.reserved_batch(self.outputs, positions, {}, output)
 
     def likely_mistakes(self, count: int = 20, output: Place | None = None) -> Table:
-        """List people's labels that the model doubts most, each judged without that label. Correct them with `tell`."""
+        """List the labels by people and by outside sources that are least believable. Correct them with `tell`."""
         self.task.require_classes("The list of likely mistakes")
         self._prepare_questions(count, output, again=False)
         return asking.batch(self.outputs, *asking.doubts(self.trainer, count), output)
@@ -329,14 +365,26 @@ class Project:
     def certificate(self, accuracy: float = 0.95) -> dict[str, Any]:
         """Say how many items an export at this accuracy would cover, and whether more audit answers would help."""
         self._notice_all()
-        _, summary = findings.certified(self.file, accuracy)
-        return summary
+        return findings.certified(self.file, accuracy)[2]
+
+    def shares(self) -> dict[str, dict[str, float]]:
+        """Give each class's share of the file, or the "mean" of its numbers. All intervals hold with 95% confidence."""
+        self._notice_all()
+        if (shares := findings.shares(self.file)) is None:
+            advice = "Go on answering." if self.goal.runs_audits else "Set a goal: fewlabel goal PROJECT --shares 0.03"
+            raise NeedsLabelsError(f"Shares are measured by blind checks, and there are none yet. {advice}")
+        return {name: interval._asdict() for name, interval in shares.items()}
+
+    def report(self) -> str:
+        """Write the promise, the counts, who labelled what and the method, in Markdown. The goal must be met."""
+        self._notice_all()
+        return report_text(self.file, self._proven_status(), self._export())
 
     def calibration(self) -> dict[str, Any]:
         """Give the fitted temperature, and the calibration error and reliability bins before and after it."""
         self.task.require_classes("A reliability diagram")
-        if audits.latest(self.file):
-            _, report = findings.calibrate(self.file, self.trainer.snapshot())
+        if findings.latest(self.file):
+            *_, report = findings.calibrate(self.file, final_fit(self.trainer))
             if report:
                 return report
         raise NeedsLabelsError("Calibration is measured on audit answers. Get some with: fewlabel audit PROJECT")
@@ -352,30 +400,44 @@ class Project:
 
     # Results.
 
-    def export(self, output: Place | None = None, *, accuracy: float | None = None) -> Table:
+    def export(
+        self, output: Place | None = None, *, accuracy: float | None = None, report: Place | None = None
+    ) -> Table:
         """Give every source row and column, plus id, label, label_source and confidence.
 
+        If a goal has proven an accuracy, this is the file that it has proven, and `report` names a file for the report.
         With `accuracy`, the audited model labels only as many items as it provably gets right at that rate.
         """
         self._prepare_output(output)
         self.medium.warn_before_export(self.file)
+        if report is not None:
+            if accuracy is not None:
+                raise FewlabelError("The report is about the file that the goal proves. Leave out --accuracy.")
+            self.outputs.spare_own_files(Path(report))
+            check_place(Path(report))
+            status = self._proven_status()
         if accuracy is None:
-            export = labelled.present_export(self.trainer)
+            export = self._export()
+            if goal := self.goal.has_model and self.goal.report(self.file):
+                warning = "" if goal["done"] else "The goal is not met, so nothing is promised about this file. "
+                log.log(logging.WARNING if warning else logging.INFO, warning + goal["sentence"])
         else:
-            predictions, summary = findings.certified(self.file, accuracy)
+            checks, covered, summary = findings.certified(self.file, accuracy)
             log.info(wording.certificate_sentence(summary))
-            export = labelled.export_of(self.file, predictions)
+            export = labelled.audited_export(self.file, checks, covered)
         number = None
         with suppress(StorageError):  # A read-only project must still export.
             number = self.file.sheets.save_export(export)
         table = labelled.export_table(self.file, export, self.medium.layout)
-        return self.outputs.deliver(table, output, EXPORT, number)
+        table = self.outputs.deliver(table, output, EXPORT, number)
+        if report is not None:
+            write_report(Path(report), report_text(self.file, status, export))
+        return table
 
     def predictor(self) -> Predictor:
         """Return the model as it is now, ready for raw input."""
         self._notice_labelled()
-        snapshot = self.trainer.snapshot()
-        calibration, _ = findings.calibrate(self.file, snapshot)
+        snapshot, calibration, _ = findings.calibrate(self.file, final_fit(self.trainer))
         return Predictor(self.encoding.view, self.task, snapshot.model, snapshot.classes, calibration)
 
     def predict(self, source: Any, **flags: Any) -> Table:
@@ -399,13 +461,25 @@ class Project:
 
     @property
     def outputs(self) -> Outputs:
-        return Outputs(self.file, self.who, partial(labelled.present_export, self.trainer))
+        return Outputs(self.file, self.who, self._export)
 
     def noticed(self, ids: Iterable[object]) -> list[int]:
         """Return these items' positions, after checking whether their files were replaced."""
         positions = self.positions(ids)
         self.medium.notice_changes(self.file, positions)
         return positions
+
+    def _export(self) -> Export:
+        if checks := self.goal.proof(self.file):
+            return labelled.audited_export(self.file, checks, checks.is_open)
+        return labelled.present_export(self.trainer)
+
+    def _proven_status(self) -> dict[str, Any]:
+        status = self.status()
+        if not self.goal.runs_audits or not status["goal"]["done"]:
+            advice = "Go on answering." if self.goal.runs_audits else "Set one: fewlabel goal PROJECT --accuracy 0.95"
+            raise NeedsLabelsError(f"A report needs a goal that is met. {advice}")
+        return status
 
     def _read(self, source: Any, flags: dict[str, Any]) -> Source:
         return self.medium.read(source, self._flags_for(source, flags))

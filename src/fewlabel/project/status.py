@@ -28,7 +28,9 @@ def status_of(file: ProjectFile, goal: Goal) -> Report:
         "encoder": settings["encoder"]["name"],
         "views": reliance(file),
         "audit": findings.report(file),
+        "sources": findings.sources(file),
+        "goal": goal.report(file),
     }
-    if report := goal.report(file):
-        status[goal.name] = report
+    if goal.columns:
+        status[goal.name] = status["goal"]
     return status | {"advice": goal.advice(file, status)}

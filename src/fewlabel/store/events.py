@@ -6,7 +6,7 @@ PERSON, MODEL = "person", "model"
 VoteKind = Literal["label", "number", "unusable"]
 ClassKind = Literal["add_class", "rename", "delete_class"]
 PictureKind = Literal["content_left", "content_came", "content_kept"]
-Kind = Literal[VoteKind, ClassKind, PictureKind, "withdraw", "skip", "audit", "undo", "redo"]
+Kind = Literal[VoteKind, ClassKind, PictureKind, "withdraw", "skip", "audit", "draw", "unreadable", "undo", "redo"]
 VOTES: tuple[VoteKind, ...] = get_args(VoteKind)
 
 
@@ -27,3 +27,4 @@ class Event(NamedTuple):
     seen: int | None = None  # The revision of the log that the author saw.
     settles: bool = False  # Whether the author had the item's disagreement in view, and decided it.
     reference: str | None = None  # What the vote is called in the tool where it was given, as JSON.
+    confidence: float | None = None  # How sure an outside source said that it was, from 0 to 1.

@@ -57,9 +57,9 @@ class Handouts:
             rows = ((time.time() + seconds, item, holder) for item in items if item not in state.answers)
             self._database.many("UPDATE handouts SET until = ? WHERE item = ? AND holder = ?", rows)
 
-    def note_suggested(self, items: Iterable[int], suggested: bool) -> None:
-        wanted = json.dumps(list(items))
-        self._database.write(f"UPDATE handouts SET suggested = ? WHERE item {IN_LIST}", suggested, wanted)
+    def note_suggested(self, items: Iterable[int], suggested: set[int]) -> None:
+        rows = [(item in suggested, item) for item in items]
+        self._database.many("UPDATE handouts SET suggested = ? WHERE item = ?", rows)
 
     def release(self, items: Iterable[int]) -> None:
         """End these handouts. Their rows stay, so that a late answer is still known as, say, part of an audit."""
@@ -71,8 +71,10 @@ class Handouts:
         held = {item for item, handout in self.out().items() if handout.holder == holder}
         self.release(held if items is None else held.intersection(items))
 
-    def forget(self, how: str) -> None:
-        self._database.rows("DELETE FROM handouts WHERE how = ?", how)
+    def returned(self) -> set[int]:
+        """The items that went out, and came back with no person's answer."""
+        with self._log.reading() as state:
+            return self._select("until <= ?", time.time()).keys() - state.answers.keys()
 
     def _select(self, where: str, parameter: object) -> dict[int, Handout]:
         rows = self._database.rows(f"SELECT item, {', '.join(Handout._fields)} FROM handouts WHERE {where}", parameter)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from fewlabel.store.classes import Classes
 from fewlabel.store.database import IN_LIST, Database
-from fewlabel.store.events import VOTES, Event
+from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.state import State
 
 COLUMNS = ", ".join(Event._fields)
 # These events are not a person's work on the labels, so they are neither listed nor undone.
-BOOKKEEPING = "('undo', 'redo', 'audit', 'content_left', 'content_came', 'content_kept')"
+BOOKKEEPING = "('undo', 'redo', 'audit', 'draw', 'unreadable', 'content_left', 'content_came', 'content_kept')"
 
 
 class Action(NamedTuple):
@@ -132,6 +132,11 @@ class Log:
 
     def has_votes_after(self, revision: int) -> bool:
         return bool(self._database.value(f"SELECT 1 FROM events WHERE seq > ? AND kind IN {VOTES}", revision))
+
+    def was_ever_answered(self, audit: int) -> bool:
+        """Whether anyone has answered an item of this audit, even if that was undone."""
+        query = f"SELECT 1 FROM events WHERE action > ?1 AND sample = ?1 AND source = ?2 AND kind IN {VOTES}"
+        return bool(self._database.value(f"{query} LIMIT 1", audit, PERSON))
 
     def departures(self) -> list[tuple[int, str, bytes, int | None]]:
         """Each replaced picture, oldest first: its item, digest and thumbnail, and the replacement before it."""

@@ -23,7 +23,10 @@ def migrate(database: Database, folder: Path) -> None:
             return
         if database.version == 1:
             _convert_log(database)
-        pack_items(database, folder)
+        else:
+            database.rows("ALTER TABLE events ADD COLUMN confidence REAL")
+        if database.version < 3:
+            pack_items(database, folder)
         database.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 

@@ -1,9 +1,10 @@
 """The SQLite file that holds all of a project but its cache. docs/format.md describes it."""
 
 import json
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from safetensors.numpy import load, save
 
@@ -21,6 +22,7 @@ from fewlabel.tasks.base import Task
 from fewlabel.trust import Audit
 
 FILE_NAME = "project.sqlite"
+Result = TypeVar("Result")
 
 
 class ProjectFile:
@@ -37,7 +39,8 @@ class ProjectFile:
                     migrate(self.database, self.folder)
         self.items, self.log, self.sheets = Items(self.database), Log(self.database), Sheets(self.database)
         self.handouts = Handouts(self.database, self.log, self.items)
-        self._audit: tuple[int, Audit] | None = None
+        self._audits: dict[int, Audit] = {}
+        self._derived: tuple[object, dict[object, Any]] = None, {}
 
     @cached_property
     def task(self) -> Task:
@@ -57,8 +60,17 @@ class ProjectFile:
         self.database.rows("INSERT INTO audits VALUES (?, ?)", action, save(flatten(audit)))
 
     def audit(self, action: int) -> Audit:
-        cached = self._audit
-        if cached is None or cached[0] != action:
+        if action not in self._audits:
             arrays = load(self.database.value("SELECT arrays FROM audits WHERE action = ?", action))
-            cached = self._audit = action, rebuild(Audit, arrays)
-        return cached[1]
+            self._audits[action] = rebuild(Audit, arrays)
+        return self._audits[action]
+
+    def derived(self, name: object, compute: Callable[[], Result]) -> Result:
+        """Compute something from the log and the items only once, until either changes."""
+        version, (known, results) = (self.log.revision, len(self.items), self.items.missing()), self._derived
+        if version != known:
+            self._derived = _, results = version, {}
+        if name not in results:
+            results[name] = compute()
+        result: Result = results[name]
+        return result

@@ -3,6 +3,7 @@
 import json
 from copy import copy
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fewlabel.store.classes import Classes
 from fewlabel.store.events import PERSON, VOTES, Event
@@ -10,24 +11,39 @@ from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 
 SECOND_LOOKS = ("review", "mistakes", "history")
 Parked = dict[int, tuple[Vote, ...]]  # A picture's votes, by the item that had it. It is never changed in place.
+BYSTANDERS = ("skip", "audit", "draw", "unreadable", "add_class")  # These events change no label.
+
+
+class Draw(NamedTuple):
+    """How an audit has asked about one item."""
+
+    first: int  # The action that first handed it out.
+    times: int
+    answers_then: int  # How many items people had answered when it last went out.
 
 
 @dataclass
 class State:
     revision: int = 0
     last_rewrite: int = 0  # Since this revision, the only change to the labels is that people answered further items.
+    last_correction: int = 0  # The same, but leaving aside all that outside sources said.
+    last_outside: int = 0  # The last vote of an outside source.
     classes: Classes = field(default_factory=Classes)
     answers: dict[int, Vote] = field(default_factory=dict)  # People's latest votes, in order of first answer.
     earlier: dict[int, tuple[Vote, ...]] = field(default_factory=dict)  # The votes that those have replaced.
     outside: dict[int, Vote] = field(default_factory=dict)  # The latest votes of scripts and language models.
+    sources: dict[str, dict[int, Vote]] = field(default_factory=dict)  # The same, for each source by itself.
+    blind: dict[int, Vote] = field(default_factory=dict)  # Each item's first answer that had no suggestion on show.
+    unreadable: set[int] = field(default_factory=set)  # The items that were found to have nothing to learn from.
     set_aside: dict[str, Parked] = field(default_factory=dict)  # The votes on pictures that are gone, by digest.
     replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
     audits: dict[int, list[int | None]] = field(default_factory=dict)  # Each audit's classes; None if deleted since.
-    audited: dict[int, set[int]] = field(default_factory=dict)  # The items that were answered in each audit.
+    drawn: dict[int, dict[int, Draw]] = field(default_factory=dict)  # The items that each audit has handed out.
 
     def copy(self) -> "State":
         parts = {name: copy(value) for name, value in vars(self).items()}
-        parts["audited"] = {action: set(items) for action, items in self.audited.items()}
+        for name in ("sources", "drawn"):
+            parts[name] = {key: dict(items) for key, items in parts[name].items()}
         return State(**parts)
 
     def effective(self) -> dict[int, Vote]:
@@ -40,7 +56,7 @@ class State:
 
     def standing(self, source: str) -> dict[int, Vote]:
         """The latest votes that a new one from this source would replace."""
-        return self.answers if source == PERSON else self.outside
+        return self.answers if source == PERSON else self.sources.get(source, {})
 
     def votes(self, item: int) -> tuple[Vote, ...]:
         """People's votes on the item, oldest first."""
@@ -56,23 +72,39 @@ class State:
         """The items that a person has answered, and nobody has given a second look."""
         return {item for item, answer in self.answers.items() if answer.how not in SECOND_LOOKS}
 
+    def owed(self) -> set[int]:
+        """The items that an audit has drawn and that have no answer yet. They must never come with a suggestion."""
+        return {item for drawn in self.drawn.values() for item in drawn if item not in self.answers}
+
     def audit_classes(self, action: int) -> list[str | None]:
         """Today's names for the classes that an audit's model predicted, or None for a class that is gone."""
         names = self.classes.current_by_id()
         return [names.get(self.classes.heir(class_id)) if class_id else None for class_id in self.audits[action]]
 
     def apply(self, event: Event, action: int, seq: int) -> None:
-        is_first_answer = event.kind in VOTES and event.source == PERSON and not self.latest(event.item)
-        if not is_first_answer and event.kind not in ("skip", "audit", "add_class"):
-            self.last_rewrite = seq
+        self._note_change(event, seq)
         if event.kind in VOTES:
             self._vote(event, action, seq)
         elif event.class_id is not None:
             self._change_class(event, event.class_id)
         elif event.kind == "audit":
             self.audits[action] = json.loads(event.value or "[]")
+        elif event.kind == "draw" and event.item is not None and event.sample is not None:
+            drawn = self.drawn.setdefault(event.sample, {})
+            first, times, _ = drawn.get(event.item, (action, 0, 0))
+            drawn[event.item] = Draw(first, times + 1, len(self.answers))
+        elif event.kind == "unreadable" and event.item is not None:
+            self.unreadable.add(event.item)
         elif event.item is not None and event.value is not None:
             self._change_item(event, event.item, event.value, seq)
+
+    def _note_change(self, event: Event, seq: int) -> None:
+        if event.kind in VOTES and event.source != PERSON:
+            self.last_rewrite = self.last_outside = seq
+        elif event.kind in VOTES and event.item not in self.answers:
+            self.last_rewrite = seq if event.item in self.outside else self.last_rewrite
+        elif event.kind not in BYSTANDERS:
+            self.last_rewrite = self.last_correction = seq
 
     def _vote(self, event: Event, action: int, seq: int) -> None:
         assert event.item is not None and event.who is not None
@@ -80,14 +112,20 @@ class State:
         if event.class_id is not None and label is not None:
             self.classes.use(event.class_id, label)
             label = self.classes.label(event.class_id)
-        if event.sample is not None and event.source == PERSON:
-            self.audited.setdefault(event.sample, set()).add(event.item)
-        vote = Vote(label, event.class_id, event.who, event.source, event.how, bool(event.settles), action, seq)
+        context = event.who, event.source, event.how, bool(event.settles), action, seq, event.confidence
+        vote = Vote(label, event.class_id, *context)
         self._add(event.item, vote)
+        if event.source != PERSON:
+            return
+        if event.sample is not None:  # The logs of older formats have no events for draws.
+            self.drawn.setdefault(event.sample, {}).setdefault(event.item, Draw(action, 1, 0))
+        saw_nothing = event.sample is not None if event.suggested is None else not event.suggested
+        if saw_nothing and event.how not in (*SECOND_LOOKS, "grid"):
+            self.blind.setdefault(event.item, vote)
 
     def _add(self, item: int, vote: Vote) -> None:
         if vote.source != PERSON:
-            self.outside[item] = vote
+            self.outside[item] = self.sources.setdefault(vote.source, {})[item] = vote
             return
         if item in self.answers:
             self.earlier[item] = self.votes(item)
@@ -106,8 +144,12 @@ class State:
     def _change_item(self, event: Event, item: int, value: str, seq: int) -> None:
         if event.kind == "withdraw":
             self._keep(item, [vote for vote in self.votes(item) if vote.seq != int(value)])
+            if item in self.blind and self.blind[item].seq == int(value):
+                del self.blind[item]
         elif event.kind == "content_left":
-            outside = [self.outside.pop(item)] if item in self.outside else []
+            self.outside.pop(item, None)
+            self.unreadable.discard(item)
+            outside = [votes.pop(item) for votes in self.sources.values() if item in votes]
             parked = self.set_aside.get(value, {})
             if votes := (*parked.get(item, ()), *outside, *self.votes(item)):
                 self.set_aside[value] = parked | {item: votes}
@@ -141,8 +183,8 @@ class State:
                 self.classes.rename(class_id, event.value or "")
             else:
                 self.classes.merge(class_id, event.merged_into)
-            self.answers = {item: self._named(vote) for item, vote in self.answers.items()}
-            self.outside = {item: self._named(vote) for item, vote in self.outside.items()}
+            for votes in (self.answers, self.blind, self.outside, *self.sources.values()):
+                votes.update({item: self._named(vote) for item, vote in votes.items()})
             self.earlier = {item: tuple(map(self._named, votes)) for item, votes in self.earlier.items()}
 
     def _delete_class(self, class_id: int) -> None:
@@ -151,7 +193,11 @@ class State:
         affected = [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]
         for item in affected:
             self._keep(item, without_classes(self.votes(item), deleted))
-        self.outside = {item: vote for item, vote in self.outside.items() if vote.class_id not in deleted}
+        for votes in (self.blind, *self.sources.values()):
+            for item in [item for item, vote in votes.items() if vote.class_id in deleted]:
+                del votes[item]
+        remaining = (pair for votes in self.sources.values() for pair in votes.items())
+        self.outside = dict(sorted(remaining, key=lambda pair: pair[1].seq))
         for digest, parked in list(self.set_aside.items()):
             left = {item: tuple(without_classes(votes, deleted)) for item, votes in parked.items()}
             self.set_aside[digest] = {item: votes for item, votes in left.items() if votes}

@@ -13,6 +13,7 @@ class Vote(NamedTuple):
     settles: bool
     action: int
     seq: int
+    confidence: float | None = None
 
 
 def opinions(votes: Sequence[Vote]) -> dict[str, str | None]:

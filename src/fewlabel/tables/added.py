@@ -12,7 +12,9 @@ OURS = "fewlabel_"  # This goes before the name of an added column, if the user'
 THEIRS = "item_"  # In a list of questions, this goes before the name of an item's column, if one of ours has it.
 EXPORTED = ("id", "label", "label_source", "confidence", "label_low", "label_high")
 DOUBT_COLUMNS = ("given", "probability", "suggestion")
+GIVEN_BY = "given_by"
 DISAGREEMENT = "disagreement"
+LISTED = (*DOUBT_COLUMNS, GIVEN_BY, DISAGREEMENT)  # What a list of questions may add.
 
 
 def free_name(name: str, taken: Sequence[str]) -> str:

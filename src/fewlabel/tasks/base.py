@@ -1,21 +1,37 @@
 """The base class of tasks. A task holds everything that depends on the kind of label."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError
-from fewlabel.heads import HEADS, Examples, Head, make_head
+from fewlabel.heads import HEADS, Examples, Head, Model, make_head
+from fewlabel.pool import Pool
 from fewlabel.strategies import Strategy, make_strategy
 from fewlabel.tables import Source
 from fewlabel.tasks.predictions import Predictions
-from fewlabel.trust import Audit, Interval, Sample
+from fewlabel.trust import Audit, Checks, Interval
 
 Label = str | int | float
 Settings = MutableMapping[str, Any]
 Report = dict[str, Any]  # Plain values, as `status` gives them.
+
+
+class Fit(NamedTuple):
+    """A model, with all that it takes to fit it again."""
+
+    head: Head
+    pool: Pool
+    examples: Examples
+    model: Model
+
+
+class Calibrated(NamedTuple):
+    model: Model
+    calibration: float  # What `Predictions.records` takes.
+    report: Report
 
 
 @dataclass(frozen=True)
@@ -32,8 +48,10 @@ class Task(ABC):
     control: ClassVar[Literal["choice", "number"]]  # How the page and Label Studio take an answer.
     value: ClassVar[type]
     loss_step: ClassVar[float] = 1.0
+    uncalibrated: ClassVar[float] = 1.0  # The calibration before any audit.
     least_labels: ClassVar[str]  # What a model needs before it can be fitted, for messages.
     working_method: ClassVar[str | None] = None  # What to suggest if a strategy's own partner is not among the heads.
+    shares_hold: ClassVar[str]  # The sentence that goes with the shares.
     score_name: ClassVar[str]
     simulated: ClassVar[tuple[str, ...]]  # The methods that `simulate` compares by default.
 
@@ -60,6 +78,10 @@ class Task(ABC):
 
     def classes_in(self, labels: Iterable[Label]) -> list[Label]:
         return list(dict.fromkeys(labels)) if self.has_classes else []
+
+    def largest_error(self, labels: list[str]) -> float:
+        """Return the error that makes a loss of 1 in an audit that begins with these labels."""
+        return 1.0
 
     @abstractmethod
     def check(self, label: object) -> None:
@@ -92,16 +114,35 @@ class Task(ABC):
         """Say how wrong one of an audit's guesses is, from 0 to 1."""
 
     @abstractmethod
-    def findings(self, audit: Audit, classes: list[str | None], sample: Sample, loss: Interval, risk: float) -> Report:
-        """Report a `measure`, its `estimate`, `low` and `high`, `by_class`, and as `largest_error` any scale but 1."""
+    def findings(self, checks: Checks, loss: Interval) -> Report:
+        """Report a `measure`, its `estimate`, `low` and `high`, `by_class`, `classes`, and any `largest_error`."""
+
+    @abstractmethod
+    def shares(self, checks: Checks, classes: list[str]) -> dict[str, Interval]:
+        """Say what the file's true labels add up to. All the intervals hold together."""
+
+    @abstractmethod
+    def exact_shares(self, labels: list[str | None], classes: list[str]) -> dict[str, float]:
+        """The same for a file whose labels are all known."""
+
+    @abstractmethod
+    def share_variances(self, predictions: Predictions, labels: Array) -> tuple[Floats, float, int]:
+        """Forecast how far each item's answer will move the least certain share, as a variance.
+
+        Also return the unit of that, and how many intervals there will be. `labels` are the model's targets.
+        """
+
+    @abstractmethod
+    def shown(self, interval: Mapping[str, float]) -> dict[str, str]:
+        """Write one of the shares for people."""
 
     @abstractmethod
     def describe(self, findings: Report, evidence: str) -> str:
         """Finish a sentence that begins with "The model"."""
 
     @abstractmethod
-    def calibrate(self, outputs: Floats, targets: Array, weights: Floats) -> tuple[float, Report]:
-        """Fit the calibration that `Predictions.records` takes to held-out outputs, and report on it."""
+    def calibrate(self, fit: Fit, checks: Checks, rows: Ints) -> Calibrated:
+        """Calibrate on an audit. `rows` has each draw's place among the examples, or −1 if it has no blind answer."""
 
     @abstractmethod
     def agreement(self, before: Array, after: Array) -> float:

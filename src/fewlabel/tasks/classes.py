@@ -1,9 +1,10 @@
 """Classification: each item has one of a few classes."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from fewlabel.errors import FewlabelError
 from fewlabel.heads import Examples
 from fewlabel.names import clean_names, name_key
 from fewlabel.tables import Source, as_text, could_become
-from fewlabel.tasks.base import Label, Report, Settings, Task
+from fewlabel.tasks.base import Calibrated, Fit, Label, Report, Settings, Task
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
-from fewlabel.trust import Audit, Interval, Sample
+from fewlabel.trust import Audit, Checks, Interval
 from fewlabel.trust.calibration import calibration_error, fit_temperature, reliability, tempered
+from fewlabel.trust.held_out import held_out
+from fewlabel.trust.rounding import percents
 
 ANSWERS_PER_CLASS = 20  # A class needs this many audit answers to get an interval of its own.
+CALIBRATION_FOLDS = 4
 
 
 class ClassPredictions(Predictions):
@@ -38,6 +42,12 @@ class ClassPredictions(Predictions):
     def marks(self) -> tuple[Floats, float]:
         return self.rows["confidence"].astype(float).round(SHOWN_DECIMALS), 1e-6
 
+    def with_labels(self, items: Ints, labels: list[str], chances: Floats) -> Self:
+        classes = list(dict.fromkeys([*self.classes, *labels]))
+        codes, rows = {name: code for code, name in enumerate(classes)}, self.rows.copy()
+        rows[items] = self.pack(np.array([codes[label] for label in labels]), chances)
+        return type(self)(rows, classes)
+
     def claims(self) -> tuple[Array, Floats]:
         return self.rows["code"].astype(np.int16), self.rows["confidence"]
 
@@ -51,6 +61,7 @@ class Classification(Task):
     control = "choice"
     value = str
     least_labels = "labels of at least two classes"
+    shares_hold = "With 95% confidence, all the shares lie in these intervals."
     score_name = "Test accuracy"
     simulated = ("auto", "softmax:margin", "softmax:random")
 
@@ -92,28 +103,54 @@ class Classification(Task):
     def loss(self, label: str, guess: Any, audit: Audit, classes: list[str | None]) -> float:
         return float(label != classes[guess])
 
-    def findings(self, audit: Audit, classes: list[str | None], sample: Sample, loss: Interval, risk: float) -> Report:
-        answered, by_class = sample.answered, {}
-        for name in filter(None, dict.fromkeys(classes)):
-            codes = [code for code, known in enumerate(classes) if known == name]
-            if np.isin(audit.predicted[answered], codes).sum() >= ANSWERS_PER_CLASS:
-                errors = sample.mean_loss(risk, among=np.isin(audit.predicted, codes))
-                by_class[name] = errors and errors.complement()._asdict()
-        bins = reliability(audit.confidence[answered], sample.losses[answered] == 0, sample.answer_weights)
+    def findings(self, checks: Checks, loss: Interval) -> Report:
+        sample, errors, by_class = checks.sample, checks.errors, {}
+        answered = sample.rows[sample.is_blind]
+        counts = np.bincount(checks.frozen[answered] + 1, minlength=len(checks.names) + 1)[1:]
+        for code in np.flatnonzero(counts >= ANSWERS_PER_CLASS).tolist():
+            is_inside = checks.frozen == code
+            right = errors.among(is_inside).interval(checks.risk).scaled(-1 / int(is_inside.sum()), 1)
+            by_class[checks.names[code]] = right._asdict() | {"answers": int(counts[code])}
+        is_right, stands_for = errors.values[sample.is_blind] == 0, sample.lightness[sample.is_blind]
+        bins = reliability(checks.audit.confidence[answered], is_right, stands_for)
         calibration = {"calibration_error": calibration_error(bins), "reliability": [one._asdict() for one in bins]}
-        return {"measure": "accuracy", **loss.complement()._asdict(), "by_class": by_class, **calibration}
+        classes = {"by_class": by_class, "classes": {name: checks.class_quality(name) for name in checks.names}}
+        return {"measure": "accuracy", **loss.scaled(-1, 1)._asdict(), **classes, **calibration}
 
     def describe(self, findings: Report, evidence: str) -> str:
-        finding = "gets about {estimate:.1%} of the {items:,} unlabelled items right: between {low:.1%} and {high:.1%}"
-        return f"{finding.format(**findings)}, {evidence}."
+        finding = "gets about {estimate} of the {items:,} unlabelled items right: between {low} and {high}"
+        return f"{finding.format(items=findings['items'], **percents(findings))}, {evidence}."
 
-    def calibrate(self, outputs: Floats, targets: Array, weights: Floats) -> tuple[float, Report]:
+    def shares(self, checks: Checks, classes: list[str]) -> dict[str, Interval]:
+        # With two classes and nothing else, one interval is the other's mirror image, so they fail together.
+        is_mirrored = len(classes) == 2 and None not in checks.given
+        return {name: checks.share(name, checks.risk / (1 if is_mirrored else len(classes))) for name in classes}
+
+    def exact_shares(self, labels: list[str | None], classes: list[str]) -> dict[str, float]:
+        counts = Counter(labels)
+        return {name: counts[name] / len(labels) for name in classes}
+
+    def share_variances(self, predictions: Predictions, labels: Array) -> tuple[Floats, float, int]:
+        codes, confidence = predictions.claims()
+        doubts, count = 1 - confidence, len(predictions.classes)
+        is_worst = codes == np.bincount(codes, doubts).argmax()
+        # A class is presumed to gain from the others' errors as much as it loses by its own.
+        gain = min(doubts[is_worst].sum() / max(doubts[~is_worst].sum(), 1e-9), 1) if count > 2 else 1
+        return np.where(is_worst, 1, gain) * doubts, 1.0, count if count > 2 else 1
+
+    def shown(self, interval: Mapping[str, float]) -> dict[str, str]:
+        return percents(interval)
+
+    def calibrate(self, fit: Fit, checks: Checks, rows: Ints) -> Calibrated:
+        """Judge each audit answer by a fit that has not seen it."""
+        weights, rows = checks.sample.lightness[checks.sample.is_drawn][rows >= 0], rows[rows >= 0]
+        outputs, targets = held_out(*fit[:3], rows, CALIBRATION_FOLDS), fit.examples.targets[rows]
         temperature = fit_temperature(outputs, targets, weights)
         report: Report = {"temperature": temperature, "answers": len(targets)}
         for name, scaled in (("raw", outputs), ("calibrated", tempered(outputs, temperature))):
             bins = reliability(scaled.max(axis=1), scaled.argmax(axis=1) == targets, weights)
             report[name] = {"error": calibration_error(bins), "bins": [one._asdict() for one in bins]}
-        return temperature, report
+        return Calibrated(fit.model, temperature, report)
 
     def agreement(self, before: Array, after: Array) -> float:
         """Return Cohen's κ."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from statistics import NormalDist
 from typing import Any, ClassVar, Self
@@ -17,13 +17,16 @@ from fewlabel.tables import Source, as_text, could_become
 from fewlabel.tables.features import LARGEST_FEATURE
 from fewlabel.tables.schema.numbers import unit_of
 from fewlabel.tables.schema.parsing import read_numbers
-from fewlabel.tasks.base import Label, Report, Settings, Task
+from fewlabel.tasks.base import Calibrated, Fit, Label, Report, Settings, Task
 from fewlabel.tasks.predictions import Predictions
-from fewlabel.trust import Audit, Interval, Sample
+from fewlabel.trust import Audit, Checks, Interval
 from fewlabel.trust.calibration import conformal_factor
+from fewlabel.trust.rounding import amounts
 
 COVERAGE = 0.9
 NORMAL_FACTOR = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+HELD_BACK = range(60, 200)  # Half of an audit's draws set the intervals, within these limits.
+MEAN = "mean"
 SCALES = {"k": 10**3, "K": 10**3, "M": 10**6, "bn": 10**9}  # A small m may be millions or metres.
 FEWEST_ROUNDED = 5  # It takes this many close labels to show that a spreadsheet has rounded the column.
 UNIT_SETTING = "label unit"
@@ -56,12 +59,20 @@ class NumberPredictions(Predictions):
     def marks(self) -> tuple[Floats, Floats]:
         return self.rows["value"] - self.rows["half_width"], self.rows["half_width"] / 1000
 
+    def vouch_only_for(self, items: Ints) -> None:
+        self.rows["half_width"][~np.isin(np.arange(len(self)), items, kind="table")] = np.nan
+
+    def with_labels(self, items: Ints, labels: list[str], chances: Floats) -> Self:
+        rows = self.rows.copy()
+        rows[items] = self.pack(np.array(labels, float), np.full(len(items), np.nan))
+        return type(self)(rows, self.classes)
+
     def claims(self) -> tuple[Array, Floats]:
         return self.rows["value"], np.zeros(len(self), np.float32)
 
     def _cells(self, value: float, half: float) -> tuple[Any, ...]:
         if not half > 0:
-            return self.given(value, "model")
+            return self.given(float(f"{value:.9g}"), "model")
         digits = 3 - math.floor(math.log10(half))
         return round(value, digits), "model", COVERAGE, round(value - half, digits), round(value + half, digits)
 
@@ -75,8 +86,10 @@ class Regression(Task):
     control = "number"
     value = float
     loss_step = 1e-4
+    uncalibrated = 0.0  # This leaves the intervals out.
     least_labels = "two different labels"
     working_method = "head='gp' with strategy='variance'"
+    shares_hold = "That holds with 95% confidence, unless some label is off by more than the range of those so far."
     score_name = "Test R²"
     simulated = ("auto", "variance", "random")
 
@@ -124,24 +137,63 @@ class Regression(Task):
                 same[row] = abs(float(before) - float(after)) <= 0.501 * 10**-kept
         return same
 
+    def largest_error(self, labels: list[str]) -> float:
+        return float(np.ptp(np.array(labels, float))) / 2 or 1.0
+
     def loss(self, label: str, guess: Any, audit: Audit, classes: list[str | None]) -> float:
         return min(abs(float(label) - float(guess)) / audit.largest_error, 1)
 
-    def findings(self, audit: Audit, classes: list[str | None], sample: Sample, loss: Interval, risk: float) -> Report:
-        scaled = {name: audit.largest_error * getattr(loss, name) for name in ("estimate", "low", "high")}
-        return scaled | {"measure": "mean absolute error", "largest_error": audit.largest_error, "by_class": {}}
+    def findings(self, checks: Checks, loss: Interval) -> Report:
+        largest = checks.audit.largest_error
+        measure = {"measure": "mean absolute error", "largest_error": largest, "by_class": {}, "classes": {}}
+        return loss.scaled(largest)._asdict() | measure
 
     def describe(self, findings: Report, evidence: str) -> str:
-        estimate, low, high, cap = (_rounded(findings[name]) for name in ("estimate", "low", "high", "largest_error"))
+        estimate, low, high = amounts(findings).values()
         return (
-            f"is off by about {estimate} on average over the {findings['items']:,} unlabelled items: "
-            f"between {low} and {high}, {evidence}. No error counts as more than {cap}."
+            f"is off by about {estimate} on average over the {findings['items']:,} unlabelled items: between {low} "
+            f"and {high}, {evidence}. No error counts as more than {_rounded(findings['largest_error'])}."
         )
 
-    def calibrate(self, outputs: Floats, targets: Array, weights: Floats) -> tuple[float, Report]:
-        values, deviations = outputs.T
-        factor = conformal_factor((values - targets)[deviations > 0], deviations[deviations > 0], COVERAGE)
-        return (factor / NORMAL_FACTOR if factor else 1.0), {}
+    def shares(self, checks: Checks, classes: list[str]) -> dict[str, Interval]:
+        """No sample can bound errors of unlimited size, so none is taken to exceed the range of the labels."""
+        given = np.array([float(label) for label in checks.given.elements() if label is not None])
+        guesses = checks.audit.predicted[checks.sample.rows]
+        errors = np.nan_to_num(np.array(checks.scored, float) - guesses)  # An unusable item has no error.
+        reach = max(float(np.ptp(given)) if len(given) else 0, float(np.abs(errors).max(initial=0)), 1e-12)
+        correction = checks.correction(errors / reach, checks.risk, self.loss_step)
+        total = correction.scaled(reach, float(given.sum() + checks.audit.predicted[checks.is_open].sum()))
+        covered, others = len(given) + int(checks.is_open.sum()), len(checks.uncovered)
+        if not covered:
+            return {}
+        ends = [total.estimate / covered, *given]
+        low, high = total.low + others * min(ends), total.high + others * max(ends)
+        return {MEAN: Interval(total.estimate / covered, low / (covered + others), high / (covered + others))}
+
+    def exact_shares(self, labels: list[str | None], classes: list[str]) -> dict[str, float]:
+        numbers = [float(label) for label in labels if label is not None]
+        return {MEAN: float(np.mean(numbers))} if numbers else {}
+
+    def share_variances(self, predictions: Predictions, labels: Array) -> tuple[Floats, float, int]:
+        deviations = np.nan_to_num(predictions.rows["half_width"] / NORMAL_FACTOR, nan=labels.std())
+        reach = float(np.ptp(labels))
+        return np.minimum(deviations / reach, 1) ** 2, reach, 1
+
+    def shown(self, interval: Mapping[str, float]) -> dict[str, str]:
+        return amounts(interval)
+
+    def calibrate(self, fit: Fit, checks: Checks, rows: Ints) -> Calibrated:
+        """Fit again without some of the draws, and scale that very model's intervals by them (split conformal)."""
+        rows = rows[: int(np.clip(len(rows) // 2, HELD_BACK.start, HELD_BACK.stop))]
+        held, scores = fit.examples[rows[rows >= 0]], np.full(len(rows), np.inf)  # A skipped item could be far off.
+        kept = fit.examples[np.setdiff1d(np.arange(len(fit.examples)), rows)]
+        if kept.is_varied:
+            model = fit.head.fit(fit.pool, kept)
+            values, deviations = model.score_pool(fit.pool, held.ids, np.asarray).T
+            scores[rows >= 0] = np.abs(values - held.targets) / np.where(deviations > 0, deviations, np.nan)
+            if factor := conformal_factor(scores, COVERAGE, checks.risk):
+                return Calibrated(model, factor / NORMAL_FACTOR, {})
+        return Calibrated(fit.model, self.uncalibrated, {})
 
     def agreement(self, before: Array, after: Array) -> float:
         """Return Lin's concordance, the counterpart of Cohen's κ for numbers."""

@@ -76,6 +76,14 @@ class Predictions(ABC):
     def marks(self) -> tuple[Floats, Floats | float]:
         """Return the number that an export shows beside each label, and how far rounding may have moved it."""
 
+    def vouch_only_for(self, items: Ints) -> None:
+        """Take back any promise that comes with the predictions for other items."""
+        return
+
+    @abstractmethod
+    def with_labels(self, items: Ints, labels: list[str], chances: Floats) -> Self:
+        """Put an outside source's labels in place of some predictions, each with its chance of being right."""
+
     @abstractmethod
     def claims(self) -> tuple[Array, Floats]:
         """Return the guess that an audit checks for each item, and the chance that it is right."""

@@ -11,8 +11,9 @@ from fewlabel.pool import chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions
+from fewlabel.training.evidence import chances_of, final_fit, weigh
 from fewlabel.training.lookalikes import count_close, count_equal_in_a_view
-from fewlabel.training.trainer import Snapshot
+from fewlabel.training.trainer import Snapshot, Trainer
 
 PREDICTED_AT_ONCE = 1_000_000  # This is enough to fill a GPU or a cluster.
 
@@ -31,6 +32,22 @@ def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0)
             _doubt_near_lookalikes(file, medium, snapshot, predictions)
         _label_copies(file, predictions)
     return predictions
+
+
+def predict_beside_sources(trainer: Trainer) -> Predictions:
+    """Give the labels of a plain export: an outside source's where there is one, and otherwise the model's."""
+    file, state = trainer.file, trainer.file.log.state()
+    present = trainer.pool().present
+    theirs = {item: vote.label for item, vote in state.outside.items() if vote.label and present[item]}
+    if trainer.has_features and (present.sum() > len(theirs.keys() | state.answers.keys()) or not theirs):
+        predictions = predict_all(file, final_fit(trainer))
+    else:
+        predictions = file.task.predictions.blank(len(present), [])
+    if not theirs:
+        return predictions
+    items, judge = np.fromiter(theirs, int), weigh(trainer) if file.task.has_classes else None
+    chances = chances_of(judge, items, list(theirs.values()))[0] if judge else np.zeros(len(items))
+    return predictions.with_labels(items, list(theirs.values()), chances)
 
 
 def _label_copies(file: ProjectFile, predictions: Predictions) -> None:

@@ -1,16 +1,12 @@
 """How much a model relies on each of its views. It is kept in the cache, so that `status` need not fit a model."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from fewlabel.arrays import Floats
 from fewlabel.encoders.base import blocks_of
-from fewlabel.errors import FewlabelError
-from fewlabel.files import replacing
+from fewlabel.files import read_note, write_note
 from fewlabel.heads import Model
 from fewlabel.pool import Pool
 from fewlabel.pool.blocks import slices
@@ -23,7 +19,7 @@ GROWTH = 1.2  # The reliance is measured again when the number of labels has cha
 
 def note_reliance(file: ProjectFile, pool: Pool, model: Model, label_count: int) -> None:
     """Give each item another item's features for one view, and see how far the model's outputs move."""
-    if not pool.blocks or 1 / GROWTH < _stored(file).get("labels", 0) / label_count < GROWTH:
+    if not pool.blocks or 1 / GROWTH < read_note(_path(file)).get("labels", 0) / label_count < GROWTH:
         return
     rows, swapped = pool.rows(pool.sample(TESTED_ITEMS)), dict[str, Floats]()
     donors = np.random.default_rng(0).permutation(rows)
@@ -31,13 +27,12 @@ def note_reliance(file: ProjectFile, pool: Pool, model: Model, label_count: int)
         swapped.setdefault(block.name, rows.copy())[:, part] = donors[:, part]
     outputs = model.predict(rows)
     moves = {name: float(np.nansum(np.abs(model.predict(changed) - outputs))) for name, changed in swapped.items()}
-    with suppress(OSError, FewlabelError), replacing(_path(file)) as draft:
-        draft.write_text(json.dumps({"labels": label_count, "moves": moves}))
+    write_note(_path(file), {"labels": label_count, "moves": moves})
 
 
 def reliance(file: ProjectFile) -> dict[str, float | None]:
     """Return each view's share, the largest first. There are no shares until a model has been fitted."""
-    spec, moves = file.setting("encoder"), _stored(file).get("moves", {})
+    spec, moves = file.setting("encoder"), read_note(_path(file)).get("moves", {})
     if not (total := sum(moves.values())):
         return dict.fromkeys([block.name for block in blocks_of(spec)] or [spec["name"]])
     return {name: round(moves[name] / total, 2) for name in sorted(moves, key=moves.get, reverse=True)}
@@ -45,9 +40,3 @@ def reliance(file: ProjectFile) -> dict[str, float | None]:
 
 def _path(file: ProjectFile) -> Path:
     return cache_folder(file, file.setting("encoder")) / "reliance.json"
-
-
-def _stored(file: ProjectFile) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        return dict(json.loads(_path(file).read_bytes()))
-    return {}

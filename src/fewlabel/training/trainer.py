@@ -1,6 +1,7 @@
 """The sole owner of a project's learner. It takes answers from the log, and gives out snapshots and picks."""
 
 import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice
@@ -14,7 +15,7 @@ from fewlabel.learner import Learner
 from fewlabel.pool import Pool
 from fewlabel.store import ProjectFile
 from fewlabel.store.votes import Vote
-from fewlabel.tasks.base import Task
+from fewlabel.tasks.base import Fit, Task
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training.encoding import Encoding
 from fewlabel.training.reliance import note_reliance
@@ -38,6 +39,10 @@ class Snapshot:
     def outputs(self, ids: Ints) -> Floats:
         return self.model.score_pool(self.pool, ids, np.asarray)
 
+    @property
+    def fit(self) -> Fit:
+        return Fit(self.head, self.pool, self.examples, self.model)
+
     def predict(self, ids: Ints, calibration: float = 1.0) -> Predictions:
         kind = self.task.predictions
         return kind(self.model.score_pool(self.pool, ids, partial(kind.records, calibration=calibration)), self.classes)
@@ -46,48 +51,76 @@ class Snapshot:
 class Trainer:
     """Any thread may call a trainer, but not inside a transaction. If `waits` is false, its owner runs the encoding."""
 
-    def __init__(self, file: ProjectFile, encoding: Encoding, waits: bool = True) -> None:
-        self.file, self.encoding, self.waits = file, encoding, waits
+    def __init__(self, file: ProjectFile, encoding: Encoding, waits: bool = True, hears_sources: bool = True) -> None:
+        self.file, self.encoding, self.waits, self._hears_sources = file, encoding, waits, hears_sources
+        self._of_people = Trainer(file, encoding, waits, hears_sources=False) if hears_sources else self
         self._lock = threading.RLock()
         self._learner: Learner | None = None
         self._revision, self._answer_count = UNTAUGHT, 0
         self._class_names: dict[int, str] = {}
         self._unusable: set[int] = set()
 
+    @property
+    def has_features(self) -> bool:
+        return self.encoding.view.medium.has_features
+
+    def of_people(self) -> "Trainer":
+        """Return a trainer that learns from people's answers alone, and not from outside sources."""
+        with self.file.log.reading() as state:
+            return self._of_people if state.outside else self
+
     def pool(self, may_lag: bool = False) -> Pool:
         if self.waits:
             self.encoding.finish()
         return self.encoding.pool(may_lag)
 
-    def snapshot(self) -> Snapshot:
-        """Fit to every answer and every encoded item, with no warm start, so that all processes get the same model."""
+    def snapshot(self, doubted: Sequence[int] = ()) -> Snapshot:
+        """Fit to every answer and every encoded item, with no warm start, so that all processes get the same model.
+
+        The labels of the `doubted` items are left out.
+        """
+        if not self.has_features:
+            raise NeedsLabelsError(
+                "This project has labels from outside and nothing to learn from, so it has no model."
+            )
         with self._lock:
             self.pool()
             learner = self._catch_up()
-            if not learner.examples.is_varied:
+            examples, classes = learner.examples, list(map(str, learner.model_classes))
+            if doubted:
+                examples, kept = examples[~np.isin(examples.ids, doubted)].renumbered()
+                classes = [classes[code] for code in kept]
+            if not examples.is_varied:
                 raise NeedsLabelsError(f"The model needs {learner.task.least_labels}. Label some more items first.")
             head, _ = learner.task.method(*map(self.file.setting, ("head", "strategy", "seed")))
-            return self._publish(learner, head.fit(learner.pool, learner.examples), head)
+            return self._publish(Fit(head, learner.pool, examples, head.fit(learner.pool, examples)), classes)
 
     def update(self) -> Snapshot | None:
         """Refit quickly, on a pool that may lag behind the encoding. There is no fit until two labels differ."""
+        if not self.has_features:
+            return None
         with self._lock:
             learner = self._catch_up()
-            return self._publish(learner, learner.model, learner.fitted_head()) if learner.examples.is_varied else None
+            if not learner.examples.is_varied:
+                return None
+            fit = Fit(learner.fitted_head(), learner.pool, learner.examples, learner.model)
+            return self._publish(fit, list(map(str, learner.model_classes)))
 
-    def pick(self, count: int) -> list[int]:
+    def pick(self, count: int, avoid: Iterable[int] = ()) -> list[int]:
         """Choose the items whose labels would teach the most, among those that are not out already."""
+        if not self.has_features:
+            return []
         with self._lock:
             learner = self._catch_up()
             learner.release()
-            idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out())
+            idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out(), *avoid)
             learner.hold([item for item in idle if learner.pool.has(item)])
             return list(learner.ask(count).tolist())
 
-    def _publish(self, learner: Learner, model: Model, head: Head) -> Snapshot:
-        classes, pool, examples = list(map(str, learner.model_classes)), learner.pool, learner.examples
+    def _publish(self, fit: Fit, classes: list[str]) -> Snapshot:
+        head, pool, examples, model = fit
         note_reliance(self.file, pool, model, len(examples))
-        return Snapshot(self._revision, learner.task, pool, examples, head, model, classes, self._class_names)
+        return Snapshot(self._revision, self.file.task, pool, examples, head, model, classes, self._class_names)
 
     def _catch_up(self) -> Learner:
         """Tell the learner the new answers. It starts again only if an earlier answer or a class has changed."""
@@ -96,8 +129,8 @@ class Trainer:
             options = {name: self.file.setting(name) for name in ("head", "strategy", "task", "seed")}
             self._learner, self._revision = Learner(pool, **options), UNTAUGHT
         with self.file.log.reading() as state:
-            if must_restart := self._revision < state.last_rewrite:
-                votes = list(state.effective().items())
+            if must_restart := self._revision < (state.last_rewrite if self._hears_sources else state.last_correction):
+                votes = list((state.effective() if self._hears_sources else state.answers).items())
             else:
                 votes = list(islice(state.answers.items(), self._answer_count, None))
             revision, answer_count, class_names = state.revision, len(state.answers), state.classes.current_by_id()

@@ -48,7 +48,13 @@ def calibration_error(bins: list[Bin]) -> float:
     return sum(share * abs(confidence - accuracy) for confidence, accuracy, share in bins)
 
 
-def conformal_factor(errors: Floats, deviations: Floats, coverage: float) -> float | None:
-    """Find k so that prediction ± k × deviation covers a new item with this chance, or None if errors are too few."""
-    rank = int(np.ceil(coverage * (len(errors) + 1)))
-    return float(np.sort(np.abs(errors) / deviations)[rank - 1]) if rank <= len(errors) else None
+def conformal_factor(scores: Floats, coverage: float, risk: float) -> float | None:
+    """Find a score that this share of all items stay within, from a random sample's scores. It may be too small.
+
+    The bound fails only if so many of the sample's scores lie below the true quantile, which is a binomial tail.
+    """
+    from scipy.stats import binom
+
+    rank = int(binom.isf(risk, len(scores), coverage)) + 1
+    factor = float(np.sort(scores)[rank - 1]) if rank <= len(scores) else np.inf
+    return factor if np.isfinite(factor) else None

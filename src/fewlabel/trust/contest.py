@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabel.arrays import Ints
-from fewlabel.trust.betting import Draws
+from fewlabel.trust.betting import Total
+from fewlabel.trust.sample import Sample
 
 UNANSWERED, NO_LABEL = -1, -2
 
@@ -36,7 +37,7 @@ def judge(predictions: Ints, answers: Ints, risk: float, tolerance: float) -> Ve
         if total:
             # The loss is 0 if only a is right, 1 if only b is, and ½ if neither is. So a leads by total − 2 × the sum.
             losses = np.where(answers[:asked] == UNANSWERED, np.nan, (1 + right[b] - right[a]) / 2)[drawn]
-            draws = Draws(np.ones(total), np.ones(len(losses)), losses)
+            draws = Total(Sample.of_draws(np.ones(total), np.arange(len(losses)), ~np.isnan(losses)), losses)
             beats[a, b] = draws.rules_out_at_least(total / 2, each_risk)
             matches[a, b] |= draws.rules_out_at_least((total + tolerance * size) / 2 + 1e-9, each_risk)
     ranked = np.argsort(-right.sum(axis=1), kind="stable").tolist()

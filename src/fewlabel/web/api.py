@@ -19,6 +19,7 @@ from starlette.staticfiles import StaticFiles
 from fewlabel.auditing import wording
 from fewlabel.errors import FewlabelError, StorageError
 from fewlabel.project.status import status_of
+from fewlabel.trust.rounding import with_range
 from fewlabel.web import browsing
 from fewlabel.web.live import Live
 
@@ -69,7 +70,7 @@ class Api:
     def state(self, fields: Fields) -> Any:
         state, snapshot, goal = self._file.log.state(), self._live.snapshot, self._live.goal
         status, classes = status_of(self._file, goal), state.classes
-        report = status.get(goal.name, {"done": False})
+        report = status["goal"] or {"done": False}
         old_names = [(name, known) for name, known in classes.old_names().items() if name != classes.label(known)]
         return status | {
             "project": self._id,
@@ -86,6 +87,7 @@ class Api:
             "unreadable": self._unreadable_pictures(),
             "problem": " ".join(self._live.problems.values()),
             "audit_sentence": status["audit"] and wording.audit_sentence(self._project.task, status["audit"]),
+            "source_sentences": [wording.source_sentence(name, one) for name, one in status["sources"].items()],
             "unseen_sentence": wording.unseen_sentence(status["advice"]["unseen_class_chance"]),
         }
 
@@ -149,6 +151,23 @@ class Api:
         summary = self._project.certificate(fields.number("accuracy", 0.95, 1))
         return summary | {"sentence": wording.certificate_sentence(summary)}
 
+    def goal(self, fields: Fields) -> Any:
+        self._project.set_goal(
+            **{name: fields.number(name, 0, 1e30) for name in ("accuracy", "shares") if name in fields}
+        )
+        self._live.changed()
+        return {"goal": self._project.goal.report(self._file)}
+
+    def new_audit(self, fields: Fields) -> Any:
+        return {"audit": self._live.open_audit(fields.text("who", self._project.who), new=True)}
+
+    def shares(self, fields: Fields) -> Any:
+        shares = self._project.shares().items()
+        return [{"name": name, **one, "shown": with_range(self._project.task.shown(one))} for name, one in shares]
+
+    def report(self, fields: Fields) -> Response:
+        return Response(self._project.report(), headers={"Cache-Control": "no-store"}, media_type="text/plain")
+
     def image(self, fields: Fields) -> Response:
         item = self._file.items.at(self._project.positions([fields.text("id")]))[0]
         side = max(int(fields.number("side", PICTURE_SIDE, PICTURE_SIDE)), 16)
@@ -170,6 +189,8 @@ def make_app(live: Live) -> Starlette:
         "history": api.history,
         "search": api.search,
         "certificate": api.certificate,
+        "shares": api.shares,
+        "report": api.report,
         "image": api.image,
         "export": api.export,
         "overview": lambda _: browsing.overview(live),
@@ -177,7 +198,7 @@ def make_app(live: Live) -> Starlette:
         "mistakes": lambda _: browsing.mistakes(live),
         "disagreements": lambda _: browsing.disagreements(live),
     }
-    posts = {"next": api.next, "actions": api.actions, "grid": api.grid}
+    posts = {"next": api.next, "actions": api.actions, "grid": api.grid, "goal": api.goal, "audit": api.new_audit}
     routes = [_route(name, "GET", handler) for name, handler in gets.items()]
     routes += [_route(name, "POST", handler) for name, handler in posts.items()]
     return Starlette(routes=[*routes, Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))])

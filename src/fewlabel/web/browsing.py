@@ -11,9 +11,10 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media.telltales import telltale_columns
 from fewlabel.pool import Pool
 from fewlabel.pool.geometry import WORKING_SET, geometry_of
+from fewlabel.store import PERSON
 from fewlabel.store.search import containing
 from fewlabel.training import Snapshot
-from fewlabel.trust.held_out import likely_mistakes
+from fewlabel.training.mistakes import likely_mistakes_of
 from fewlabel.web.live import LEASE_SECONDS, Live
 
 SUGGESTIONS = 9
@@ -31,13 +32,16 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
     medium.notice_changes(live.file, positions)
     with live.file.log.reading() as state:
         revision, answers = state.revision, {position: state.latest(position) for position in positions}
-    suggestions = _suggestions(live, positions) if suggest else {}
+        blind = state.owed()
+    suggestions = _suggestions(live, [item for item in positions if item not in blind]) if suggest else {}
     result, hidden = [], telltale_columns(live.file, medium.side_columns)
     for whole in live.file.items.at(positions):
         item = whole._replace(cells={name: cell for name, cell in whole.cells.items() if name not in hidden})
         card = {"id": item.id, "seen": revision, "suggestions": suggestions.get(item.position, []), **medium.card(item)}
-        if answer := answers[item.position]:
-            card["answer"] = {"label": answer.label, "who": answer.who}
+        if item.position in blind:
+            card["blind"] = True
+        elif answer := answers[item.position]:
+            card["answer"] = {"label": answer.label, "who": answer.who if answer.source == PERSON else answer.source}
         result.append(card)
     return result
 
@@ -67,16 +71,16 @@ def grid(live: Live, name: str, holder: str) -> list[Card]:
     ranking = _ranking(snapshot, ids)
     inside = ranking["first"] == snapshot.classes.index(name)
     live.hand_out(holder, 0, [])  # This takes back the items that the holder had.
-    surest = ids[inside][np.argsort(-ranking["first_chance"][inside])].tolist()
+    blind = live.file.log.state().owed()
+    surest = [item for item in ids[inside][np.argsort(-ranking["first_chance"][inside])].tolist() if item not in blind]
     return cards(live, live.file.handouts.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
 
 
 def mistakes(live: Live) -> list[Card]:
-    """List people's labels that the model doubts most, leaving out those that have had a second look."""
-    snapshot, open_to_doubt = _trained(live), live.file.log.state().unreviewed()
-    doubts = likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, open_to_doubt)[:PAGE]
-    shown = cards(live, [doubt.item for doubt in doubts], suggest=False)
-    return [card | {"instead": snapshot.classes[d.suggested]} for card, d in zip(shown, doubts, strict=True)]
+    _trained(live)
+    found = likely_mistakes_of(live.project.trainer, PAGE)
+    shown = cards(live, [one.item for one in found], suggest=False)
+    return [card | {"instead": one.suggestion} for card, one in zip(shown, found, strict=True)]
 
 
 def disagreements(live: Live) -> list[Card]:

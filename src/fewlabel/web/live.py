@@ -13,6 +13,7 @@ import numpy as np
 from fewlabel.arrays import Ints, Mask, scramble
 from fewlabel.auditing import audits
 from fewlabel.errors import FewlabelError
+from fewlabel.goals import Goal, Wanted
 from fewlabel.pool import Pool
 from fewlabel.progress import log
 from fewlabel.project import Project
@@ -30,20 +31,24 @@ class Live:
 
     def __init__(self, folder: Path) -> None:
         self.project = Project(folder, waits=False)
-        self.file, self.goal = self.project.file, self.project.goal
+        self.file = self.project.file
         self.snapshot: Snapshot | None = None
         self.pool: Pool | None = None
         self.encoded = 0 if self.goal.has_model else len(self.file.items)
         self.unreadable: set[int] = set()
         self.problems: dict[str, str] = {}
-        self._picks: list[int] = []
-        self._revision = 0
+        self._wanted = Wanted([])
+        self._version: object = None
         self._readable: Mask = np.zeros(0, bool)
         self._reported: set[int] = set()
         self._audit_lock = threading.Lock()
         self._wake, self._stop = threading.Event(), threading.Event()
         jobs = (self._encode, self._refit) if self.goal.has_model else ()
         self._threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs]
+
+    @property
+    def goal(self) -> Goal:
+        return self.project.goal
 
     def start(self) -> None:
         for thread in self._threads:
@@ -82,38 +87,43 @@ class Live:
 
     def _reserve(self, holder: str, count: int, keep: list[int], mode: str) -> list[int]:
         handouts = self.file.handouts
-        action = self._open_audit(holder) if mode == "audit" and count else None
-        picks = self._picks if self.goal.has_model else self.goal.next_items(self.project.trainer, count)
-        picks = [item for item in picks if item not in self.unreadable]
+        if mode == "audit" and count:
+            wanted = Wanted([], self.open_audit(holder), count)
+        else:
+            wanted = self._wanted if self.goal.has_model else self.goal.next_items(self.project.trainer, count)
+            wanted = wanted._replace(picks=[item for item in wanted.picks if item not in self.unreadable])
+        if mode != "audit" and self.goal.is_met(self.file):
+            wanted, count = Wanted([]), 0
         with self.file.log.changing():
             handouts.release_from(holder)
             handouts.renew(keep, holder, LEASE_SECONDS)
             handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
-            fresh = self._fresh(holder, count, picks, action)
+            fresh = self._fresh(holder, count, wanted)
             if count and not fresh and not keep:  # Only skipped items are left, so ask those again.
                 handouts.release(item for item, handout in handouts.out().items() if handout.how == "skip")
-                fresh = self._fresh(holder, count, picks, action)
+                fresh = self._fresh(holder, count, wanted)
         return fresh
 
-    def _fresh(self, holder: str, count: int, picks: list[int], audit: int | None) -> list[int]:
-        if audit is not None:
-            return audits.hand_out(self.file, audit, count, holder, LEASE_SECONDS)
+    def _fresh(self, holder: str, count: int, wanted: Wanted) -> list[int]:
         handouts = self.file.handouts
-        fresh = handouts.hand_out(picks, holder, self.goal.how, LEASE_SECONDS, count)
-        if len(fresh) < count and self.goal.takes_any_item(self.file):
+        fresh = wanted.hand_out(self.file, holder, self.goal.how, LEASE_SECONDS, count)
+        if len(fresh) < count and wanted.audit is not None:
+            return fresh + audits.hand_out(self.file, wanted.audit, count - len(fresh), holder, LEASE_SECONDS)
+        if len(fresh) < count and self.goal.has_model:
             self.changed()  # The model is not ready, or the person is faster than it.
             with self.file.log.reading() as state:
                 shuffled = _shuffled(len(self.file.items)).tolist()
-                spare = (item for item in shuffled if not state.latest(item) and item not in self.unreadable)
+                labelled = state.answers if self.goal.runs_audits else state.effective()
+                spare = (item for item in shuffled if item not in labelled and item not in self.unreadable)
                 enough = list(islice(spare, count + len(handouts.out())))
             fresh += handouts.hand_out(enough, holder, "random", LEASE_SECONDS, count - len(fresh))
         return fresh
 
-    def _open_audit(self, who: str) -> int:
+    def open_audit(self, who: str, new: bool = False) -> int:
         if not self.project.encoding.cache.done.all():
             raise FewlabelError("The items are still being read. An audit can start when that has finished.")
         with self._audit_lock:
-            return audits.open_audit(self.project.trainer, who)
+            return audits.open_audit(self.project.trainer, who, new, may_renew=False)
 
     def _repeat(self, job: Callable[[], None]) -> None:
         with suppress(AttributeError, OSError):  # Windows has no `nice`.
@@ -158,11 +168,12 @@ class Live:
         if self._stop.is_set() or not self.project.encoding.cache.readable.any():
             return
         trainer = self.project.trainer
-        revision, pool = self.file.log.revision, trainer.pool(may_lag=True)
-        if is_asked or revision != self._revision or pool is not self.pool:
-            snapshot = trainer.update()
-            self._picks = self.goal.next_items(trainer, PICKS_AHEAD)
-            self.snapshot, self.pool, self._revision = snapshot, pool, revision
+        goal, pool = self.goal, trainer.pool(may_lag=True)
+        version = self.file.log.revision, goal.name, goal.terms
+        if is_asked or version != self._version or pool is not self.pool:
+            snapshot, wanted = goal.model(trainer), goal.next_items(trainer, PICKS_AHEAD)
+            self._wanted = wanted._replace(picks=wanted.picks[: 10 * PICKS_AHEAD])
+            self.snapshot, self.pool, self._version = snapshot, pool, version
 
 
 def _shuffled(count: int) -> Ints:

@@ -1,0 +1,103 @@
+"""The goal of a file in which every row has a label, and a stated share of all rows is right."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.auditing import audits, wording
+from fewlabel.auditing.reading import all_checks, unanswered
+from fewlabel.errors import FewlabelError, counted
+from fewlabel.goals.outlook import Outlook
+from fewlabel.goals.proving import Course, Proving
+from fewlabel.store import ProjectFile
+from fewlabel.tasks.base import Report, Task
+from fewlabel.trust import Checks, Total
+from fewlabel.trust.audit import weights_for
+from fewlabel.trust.planning import Correction, cheapest_proof
+
+
+class Accuracy(Proving):
+    """A goal whose terms are that share."""
+
+    def check(self, task: Task) -> None:
+        task.require_classes("A promised accuracy")
+        if not isinstance(self.terms, int | float) or not 0 < self.terms < 1:
+            raise FewlabelError(f"The accuracy must lie between 0 and 1, such as 0.95, not {self.terms!r}.")
+
+    def aim(self, task: Task) -> str:
+        return f"at least {100 * self.terms:g}% of the file is proven right"
+
+    def proof(self, file: ProjectFile) -> Checks | None:
+        return next((checks for checks in all_checks(file) if checks.proves(self.terms)), None)
+
+    def result(self, file: ProjectFile) -> Report | None:
+        state = file.log.state()
+        checks = self.proof(file) if unanswered(file).any() else None
+        if not checks and unanswered(file).any():
+            return None
+        rows = checks.size if checks else len(state.answers)
+        facts: Report = {"rows": rows, "unreadable": len(file.items) - rows, "blind_answers": 0, "classes": {}}
+        parts = [f"Done: people have answered all {counted(rows, 'row')}."]
+        if checks:
+            facts["blind_answers"] = checks.sample.answers
+            facts["classes"] = file.derived(
+                "proven", lambda: {name: checks.class_quality(name) for name in checks.names}
+            )
+            promise = f"at least {100 * self.terms:g}% of the {rows:,} rows are right, with 95% confidence"
+            parts = [f"Done: {promise}.", *wording.class_caveats(facts["classes"])]
+        if facts["unreadable"]:
+            parts.append(f"That leaves out {counted(facts['unreadable'], 'row')} with nothing to read.")
+        return facts | {"sentence": " ".join(parts)}
+
+    def cost(self, outlook: Outlook, last: Checks | None, risk: float, more: int, shrinkage: float) -> int:
+        doubts = np.sort(outlook.doubts)[::-1][round(more / outlook.copies) :] * shrinkage
+        if not len(doubts):
+            return 0
+        correction = _view(outlook, last).correction if last else Correction()
+        allowed = int((1 - self.terms) * (outlook.labels + len(outlook.items) * outlook.copies))
+        return cheapest_proof(
+            correction(doubts, shrinkage), weights_for(doubts), allowed, risk, None, outlook.copies
+        ).answers
+
+    def course(self, outlook: Outlook, checks: Checks) -> Course:
+        view = _view(outlook, checks)
+        order = outlook.ranking(view.doubts)
+        order = order[view.rows[order] >= 0]
+        doubts, weights = view.correction(view.doubts[order]), checks.audit.weights[view.rows[order]]
+        allowed, lightest = checks.allowed(self.terms), checks.audit.weights.min()
+        plan = cheapest_proof(doubts, weights / lightest, allowed, checks.risk, view.errors, outlook.copies)
+        is_enough = checks.most_wrong <= allowed
+        return Course(outlook.items[order].tolist(), *((0, 0) if is_enough else plan))
+
+
+def _view(outlook: Outlook, checks: Checks) -> "_View":
+    if checks.action not in outlook.notes:
+        outlook.notes[checks.action] = _View(outlook, checks)
+    view: _View = outlook.notes[checks.action]
+    return view
+
+
+class _View:
+    """How the frozen labels look to the present model, which has learned from all answers since."""
+
+    rows: Ints  # For each of the outlook's items, its place in the audit, or −1 if that does not cover it.
+    doubts: Floats  # And the chance that its frozen label is wrong.
+    errors: Total
+
+    def __init__(self, outlook: Outlook, checks: Checks) -> None:
+        file, audit, sample = outlook.file, checks.audit, checks.sample
+        row_of = np.full(len(file.items), -1)
+        row_of[audit.items[checks.is_open]] = np.flatnonzero(checks.is_open)
+        self.rows, today = row_of[outlook.items], {name: code for code, name in enumerate(outlook.snapshot.classes)}
+        codes = np.array([today.get(name or "", -1) for name in checks.classes])[audit.predicted[self.rows]]
+        self.doubts = outlook.wary(1 - np.where(codes < 0, 0, outlook.outputs[np.arange(len(codes)), codes]))
+
+        # The plan trusts that a draw which is merely late will get its answer.
+        state, out = file.log.state(), file.handouts.out()
+        lost = [item for item, draw in state.drawn.get(checks.action, {}).items() if audits.is_put_off(draw, state)]
+        lost = [*(item for item in lost if item not in out), *(item for item in out if out[item].how == "skip")]
+        is_late = np.isnan(checks.errors.values) & ~np.isin(audit.items[sample.rows], lost)
+        values = np.where(is_late, 0, checks.errors.values)
+        self.errors = replace(checks.errors, sample=replace(sample, is_drawn=sample.is_drawn & ~is_late), values=values)
+        self.correction = Correction.of(self.errors, float(self.doubts[self.rows >= 0].sum()) * outlook.copies)

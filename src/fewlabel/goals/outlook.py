@@ -1,0 +1,55 @@
+"""What the present model expects of the items that have no answer."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Floats, Ints
+from fewlabel.auditing.reading import unanswered
+from fewlabel.store import ProjectFile
+from fewlabel.tasks.predictions import Predictions
+from fewlabel.training import Snapshot
+
+MOST_ITEMS = 20_000  # A larger pool is judged by a fresh sample in each round.
+NOVELTY = 0.3  # After n answers, any item may be unlike all of them with this chance over n.
+
+
+@dataclass(frozen=True)
+class Outlook:
+    file: ProjectFile
+    snapshot: Snapshot
+    items: Ints
+    copies: float  # Each of the items stands for this many.
+    labels: int
+    notes: dict[object, Any] = field(default_factory=dict)  # What a goal has worked out from it.
+
+    @classmethod
+    def of(cls, file: ProjectFile, snapshot: Snapshot) -> "Outlook":
+        pool, labels = snapshot.pool, len(file.log.state().answers)
+        items = every = np.flatnonzero(unanswered(file)[: len(pool)] & pool.present)
+        if len(every) > MOST_ITEMS:
+            items = np.sort(np.random.default_rng(labels).choice(every, MOST_ITEMS, replace=False))
+        return cls(file, snapshot, items, len(every) / max(len(items), 1), labels)
+
+    @cached_property
+    def outputs(self) -> Floats:
+        return self.snapshot.outputs(self.items)
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        kind = self.file.task.predictions
+        return kind(kind.records(self.outputs, 1.0), self.snapshot.classes)
+
+    @cached_property
+    def doubts(self) -> Floats:
+        """The chance that each item's prediction is wrong."""
+        return self.wary(1 - self.predictions.claims()[1])
+
+    def wary(self, doubts: Floats) -> Floats:
+        return np.asarray(np.minimum(doubts + NOVELTY / (self.labels + 1), 1))
+
+    def ranking(self, doubts: Floats) -> Ints:
+        """Order the items by their doubts, but put last those that were asked before and came back unanswered."""
+        return np.lexsort((-doubts, np.isin(self.items, list(self.file.handouts.returned()))))

@@ -1,0 +1,54 @@
+"""The goal of knowing each class's share of the file, or the mean of its numbers, to within a margin."""
+
+from fewlabel.auditing import findings
+from fewlabel.errors import FewlabelError
+from fewlabel.goals.outlook import Outlook
+from fewlabel.goals.proving import Course, Proving
+from fewlabel.store import ProjectFile
+from fewlabel.tasks.base import Report, Task
+from fewlabel.trust import Checks
+from fewlabel.trust.audit import weights_for
+from fewlabel.trust.planning import draws_for_width
+
+TELLING_DRAWS = 50  # From here on, the intervals so far forecast better than the model does.
+NARROWING = 1.4  # The draws grow as this power of how much narrower the intervals must get.
+
+
+class Shares(Proving):
+    """A goal whose terms are that margin. For numbers, it is in the labels' own unit."""
+
+    def check(self, task: Task) -> None:
+        largest = 0.5 if task.has_classes else float("inf")
+        if not isinstance(self.terms, int | float) or not 0 < self.terms < largest:
+            example = "between 0 and 0.5, such as 0.03 for ±3 points" if task.has_classes else "above 0"
+            raise FewlabelError(f"The margin for the shares must be a number {example}, not {self.terms!r}.")
+
+    def aim(self, task: Task) -> str:
+        if task.has_classes:
+            return f"every class's share is known to within {100 * self.terms:g} points"
+        return f"the mean is known to within {self.terms:g}"
+
+    def result(self, file: ProjectFile) -> Report | None:
+        if (shares := findings.shares(file)) is None or findings.reach_of(shares) > self.terms:
+            return None
+        intervals = {name: interval._asdict() for name, interval in shares.items()}
+        return {"intervals": intervals, "sentence": f"Done: {self.aim(file.task)}, with 95% confidence."}
+
+    def cost(self, outlook: Outlook, last: Checks | None, risk: float, more: int, shrinkage: float) -> int:
+        variances, unit, count = outlook.file.task.share_variances(
+            outlook.predictions, outlook.snapshot.examples.targets
+        )
+        weights, open_count = weights_for(outlook.doubts * shrinkage), len(outlook.items) * outlook.copies
+        margin = self.terms / unit * (1 + outlook.labels / open_count)  # Answered rows leave no doubt.
+        return draws_for_width(variances * shrinkage, weights, margin, risk / count, outlook.copies)
+
+    def course(self, outlook: Outlook, checks: Checks) -> Course:
+        answers, picks = checks.sample.answers, outlook.items[outlook.ranking(outlook.doubts)].tolist()
+        draws = self.cost(outlook, checks, checks.risk, 0, 1) - answers
+        if answers >= TELLING_DRAWS and not len(checks.uncovered) and (shares := findings.shares(outlook.file)):
+            draws = round(answers * ((findings.reach_of(shares) / self.terms) ** NARROWING - 1))
+        return Course(picks, 0, min(max(draws, 1), int(checks.is_open.sum())))
+
+    def may_restart(self, checks: Checks) -> bool:
+        """A poor model only makes the draws more, and those that are made would be lost."""
+        return len(checks.uncovered) > 0

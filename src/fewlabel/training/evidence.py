@@ -1,0 +1,207 @@
+"""Weighing the labels of outside sources against a model, by how well each foretells people's answers.
+
+Every piece of evidence gives logits for all classes, and they are added with weights that are fitted to those answers.
+So a useless source loses its say within a few dozen answers, and a good one needs no features to help.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, scramble, softmax
+from fewlabel.errors import NeedsLabelsError
+from fewlabel.heads import Dense, Examples, Model, Score, SoftmaxHead
+from fewlabel.heads.softmax import fit_dense
+from fewlabel.heads.stacking import stack_weights
+from fewlabel.pool import Pool, chunks, digest
+from fewlabel.store.state import State
+from fewlabel.store.votes import Vote
+from fewlabel.training.trainer import Snapshot, Trainer
+from fewlabel.trust.held_out import held_out
+
+PRESUMED_ODDS = 4  # Until people's answers show otherwise, a source is taken to be right four times in five.
+FEWEST_JUDGES = 30  # It takes this many of people's answers to keep an outside label from the model.
+FOLDS = 4
+ECHOED = range(20, 4000)  # A model learns from this many of a source's labels.
+ECHO_PENALTY = 1 / 10
+MOST_CELLS = 2_000_000  # No part gives more logits than this at once.
+GROWTH = 1.1  # The weights are fitted again when people's answers have grown by this factor.
+
+
+class Part(NamedTuple):
+    prior: float  # Its weight before any answer.
+    logits: Callable[[Ints], Floats]
+    # For a part that has learned from people's answers, its logits for those items as if it had not seen their own.
+    held_out: Callable[[Ints], Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Weighed(Model):
+    parts: list[Part]
+    weights: Floats
+    class_count: int
+
+    def predict(self, features: Floats) -> Floats:
+        raise NeedsLabelsError("The labels of outside sources say nothing about new items.")
+
+    def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
+        def probabilities(chunk: Ints) -> Floats:
+            each = [weight * part.logits(chunk) for weight, part in zip(self.weights, self.parts, strict=True)]
+            return softmax(np.sum(each, axis=0, dtype=np.float32))
+
+        return np.concatenate([score(probabilities(chunk)) for chunk in chunks(ids, MOST_CELLS // self.class_count)])
+
+
+def weigh(trainer: Trainer) -> Snapshot | None:
+    """Return the best judgement of the pool's items, from people's answers and from all outside sources."""
+    file, people = trainer.file, trainer.of_people()
+    own, state = people.update(), file.log.state()
+    if not file.task.has_classes or (own and not state.outside):
+        return own
+    if not (classes := list(dict.fromkeys([*(own.classes if own else ()), *state.classes.current()]))):
+        return None
+    pool, codes = own.pool if own else people.pool(may_lag=True), {name: code for code, name in enumerate(classes)}
+    truth = _codes(state.answers, codes, len(pool))
+    answered = np.array([item for item in state.answers if pool.has(item) and truth[item] >= 0], int)
+    if not state.outside and not len(answered):
+        return None
+    parts = [_commonness(truth, len(classes)), *([_own_model(own, len(classes))] if own else [])]
+    for number, votes in enumerate(filter(None, state.sources.values())):
+        theirs = _codes(votes, codes, len(pool))
+        parts += _opinions(theirs, _sureness(votes, len(pool)), truth, len(classes))
+        parts += _echo(pool, theirs, len(classes), f"echo-{number}") if trainer.has_features else []
+    weights = _weights(pool, parts, answered[-MOST_CELLS // len(classes) :], truth, _version(state, parts))
+    nothing = Examples(answered[:0], pool.rows(answered[:0]), answered[:0])
+    names, model = state.classes.current_by_id(), Weighed(parts, weights, len(classes))
+    snapshot = own or Snapshot(state.revision, file.task, pool, nothing, SoftmaxHead(), model, classes, names)
+    return replace(snapshot, model=model, classes=classes)
+
+
+def final_fit(trainer: Trainer) -> Snapshot:
+    """Fit the model for an export or for new items. It skips the outside labels that people's answers speak against."""
+    state, doubted = trainer.file.log.state(), []
+    trainer.pool()
+    can_judge = state.outside and trainer.file.task.has_classes and len(state.answers) >= FEWEST_JUDGES
+    if can_judge and (judge := weigh(trainer)):
+        items = np.fromiter(filter(judge.pool.has, state.outside.keys() - state.answers.keys()), int)
+        chances, _ = chances_of(judge, items, [state.outside[item].label for item in items.tolist()])
+        doubted = items[chances < 0.5].tolist()
+    return trainer.snapshot(doubted)
+
+
+def _version(state: State, parts: list[Part]) -> str:
+    return f"{state.last_outside} {len(parts)} {int(math.log(len(state.answers) + 1, GROWTH))}"
+
+
+def _weights(pool: Pool, parts: list[Part], answered: Ints, truth: Ints, version: str) -> Floats:
+    prior = np.array([part.prior for part in parts], np.float32)
+
+    def fit() -> dict[str, Array]:
+        logits = np.array([(part.held_out or part.logits)(answered).T for part in parts], np.float32)
+        return {"weights": stack_weights([logits], [truth[answered]], prior)}
+
+    return pool.cache.get("evidence", fit, version)["weights"] if len(answered) else prior
+
+
+def _codes(votes: dict[int, Vote], codes: dict[str, int], size: int) -> Ints:
+    """Give the class of each item's vote, or −1."""
+    items, result = np.fromiter(votes, int, len(votes)), np.full(size, -1)
+    given = np.fromiter((codes.get(vote.label or "", -1) for vote in votes.values()), int, len(votes))
+    result[items[items < size]] = given[items < size]
+    return result
+
+
+def _sureness(votes: dict[int, Vote], size: int) -> Floats:
+    """Give the log odds that a source has stated for each label, less those that are presumed."""
+    items, result = np.fromiter(votes, int, len(votes)), np.zeros(size, np.float32)
+    stated = np.clip(np.array([vote.confidence for vote in votes.values()], float), 0.001, 0.999)
+    result[items[items < size]] = np.nan_to_num(np.log(stated / (1 - stated) / PRESUMED_ODDS))[items < size]
+    return result
+
+
+def _commonness(truth: Ints, count: int) -> Part:
+    counts = np.bincount(truth[truth >= 0], minlength=count).astype(np.float32)
+
+    def without_own(ids: Ints) -> Floats:
+        return np.log1p(counts - _marked(truth[ids], 1, count))
+
+    return Part(0.1, lambda ids: np.tile(np.log1p(counts), (len(ids), 1)), without_own)
+
+
+def _own_model(own: Snapshot, count: int) -> Part:
+    def logits(probabilities: Floats) -> Floats:
+        unknown = (0, 0), (0, count - probabilities.shape[1])
+        return np.asarray(np.log(np.pad(probabilities, unknown) + np.float32(0.1 / (len(own.examples) + 2))))
+
+    def unseen(ids: Ints) -> Floats:
+        places = {item: row for row, item in enumerate(own.examples.ids.tolist())}
+        rows = np.array([places.get(item, -1) for item in ids.tolist()])
+        probabilities = np.zeros((len(ids), len(own.classes)))
+        probabilities[rows >= 0] = held_out(own.head, own.pool, own.examples, rows[rows >= 0], FOLDS)
+        return logits(probabilities)
+
+    return Part(0.7, lambda ids: logits(own.outputs(ids)), unseen)
+
+
+def _opinions(theirs: Ints, sureness: Floats, truth: Ints, count: int) -> list[Part]:
+    """A source's label, its stated confidence, and what people have answered where it gave that label."""
+    has_both, table = (theirs >= 0) & (truth >= 0), np.zeros((count + 1, count), np.float32)
+    np.add.at(table, (theirs[has_both], truth[has_both]), 1)  # The last row, for no label, stays empty.
+
+    def without_own(ids: Ints) -> Floats:
+        return np.log1p(table[theirs[ids]] - _marked(np.where(has_both[ids], truth[ids], -1), 1, count))
+
+    return [
+        Part(0.7, lambda ids: _marked(theirs[ids], math.log(PRESUMED_ODDS * max(count - 1, 1)), count)),
+        Part(0.7, lambda ids: _marked(theirs[ids], sureness[ids], count)),
+        Part(0.2, lambda ids: np.log1p(table[theirs[ids]]), without_own),
+    ]
+
+
+def _echo(pool: Pool, theirs: Ints, count: int, name: str) -> list[Part]:
+    """What a source has said of similar items. It shows the source's slips, and speaks for items that it left out."""
+    items = np.flatnonzero((theirs >= 0) & pool.present)
+    items = np.sort(items[np.argsort(scramble(items))[: ECHOED.stop]])
+    if len(items) < ECHOED.start:
+        return []
+
+    def fit() -> dict[str, Array]:
+        features, targets = pool.scaling(pool.rows(items)), _marked(theirs[items], 1, count)
+        whole = fit_dense(features, targets, ECHO_PENALTY, tolerance=1e-3)
+        folds, unseen = scramble(pool.original[items].astype(int) + 1) % FOLDS, np.zeros_like(targets)
+        for fold in np.unique(folds).tolist():
+            if (folds != fold).any():
+                layer = fit_dense(features[folds != fold], targets[folds != fold], ECHO_PENALTY, tolerance=1e-3)
+                unseen[folds == fold] = layer.logits(features[folds == fold])
+        return {"unseen": unseen, **vars(whole.after(pool.scaling))}
+
+    fitted = pool.cache.get(name, fit, digest(items, theirs[items], np.array([count])))
+
+    def logits(ids: Ints) -> Floats:
+        result = pool.map(Dense(fitted["weights"], fitted["bias"]).logits, ids)
+        is_taught = np.isin(ids, items)
+        result[is_taught] = fitted["unseen"][np.searchsorted(items, ids[is_taught])]
+        return result
+
+    return [Part(0.6, logits)]
+
+
+def _marked(codes: Ints, values: Floats | float, count: int) -> Floats:
+    """Put each row's value in the column of its code. A row whose code is −1 stays 0."""
+    rows = np.zeros((len(codes), count + 1), np.float32)
+    rows[np.arange(len(codes)), codes] = values
+    return rows[:, :-1]
+
+
+def chances_of(snapshot: Snapshot, items: Ints, labels: Sequence[str | None]) -> tuple[Floats, Ints]:
+    """Give the chance that each of these labels is right, and the likeliest other class."""
+    known: dict[str | None, int] = {name: code for code, name in enumerate(snapshot.classes)}
+    codes, count = np.array([known.get(label, -1) for label in labels], int), len(snapshot.classes)
+    chances, rivals = np.zeros(len(items), np.float32), np.zeros(len(items), int)
+    for part in chunks(np.arange(len(items)), MOST_CELLS // count) if len(items) else ():
+        probabilities, is_given = snapshot.outputs(items[part]), _marked(codes[part], 1, count)
+        chances[part], rivals[part] = (probabilities * is_given).sum(axis=1), (probabilities - is_given).argmax(axis=1)
+    return chances, rivals

@@ -1,0 +1,127 @@
+"""An audit with its answers, and what follows for the whole file: people's answers, and the frozen labels beside."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Floats, Ints, Mask
+from fewlabel.trust.audit import Audit
+from fewlabel.trust.betting import BOLD_STAKES, Interval, Total
+from fewlabel.trust.sample import Sample
+
+NO_CLASS = -1
+FEWEST_TELLING = 3  # If a class should have come up less often than this, bets on it could show next to nothing.
+WIDEST_VOUCHED = 0.3  # A class is too rare to vouch for if its precision or recall may be this far below the estimate.
+
+
+@dataclass(frozen=True)
+class Checks:
+    action: int
+    audit: Audit
+    classes: list[str | None]  # The current names of the audited model's classes, or None for one that is gone.
+    risk: float
+    errors: Total  # How wrong the frozen labels are.
+    scored: list[str | None]  # The answer that counts for each of the sample's rows, if it has one.
+    is_open: Mask  # For each of the audit's items, whether the file has its frozen label.
+    given: Counter[str | None]  # How many of people's answers have each label.
+    uncovered: Ints  # The items that have neither, such as those that were added since.
+
+    @property
+    def sample(self) -> Sample:
+        return self.errors.sample
+
+    @cached_property
+    def size(self) -> int:
+        """The rows of the file, leaving out those that cannot be read."""
+        return self.given.total() + int(self.is_open.sum()) + len(self.uncovered)
+
+    @cached_property
+    def most_wrong(self) -> float:
+        """How many of the frozen labels in the file may be wrong."""
+        return min(self.errors.most(self.risk, BOLD_STAKES) - self.errors.known, int(self.is_open.sum()))
+
+    def allowed(self, accuracy: float) -> int:
+        return int((1 - accuracy) * self.size + 1e-9)
+
+    def proves(self, accuracy: float) -> bool:
+        return not len(self.uncovered) and self.most_wrong <= self.allowed(accuracy)
+
+    def total(self, values: Array, lowest: float = 0, step: float = 1) -> Total:
+        """Sum another value, given for each of the sample's rows."""
+        return Total(self.sample, np.where(np.isnan(self.errors.values), np.nan, values), lowest, step=step)
+
+    def correction(self, differences: Array, risk: float, step: float = 1.0) -> Interval:
+        """Bound what the open rows add up to beyond their frozen values, if no row differs by more than 1."""
+        total = self.total(differences, lowest=-1, step=step)
+        estimate, low, high = total.rest(risk)
+        # The sample's bound also spans the rows whose picture or class has gone since.
+        gone = len(self.is_open) - int(self.is_open.sum()) - int((~np.isnan(total.values)).sum())
+        return Interval(estimate, low - gone, high + gone)
+
+    # The rest is for tasks with classes. A class's code is its place in `names`.
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name for name in dict.fromkeys([*self.classes, *self.given, *self.scored]) if name is not None]
+
+    def codes(self, labels: list[str | None]) -> Ints:
+        known: dict[str | None, int] = {name: code for code, name in enumerate(self.names)}
+        return np.array([known.get(label, NO_CLASS) for label in labels], int)
+
+    @cached_property
+    def frozen(self) -> Ints:
+        return np.asarray(self.codes(self.classes)[self.audit.predicted])
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, Ints]:
+        """The frozen and the answered class of each of the sample's rows."""
+        return self.frozen[self.sample.rows], self.codes(self.scored)
+
+    @cached_property
+    def _open_counts(self) -> Ints:
+        return np.bincount(self.frozen[self.is_open], minlength=len(self.names))
+
+    def share(self, name: str, risk: float) -> Interval:
+        """A class's share is the file's count, corrected by the sample (prediction-powered inference)."""
+        code = self.names.index(name) if name in self.names else len(self.names)
+        frozen, answered = self._pairs
+        guessed, open_count = int(self._open_counts[code : code + 1].sum()), int(self.is_open.sum())
+        correction = self.correction((answered == code) * 1.0 - (frozen == code), risk)
+        estimate, low, high = (self.given[name] + min(max(guessed + one, 0), open_count) for one in correction)
+        covered = self.size - len(self.uncovered)
+        return Interval(estimate / max(covered, 1), low / self.size, (high + len(self.uncovered)) / self.size)
+
+    def agreement(self, items: Ints, labels: list[str | None]) -> Interval:
+        """Bound how many of some other labels are right, among those for the items that the file has frozen."""
+        theirs = np.full(max(self.audit.pool_size, int(items.max()) + 1), NO_CLASS - 1)
+        theirs[items] = np.where((codes := self.codes(labels)) == NO_CLASS, NO_CLASS - 1, codes)
+        theirs, (frozen, answered) = theirs[self.audit.items], self._pairs
+        differences = (theirs[self.sample.rows] == answered) * 1.0 - (theirs[self.sample.rows] == frozen)
+        return self.correction(differences, self.risk).scaled(1, int((theirs == self.frozen)[self.is_open].sum()))
+
+    def class_quality(self, name: str) -> dict[str, Any]:
+        """Give a class's precision and recall in the covered part of the file."""
+        code, (frozen, answered) = self.names.index(name), self._pairs
+        guessed = int(self._open_counts[code])
+        count, others = self.given[name] + guessed, int(self.is_open.sum()) - guessed
+        is_telling = count * self.sample.answers >= FEWEST_TELLING * len(self.is_open)
+
+        def errors(values: Floats, most: int) -> list[float]:
+            total = self.total(values)
+            found = total.rest(self.risk / 2) if is_telling else (total.estimate() - total.known, 0, most)
+            return [min(max(one, 0), most) for one in found]
+
+        false = errors((frozen == code) & (answered != code), guessed)
+        missed = errors((frozen != code) & (answered == code), others)
+        order = (0, 2, 1)  # The most errors give the lower bound.
+        precision = Interval(*(1 - false[i] / count if count else 1.0 for i in order))
+        recall = Interval(*(_ratio(count - false[i], missed[i]) for i in order))
+        too_rare = max(one.estimate - one.low for one in (precision, recall)) > WIDEST_VOUCHED
+        return {"precision": precision._asdict(), "recall": recall._asdict(), "too_rare": too_rare}
+
+
+def _ratio(found: float, missed: float) -> float:
+    return found / (found + missed) if found + missed else 1.0
