@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from conftest import blobs
@@ -10,10 +12,12 @@ from sklearn.metrics import cohen_kappa_score
 
 from fewlabel import Learner
 from fewlabel.tasks import task_named
-from fewlabel.trust import Sample, calibration, stopping
-from fewlabel.trust.audit import RISK, SHARES, Audit, risk_of
-from fewlabel.trust.betting import Total
+from fewlabel.trust import Sample, calibration, rounding, stopping
+from fewlabel.trust.audit import RISK, SHARES, Audit, risk_of, weights_for
+from fewlabel.trust.betting import ALL_STAKES, BOLD_STAKES, Total
 from fewlabel.trust.held_out import held_out, likely_mistakes
+from fewlabel.trust.planning import cheapest_proof
+from fewlabel.trust.sample import random_order
 
 
 def population(rng, size=2000, overconfidence=1.0):
@@ -88,6 +92,79 @@ def test_an_anytime_bound_is_no_tighter_than_the_exact_fixed_size_one_without_er
     draws = Total(Sample.of_draws(np.ones(size), np.arange(count)), np.zeros(count))
     exact = int((hypergeom.pmf(0, size, np.arange(size + 1), count) > 0.05).sum()) - 1
     assert exact <= draws.most(0.05) <= 2 * exact + 1
+
+
+@pytest.mark.parametrize("risk", [0.2, 0.9])
+def test_clearing_and_skipping_with_the_errors_in_view_break_no_bound(risk):
+    """The person clears right rows once the bets go well, and skips wrong ones. Values have both signs."""
+    rng, size = np.random.default_rng(0), 300
+    values, weights = rng.choice([-1.0, 0, 1], size, p=[0.05, 0.85, 0.1]), rng.uniform(1, 3, size)
+    too_low = 0
+    for _ in range(runs := 400):
+        order = random_order(weights, rng).tolist()
+        cleared = [
+            row for row in range(size) if row not in order[:40] and (values[row] == 0) == (values[order[:40]].sum() < 2)
+        ]
+        rows = np.array([*order[:40], *cleared[:100], *(row for row in order[40:] if row not in cleared[:100])][:220])
+        is_drawn = ~np.isin(rows, cleared[:100])
+        is_skipped = is_drawn & (values[rows] == 1) & (rng.random(220) < 0.3)
+        sample = Sample(weights, rows, is_drawn, is_drawn & ~is_skipped)
+        too_low += Total(sample, np.where(is_skipped, np.nan, values[rows]), -1).most(risk) < values.sum()
+    assert too_low <= risk * runs
+    assert too_low > 0.2 * runs or risk == 0.2  # So a bound that spent too much would be caught.
+
+
+def test_the_wealth_is_fair_at_the_true_total_over_every_possible_order():
+    weights, values = np.array([1.0, 2, 1.5, 3, 1]), np.array([1.0, 0, -1, 1, 0])
+    mean = np.zeros(len(ALL_STAKES))
+    for first, second in permutations(range(5), 2):
+        cleared = min({0, 1, 2, 3, 4} - {first})  # The choice may depend on the first draw.
+        if second != cleared:
+            rows, is_drawn = np.array([first, cleared, second]), np.array([True, False, True])
+            chance = weights[first] / weights.sum() * weights[second] / (weights.sum() - weights[rows[:2]].sum())
+            total = Total(Sample(weights, rows, is_drawn, is_drawn), values[rows], -1)
+            mean += chance * np.exp(total.log_wealth(values.sum(), ALL_STAKES)[:, -1])
+    assert mean == pytest.approx(1)
+
+
+def test_the_plan_forecasts_the_draws_that_a_proof_takes():
+    rng = np.random.default_rng(0)
+    doubts = np.sort(rng.beta(0.3, 15, 20_000))[::-1]
+    weights, taken = weights_for(doubts), []
+    plan = cheapest_proof(doubts, weights, 1000, 0.035)
+    for _ in range(15):
+        wrong, order = 1.0 * (rng.random(20_000) < doubts), random_order(weights, rng)
+        totals = (
+            (count, Total(Sample.of_draws(weights, order[:count]), wrong[order[:count]]))
+            for count in range(50, 3000, 10)
+        )
+        taken.append(next(count for count, total in totals if total.most(0.035, BOLD_STAKES) - total.known <= 1000))
+    assert plan.clears == 0
+    assert 0.7 < np.mean(taken) / plan.draws < 1.3
+
+
+@pytest.mark.parametrize("count", [20, 40, 200])
+def test_conformal_intervals_cover_nine_in_ten_for_nearly_every_sample(count):
+    """The scores are uniform, so a factor is its own coverage."""
+    samples = np.random.default_rng(0).random((1000, count))
+    factors = [calibration.conformal_factor(scores, 0.9, 0.05) for scores in samples]
+    assert factors == [None] * 1000 if count == 20 else 0.005 < np.mean(np.array(factors) < 0.9) <= 0.06
+
+
+@given(st.floats(0, 1), st.floats(0, 1), st.sampled_from([1e-3, 1, 1e6]))
+def test_bounds_are_rounded_outwards(one, other, scale):
+    low, high = sorted((round(one, 9), round(other, 9)))
+    shown = rounding.percents({"estimate": low, "low": low, "high": high})
+    assert float(shown["low"][:-1]) - 1e-9 <= 100 * low <= 100 * high <= float(shown["high"][:-1]) + 1e-9
+    if low < high:
+        shown = rounding.amounts({"estimate": low * scale, "low": low * scale, "high": high * scale})
+        ends = [float(shown[end].replace(",", "")) / scale for end in ("low", "high")]
+        assert ends[0] - 1e-11 <= low <= high <= ends[1] + 1e-11
+
+
+def test_round_bounds_stay_as_they_are():
+    shown = rounding.percents({"estimate": 0.99, "low": 0.57, "high": 1.0})
+    assert rounding.with_range(shown) == "99.0% (57.0% to 100.0%)"
 
 
 def test_the_risks_of_all_audits_sum_to_five_percent():

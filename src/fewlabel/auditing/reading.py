@@ -8,7 +8,6 @@ import numpy as np
 
 from fewlabel.arrays import Ints, Mask
 from fewlabel.store import ProjectFile, State
-from fewlabel.store.votes import Vote
 from fewlabel.trust import Audit, Checks, Sample, Total
 from fewlabel.trust.audit import risk_of
 
@@ -51,31 +50,26 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks:
     row_of[audit.items] = np.arange(len(audit.items))
     rows, is_drawn = _departures(state, action, audit, row_of, replaced)
 
-    blind: list[Vote | None] = []
-    scored, losses = list[str | None](), np.full(len(rows), np.nan)
+    is_blind, scored, losses = np.zeros(len(rows), bool), list[str | None](), np.full(len(rows), np.nan)
     for place, (item, guess) in enumerate(zip(audit.items[rows].tolist(), audit.predicted[rows].tolist(), strict=True)):
-        first, last = state.blind.get(item) if is_drawn[place] else None, state.answers.get(item)
-        if item in replaced:  # Only an answer about the old picture says whether its label was right.
-            first, last = first if first and first.seq < state.replaced[item] else None, None
-        votes = [vote for vote in (first, last) if vote]
-        blind.append(first)
+        given = () if item in replaced else state.votes(item)  # An answer about another picture says nothing.
+        blind = [vote for vote in given if vote.is_blind and is_drawn[place]][:1]
+        votes, is_blind[place] = [*blind, *given[-1:]], bool(blind)
         scored.append(votes[0].label if votes else None)
         # A second look may find another error, but it cannot take one back. An unusable item should have no label.
         each = (1 if vote.label is None else file.task.loss(vote.label, guess, audit, classes) for vote in votes)
         losses[place] = max(each, default=np.nan)
-    sample = Sample(audit.weights, rows, is_drawn, np.array(list(map(bool, blind)), bool))
+    sample = Sample(audit.weights, rows, is_drawn, is_blind)
 
-    is_open, closed = np.ones(len(audit.items), bool), np.r_[row_of[[*state.answers, *replaced]], rows[sample.is_blind]]
+    is_open, closed = np.ones(len(audit.items), bool), row_of[[*state.answers, *replaced]]
     is_open[closed[closed >= 0]] = False
     if None in classes:
         is_open &= np.array([name is not None for name in classes])[audit.predicted]
     is_uncovered = unanswered(file)
     is_uncovered[audit.items[is_open]] = False
-    errors, given = (
-        Total(sample, losses, step=file.task.loss_step),
-        Counter(one.label for one in state.answers.values()),
-    )
-    return Checks(action, audit, classes, risk, errors, scored, is_open, given, np.flatnonzero(is_uncovered))
+    errors = Total(sample, losses, step=file.task.loss_step)
+    labels = Counter(vote.label for vote in state.answers.values())
+    return Checks(action, audit, classes, risk, errors, scored, is_open, labels, np.flatnonzero(is_uncovered))
 
 
 def _departures(state: State, action: int, audit: Audit, row_of: Ints, replaced: set[int]) -> tuple[Ints, Mask]:

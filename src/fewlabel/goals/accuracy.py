@@ -61,14 +61,15 @@ class Accuracy(Proving):
         ).answers
 
     def course(self, outlook: Outlook, checks: Checks) -> Course:
+        if checks.most_wrong <= checks.allowed(self.terms):  # Only the items that it does not cover are left.
+            return Course([], 0, 0)
         view = _view(outlook, checks)
         order = outlook.ranking(view.doubts)
         order = order[view.rows[order] >= 0]
         doubts, weights = view.correction(view.doubts[order]), checks.audit.weights[view.rows[order]]
         allowed, lightest = checks.allowed(self.terms), checks.audit.weights.min()
         plan = cheapest_proof(doubts, weights / lightest, allowed, checks.risk, view.errors, outlook.copies)
-        is_enough = checks.most_wrong <= allowed
-        return Course(outlook.items[order].tolist(), *((0, 0) if is_enough else plan))
+        return Course(outlook.items[order].tolist(), *plan)
 
 
 def _view(outlook: Outlook, checks: Checks) -> "_View":

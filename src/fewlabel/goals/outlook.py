@@ -8,12 +8,13 @@ import numpy as np
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.auditing.reading import unanswered
+from fewlabel.media import medium_of
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training import Snapshot
 
 MOST_ITEMS = 20_000  # A larger pool is judged by a fresh sample in each round.
-NOVELTY = 0.3  # After n answers, any item may be unlike all of them with this chance over n.
+NOVELTY = 0.1  # After n answers, any item may be unlike all of them with this chance over n.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,11 @@ class Outlook:
     @cached_property
     def doubts(self) -> Floats:
         """The chance that each item's prediction is wrong."""
-        return self.wary(1 - self.predictions.claims()[1])
+        doubts, original = self.wary(1 - self.predictions.claims()[1]), self.snapshot.pool.original
+        if medium_of(self.file).copies_share_labels:
+            answered = [item for item in self.file.log.state().answers if item < len(original)]
+            doubts[np.isin(original[self.items], original[answered])] = 0
+        return doubts
 
     def wary(self, doubts: Floats) -> Floats:
         return np.asarray(np.minimum(doubts + NOVELTY / (self.labels + 1), 1))

@@ -6,7 +6,7 @@ All choices here rest on forecasts, and only change the cost. Whether a goal is 
 import math
 from abc import abstractmethod
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from fewlabel.trust.planning import after_learning
 FIRST_LABELS = 40  # With fewer, a model's confidence says too little to plan by.
 LABELS_PER_CLASS = 2
 SMALLEST_BATCH = 10
-COVERING = 0.8  # The strategy picks until the labels number this share of the errors that are left.
+COVERING = 0.5  # The strategy picks until the labels number this share of the errors that are left.
 RESTART_GAIN = 1.2  # A new audit must promise to be cheaper by this factor.
 WATCHING = 0.15  # Once an audit has begun, there are at least this many draws for each pick.
 CROWDED = 1.0  # If the picks outnumber the draws by this factor, they go first.
@@ -43,6 +43,7 @@ class Course(NamedTuple):
 
 class Proving(Goal):
     runs_audits = True
+    learning: ClassVar[float] = 0.25  # The power by which errors fall with the labels, around the time of a freeze.
 
     @abstractmethod
     def result(self, file: ProjectFile) -> Report | None:
@@ -76,9 +77,9 @@ class Proving(Goal):
         if not outlook or not len(outlook.items) or not (last or _can_plan(trainer, outlook)):
             return Wanted(_lessons(trainer, outlook, count))
         cost = partial(self.cost, outlook, last, risk_of(audits.next_attempt(file)))
-        more, left = after_learning(
-            cost, outlook.labels, round(len(outlook.items) * outlook.copies), trainer.has_features
-        )
+        # Without features, answers still show how far to trust a source.
+        power = self.learning if trainer.has_features else self.learning / 10
+        more, left = after_learning(cost, outlook.labels, round(len(outlook.items) * outlook.copies), power)
         if last:
             course = self.course(outlook, last)
             answers = len(last.uncovered) + course.clears + course.draws
@@ -169,6 +170,8 @@ def _lessons(trainer: Trainer, outlook: Outlook | None, count: int) -> list[int]
 
 
 def _is_covering(trainer: Trainer, outlook: Outlook) -> bool:
+    if not trainer.has_features:
+        return False
     is_own_method = trainer.file.setting("strategy") != "auto" or "probabilities" not in outlook.snapshot.head.offers
     errors = outlook.doubts.sum() * outlook.copies
     return is_own_method or outlook.labels < max(FIRST_LABELS, COVERING * errors)

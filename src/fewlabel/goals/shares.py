@@ -17,6 +17,8 @@ NARROWING = 1.4  # The draws grow as this power of how much narrower the interva
 class Shares(Proving):
     """A goal whose terms are that margin. For numbers, it is in the labels' own unit."""
 
+    learning = 0.5  # It freezes early, when a model still improves quickly.
+
     def check(self, task: Task) -> None:
         largest = 0.5 if task.has_classes else float("inf")
         if not isinstance(self.terms, int | float) or not 0 < self.terms < largest:
@@ -35,9 +37,8 @@ class Shares(Proving):
         return {"intervals": intervals, "sentence": f"Done: {self.aim(file.task)}, with 95% confidence."}
 
     def cost(self, outlook: Outlook, last: Checks | None, risk: float, more: int, shrinkage: float) -> int:
-        variances, unit, count = outlook.file.task.share_variances(
-            outlook.predictions, outlook.snapshot.examples.targets
-        )
+        labels = [vote.label for vote in outlook.file.log.state().answers.values() if vote.label]
+        variances, unit, count = outlook.file.task.share_variances(outlook.predictions, labels)
         weights, open_count = weights_for(outlook.doubts * shrinkage), len(outlook.items) * outlook.copies
         margin = self.terms / unit * (1 + outlook.labels / open_count)  # Answered rows leave no doubt.
         return draws_for_width(variances * shrinkage, weights, margin, risk / count, outlook.copies)

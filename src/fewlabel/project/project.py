@@ -395,7 +395,7 @@ class Project:
 
     def _repr_html_(self) -> str:
         status = self.status()
-        notes = [wording.audit_sentence(self.task, status["audit"])] if status["audit"] else []
+        notes = [wording.audit_sentence(self.task, status["audit"])] if status["audit"] and not status["goal"] else []
         return summary_html(repr(self)[1:-1], status["labels_by_class"], [*notes, status["advice"]["reason"]])
 
     # Results.

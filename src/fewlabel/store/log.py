@@ -135,7 +135,8 @@ class Log:
 
     def was_ever_answered(self, audit: int) -> bool:
         """Whether anyone has answered an item of this audit, even if that was undone."""
-        query = f"SELECT 1 FROM events WHERE action > ?1 AND sample = ?1 AND source = ?2 AND kind IN {VOTES}"
+        drawn = "SELECT item FROM events WHERE action > ?1 AND sample = ?1"
+        query = f"SELECT 1 FROM events WHERE action > ?1 AND source = ?2 AND kind IN {VOTES} AND item IN ({drawn})"
         return bool(self._database.value(f"{query} LIMIT 1", audit, PERSON))
 
     def departures(self) -> list[tuple[int, str, bytes, int | None]]:

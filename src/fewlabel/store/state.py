@@ -33,7 +33,6 @@ class State:
     earlier: dict[int, tuple[Vote, ...]] = field(default_factory=dict)  # The votes that those have replaced.
     outside: dict[int, Vote] = field(default_factory=dict)  # The latest votes of scripts and language models.
     sources: dict[str, dict[int, Vote]] = field(default_factory=dict)  # The same, for each source by itself.
-    blind: dict[int, Vote] = field(default_factory=dict)  # Each item's first answer that had no suggestion on show.
     unreadable: set[int] = field(default_factory=set)  # The items that were found to have nothing to learn from.
     set_aside: dict[str, Parked] = field(default_factory=dict)  # The votes on pictures that are gone, by digest.
     replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
@@ -112,16 +111,17 @@ class State:
         if event.class_id is not None and label is not None:
             self.classes.use(event.class_id, label)
             label = self.classes.label(event.class_id)
-        context = event.who, event.source, event.how, bool(event.settles), action, seq, event.confidence
-        vote = Vote(label, event.class_id, *context)
-        self._add(event.item, vote)
-        if event.source != PERSON:
-            return
-        if event.sample is not None:  # The logs of older formats have no events for draws.
+        context = event.who, event.source, event.how, bool(event.settles), action, seq
+        self._add(event.item, Vote(label, event.class_id, *context, event.confidence, self._is_blind(event)))
+        if event.sample is not None and event.source == PERSON:  # The logs of older formats have no events for draws.
             self.drawn.setdefault(event.sample, {}).setdefault(event.item, Draw(action, 1, 0))
-        saw_nothing = event.sample is not None if event.suggested is None else not event.suggested
-        if saw_nothing and event.how not in (*SECOND_LOOKS, "grid"):
-            self.blind.setdefault(event.item, vote)
+
+    def _is_blind(self, event: Event) -> bool:
+        if event.source != PERSON or event.how in (*SECOND_LOOKS, "grid"):
+            return False
+        if event.suggested is not None:
+            return not event.suggested
+        return event.sample is not None or any(event.item in drawn for drawn in self.drawn.values())
 
     def _add(self, item: int, vote: Vote) -> None:
         if vote.source != PERSON:
@@ -144,8 +144,6 @@ class State:
     def _change_item(self, event: Event, item: int, value: str, seq: int) -> None:
         if event.kind == "withdraw":
             self._keep(item, [vote for vote in self.votes(item) if vote.seq != int(value)])
-            if item in self.blind and self.blind[item].seq == int(value):
-                del self.blind[item]
         elif event.kind == "content_left":
             self.outside.pop(item, None)
             self.unreadable.discard(item)
@@ -183,7 +181,7 @@ class State:
                 self.classes.rename(class_id, event.value or "")
             else:
                 self.classes.merge(class_id, event.merged_into)
-            for votes in (self.answers, self.blind, self.outside, *self.sources.values()):
+            for votes in (self.answers, self.outside, *self.sources.values()):
                 votes.update({item: self._named(vote) for item, vote in votes.items()})
             self.earlier = {item: tuple(map(self._named, votes)) for item, votes in self.earlier.items()}
 
@@ -193,7 +191,7 @@ class State:
         affected = [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]
         for item in affected:
             self._keep(item, without_classes(self.votes(item), deleted))
-        for votes in (self.blind, *self.sources.values()):
+        for votes in self.sources.values():
             for item in [item for item, vote in votes.items() if vote.class_id in deleted]:
                 del votes[item]
         remaining = (pair for votes in self.sources.values() for pair in votes.items())

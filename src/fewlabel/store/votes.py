@@ -13,7 +13,8 @@ class Vote(NamedTuple):
     settles: bool
     action: int
     seq: int
-    confidence: float | None = None
+    confidence: float | None = None  # How sure an outside source was.
+    is_blind: bool = False  # Whether a person gave it with no suggestion on show.
 
 
 def opinions(votes: Sequence[Vote]) -> dict[str, str | None]:

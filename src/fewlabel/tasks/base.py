@@ -126,10 +126,10 @@ class Task(ABC):
         """The same for a file whose labels are all known."""
 
     @abstractmethod
-    def share_variances(self, predictions: Predictions, labels: Array) -> tuple[Floats, float, int]:
+    def share_variances(self, predictions: Predictions, labels: list[str]) -> tuple[Floats, float, int]:
         """Forecast how far each item's answer will move the least certain share, as a variance.
 
-        Also return the unit of that, and how many intervals there will be. `labels` are the model's targets.
+        Also return the unit of that, and how many intervals there will be. `labels` are people's so far.
         """
 
     @abstractmethod

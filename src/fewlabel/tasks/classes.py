@@ -130,7 +130,7 @@ class Classification(Task):
         counts = Counter(labels)
         return {name: counts[name] / len(labels) for name in classes}
 
-    def share_variances(self, predictions: Predictions, labels: Array) -> tuple[Floats, float, int]:
+    def share_variances(self, predictions: Predictions, labels: list[str]) -> tuple[Floats, float, int]:
         codes, confidence = predictions.claims()
         doubts, count = 1 - confidence, len(predictions.classes)
         is_worst = codes == np.bincount(codes, doubts).argmax()

@@ -174,9 +174,10 @@ class Regression(Task):
         numbers = [float(label) for label in labels if label is not None]
         return {MEAN: float(np.mean(numbers))} if numbers else {}
 
-    def share_variances(self, predictions: Predictions, labels: Array) -> tuple[Floats, float, int]:
-        deviations = np.nan_to_num(predictions.rows["half_width"] / NORMAL_FACTOR, nan=labels.std())
-        reach = float(np.ptp(labels))
+    def share_variances(self, predictions: Predictions, labels: list[str]) -> tuple[Floats, float, int]:
+        numbers = np.array(labels or ["0"], float)
+        deviations = np.nan_to_num(predictions.rows["half_width"] / NORMAL_FACTOR, nan=numbers.std())
+        reach = float(np.ptp(numbers)) or 1.0
         return np.minimum(deviations / reach, 1) ** 2, reach, 1
 
     def shown(self, interval: Mapping[str, float]) -> dict[str, str]:

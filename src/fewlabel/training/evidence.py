@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, scramble, softmax
-from fewlabel.errors import NeedsLabelsError
 from fewlabel.heads import Dense, Examples, Model, Score, SoftmaxHead
 from fewlabel.heads.softmax import fit_dense
 from fewlabel.heads.stacking import stack_weights
 from fewlabel.pool import Pool, chunks, digest
 from fewlabel.store.state import State
 from fewlabel.store.votes import Vote
+from fewlabel.training.blending import blend
 from fewlabel.training.trainer import Snapshot, Trainer
 from fewlabel.trust.held_out import held_out
 
@@ -45,7 +45,7 @@ class Weighed(Model):
     class_count: int
 
     def predict(self, features: Floats) -> Floats:
-        raise NeedsLabelsError("The labels of outside sources say nothing about new items.")
+        raise NotImplementedError("The labels of outside sources say nothing about new items.")
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
         def probabilities(chunk: Ints) -> Floats:
@@ -59,25 +59,28 @@ def weigh(trainer: Trainer) -> Snapshot | None:
     """Return the best judgement of the pool's items, from people's answers and from all outside sources."""
     file, people = trainer.file, trainer.of_people()
     own, state = people.update(), file.log.state()
-    if not file.task.has_classes or (own and not state.outside):
+    classes = list(dict.fromkeys([*(own.classes if own else ()), *state.classes.current()]))
+    # If people have seen only one class so far, there is no fit, but there is a judgement.
+    if not state.outside and (own or not classes or not state.answers):
         return own
-    if not (classes := list(dict.fromkeys([*(own.classes if own else ()), *state.classes.current()]))):
-        return None
-    pool, codes = own.pool if own else people.pool(may_lag=True), {name: code for code, name in enumerate(classes)}
+    pool, none = own.pool if own else people.pool(may_lag=True), np.zeros(0, int)
+    model = _weighed(state, pool, own, classes, trainer.has_features) if classes else blend(state, pool, own)
+    if own:
+        return replace(own, model=model, classes=classes)
+    examples, names = Examples(none, pool.rows(none), none), state.classes.current_by_id()
+    return Snapshot(state.revision, file.task, pool, examples, SoftmaxHead(), model, classes, names)
+
+
+def _weighed(state: State, pool: Pool, own: Snapshot | None, classes: list[str], has_features: bool) -> Weighed:
+    codes, count = {name: code for code, name in enumerate(classes)}, len(classes)
     truth = _codes(state.answers, codes, len(pool))
     answered = np.array([item for item in state.answers if pool.has(item) and truth[item] >= 0], int)
-    if not state.outside and not len(answered):
-        return None
-    parts = [_commonness(truth, len(classes)), *([_own_model(own, len(classes))] if own else [])]
+    parts = [_commonness(truth, count), *([_own_model(own, count)] if own else [])]
     for number, votes in enumerate(filter(None, state.sources.values())):
         theirs = _codes(votes, codes, len(pool))
-        parts += _opinions(theirs, _sureness(votes, len(pool)), truth, len(classes))
-        parts += _echo(pool, theirs, len(classes), f"echo-{number}") if trainer.has_features else []
-    weights = _weights(pool, parts, answered[-MOST_CELLS // len(classes) :], truth, _version(state, parts))
-    nothing = Examples(answered[:0], pool.rows(answered[:0]), answered[:0])
-    names, model = state.classes.current_by_id(), Weighed(parts, weights, len(classes))
-    snapshot = own or Snapshot(state.revision, file.task, pool, nothing, SoftmaxHead(), model, classes, names)
-    return replace(snapshot, model=model, classes=classes)
+        parts += _opinions(theirs, _sureness(votes, len(pool)), truth, count)
+        parts += _echo(pool, theirs, count, f"echo-{number}") if has_features else []
+    return Weighed(parts, _weights(pool, parts, answered[-MOST_CELLS // count :], truth, _version(state, parts)), count)
 
 
 def final_fit(trainer: Trainer) -> Snapshot:

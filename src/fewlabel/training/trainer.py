@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints
+from fewlabel.arrays import Floats, Ints, scramble
 from fewlabel.errors import NeedsLabelsError
 from fewlabel.heads import Examples, Head, Model
 from fewlabel.learner import Learner
@@ -109,13 +109,21 @@ class Trainer:
     def pick(self, count: int, avoid: Iterable[int] = ()) -> list[int]:
         """Choose the items whose labels would teach the most, among those that are not out already."""
         if not self.has_features:
-            return []
+            return self._at_random(count, avoid)
         with self._lock:
             learner = self._catch_up()
             learner.release()
             idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out(), *avoid)
             learner.hold([item for item in idle if learner.pool.has(item)])
             return list(learner.ask(count).tolist())
+
+    def _at_random(self, count: int, avoid: Iterable[int]) -> list[int]:
+        state, is_free = self.file.log.state(), np.ones(len(self.file.items), bool)
+        is_free[[*(state.effective() if self._hears_sources else state.answers), *self.file.handouts.out(), *avoid]] = (
+            False
+        )
+        items = np.flatnonzero(is_free)
+        return list(items[np.argsort(scramble(items))[:count]].tolist())
 
     def _publish(self, fit: Fit, classes: list[str]) -> Snapshot:
         head, pool, examples, model = fit

@@ -12,7 +12,7 @@ from fewlabel.trust.sample import random_order
 RISK = 0.05
 # The sets that a certificate may cover: these shares of the items, most confident first. The risk is split among them.
 SHARES = (1.0, 0.95, 0.89, 0.82, 0.73, 0.62, 0.48, 0.32, 0.16)
-DOUBT_FLOOR = 0.03  # Every item is drawn as if it had this much more doubt, since a model can be sure and wrong.
+DOUBT_FLOOR = 0.05  # Every item is drawn as if it had this much more doubt, since a model can be sure and wrong.
 PRIOR_ANSWERS = 20  # In a forecast, the model's own confidence counts as this many answers.
 
 

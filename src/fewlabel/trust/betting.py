@@ -18,6 +18,7 @@ from fewlabel.trust.sample import Sample
 
 # Shares of the wealth to stake. One gambler plays each, and their wealth is averaged.
 BOLD_STAKES = (0.25, 0.6, 0.8, 0.9, 0.97)  # These suit showing that errors are rare.
+CORRECTION_STAKES = (0.03, 0.12, 0.4, 0.6, 0.75, 0.85, 0.95)  # For values that are mostly 0, and have either sign.
 ALL_STAKES = (0.05, 0.15, 0.3, 0.55, 0.9)
 
 
@@ -69,8 +70,8 @@ class Total:
         steps = bisect_left(totals, True, key=lambda n: self.rules_out_at_least(least + n * self.step, risk, stakes))
         return min(least + self.step * steps, most)
 
-    def least(self, risk: float) -> float:
-        return -replace(self, values=-self.values, lowest=-self.highest, highest=-self.lowest).most(risk)
+    def least(self, risk: float, stakes: tuple[float, ...] = ALL_STAKES) -> float:
+        return -replace(self, values=-self.values, lowest=-self.highest, highest=-self.lowest).most(risk, stakes)
 
     def estimate(self) -> float:
         """Find the total at which the blind draws came out just as expected."""
@@ -81,13 +82,13 @@ class Total:
         total = (values[blind] @ sample.lightness[blind] + before @ scale) / scale.sum()
         return float(np.clip(total, *self._range))
 
-    def interval(self, risk: float) -> Interval:
-        low, high = sorted((self.least(risk / 2), self.most(risk / 2)))
+    def interval(self, risk: float, stakes: tuple[float, ...] = ALL_STAKES) -> Interval:
+        low, high = sorted((self.least(risk / 2, stakes), self.most(risk / 2, stakes)))
         return Interval(min(max(self.estimate(), low), high), low, high)
 
     def rest(self, risk: float) -> Interval:
-        """Bound the sum over the rows that have no answer."""
-        return self.interval(risk).scaled(1, -self.known)
+        """Bound the sum over the rows that have no answer, for values that are mostly 0."""
+        return self.interval(risk, CORRECTION_STAKES).scaled(1, -self.known)
 
     @cached_property
     def _range(self) -> tuple[float, float]:

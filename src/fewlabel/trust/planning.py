@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabel.arrays import Floats
-from fewlabel.trust.betting import ALL_STAKES, BOLD_STAKES, Total
+from fewlabel.trust.betting import BOLD_STAKES, CORRECTION_STAKES, Total
 
 GROUPS = 80
 PRIOR_ERRORS = 3.0  # Against the blind answers, the model's own confidence counts as this many errors.
 PRIOR_DRAWS = 50  # And it is presumed that this many draws had no skip.
-LEARNING = 0.25  # Beside the rows that they settle, n labels leave errors in proportion to n to minus this power.
 
 
 class Plan(NamedTuple):
@@ -24,12 +23,12 @@ class Plan(NamedTuple):
         return self.clears + self.draws
 
 
-def after_learning(cost: Callable[[int, float], int], labels: int, most: int, learns: bool) -> tuple[int, int]:
+def after_learning(cost: Callable[[int, float], int], labels: int, most: int, power: float) -> tuple[int, int]:
     """Find how many more labels to learn from before a sample, and the answers that it takes in all.
 
-    `cost` takes a number of further labels and the factor by which they shrink the other doubts.
+    `cost` takes a number of further labels and the factor by which they shrink the other doubts. Beside the rows
+    that they settle, n labels are taken to leave errors in proportion to n to minus the `power`.
     """
-    power = LEARNING if learns else LEARNING / 10  # Without features, answers still show how far to trust a source.
     options = [0, *(more for step in np.geomspace(0.04, 30, 14) if (more := max(round(step * labels), 10)) < most)]
     costs = [more + cost(more, (1 + more / max(labels, 1)) ** -power) for more in options]
     return options[int(np.argmin(costs))], min(costs)
@@ -59,7 +58,7 @@ class Correction(NamedTuple):
 
 def draws_for_width(variances: Floats, weights: Floats, half_width: float, risk: float, copies: float = 1) -> int:
     """Forecast the draws that bound a mean to within `half_width`, if each row's value varies by its variance."""
-    stakes, size = np.array(ALL_STAKES)[:, None], len(weights) * copies
+    stakes, size = np.array(CORRECTION_STAKES)[:, None], len(weights) * copies
     cost = (-np.log1p(-((stakes / weights) ** 2)) / 2 * weights * variances).mean(axis=1)
     growth = float((stakes[:, 0] * half_width - cost).max()) / weights.mean()
     draws = np.log(2 * 2 / risk) / growth if growth > 0 else 2 * np.log(2 * 2 / risk) * variances.mean() / half_width**2
