@@ -75,12 +75,19 @@ def _weighed(state: State, pool: Pool, own: Snapshot | None, classes: list[str],
     codes, count = {name: code for code, name in enumerate(classes)}, len(classes)
     truth = _codes(state.answers, codes, len(pool))
     answered = np.array([item for item in state.answers if pool.has(item) and truth[item] >= 0], int)
-    parts = [_commonness(truth, count), *([_own_model(own, count)] if own else [])]
+    parts = [_Record(np.zeros(len(pool), int), truth, answered, count).part(0.1, lambda counts, _: np.log1p(counts))]
+    parts += [_own_model(own, count)] if own else []
     for number, votes in enumerate(filter(None, state.sources.values())):
         theirs = _codes(votes, codes, len(pool))
-        parts += _opinions(theirs, _sureness(votes, len(pool)), truth, count)
+        parts += _opinions(theirs, _sureness(votes, len(pool)), count)
+        record = _Record(theirs, truth, answered, count)
+        parts += [record.part(0.3, _reliability), record.part(0.5, _confusion)]
         parts += _echo(pool, theirs, count, f"echo-{number}") if has_features else []
-    return Weighed(parts, _weights(pool, parts, answered[-MOST_CELLS // count :], truth, _version(state, parts)), count)
+    return Weighed(
+        parts,
+        _weights(pool, parts, answered[:: len(answered) * count // MOST_CELLS + 1], truth, _version(state, parts)),
+        count,
+    )
 
 
 def final_fit(trainer: Trainer) -> Snapshot:
@@ -125,13 +132,45 @@ def _sureness(votes: dict[int, Vote], size: int) -> Floats:
     return result
 
 
-def _commonness(truth: Ints, count: int) -> Part:
-    counts = np.bincount(truth[truth >= 0], minlength=count).astype(np.float32)
+class _Record:
+    """How often people have given each class to the items of each group. An item whose group is −1 is in none."""
 
-    def without_own(ids: Ints) -> Floats:
-        return np.log1p(counts - _marked(truth[ids], 1, count))
+    def __init__(self, groups: Ints, truth: Ints, answered: Ints, count: int) -> None:
+        self._groups, self._truth, self._answered = groups, truth, answered[groups[answered] >= 0]
+        self._table = np.zeros((groups.max() + 2, count), np.float32)
+        np.add.at(self._table, (groups[self._answered], truth[self._answered]), 1)
 
-    return Part(0.1, lambda ids: np.tile(np.log1p(counts), (len(ids), 1)), without_own)
+    def part(self, prior: float, logits: Callable[[Floats, Ints], Floats]) -> Part:
+        """`logits` takes the counts for some items' groups, and those groups."""
+        return Part(
+            prior,
+            lambda ids: logits(self._table[self._groups[ids]], self._groups[ids]),
+            lambda ids: logits(self._at_the_time(ids), self._groups[ids]),
+        )
+
+    def _at_the_time(self, ids: Ints) -> Floats:
+        """Later questions were chosen in the light of an item's answer, so only earlier ones may foretell it."""
+        so_far, rows = np.zeros_like(self._table), {item: row for row, item in enumerate(ids.tolist())}
+        counts = np.zeros((len(ids), so_far.shape[1]), np.float32)
+        for item in self._answered.tolist():
+            if item in rows:
+                counts[rows[item]] = so_far[self._groups[item]]
+            so_far[self._groups[item], self._truth[item]] += 1
+        return counts
+
+
+def _reliability(counts: Floats, given: Ints) -> Floats:
+    """How often the source was right where it gave this label."""
+    right = (counts * _marked(given, 1, counts.shape[1])).sum(axis=1)
+    return _marked(given, np.log((right + 2) / (counts.sum(axis=1) - right + 2)), counts.shape[1])
+
+
+def _confusion(counts: Floats, given: Ints) -> Floats:
+    """Which class it was where the source was wrong. This leaves the odds of the source's own label as they are."""
+    is_other = 1 - _marked(given, 1, counts.shape[1])
+    others = (counts + 1 / counts.shape[1]) * is_other
+    mean = others.sum(axis=1, keepdims=True) / max(counts.shape[1] - 1, 1)
+    return np.asarray(np.log(np.where(is_other > 0, others / np.maximum(mean, 1e-9), 1)))
 
 
 def _own_model(own: Snapshot, count: int) -> Part:
@@ -149,18 +188,11 @@ def _own_model(own: Snapshot, count: int) -> Part:
     return Part(0.7, lambda ids: logits(own.outputs(ids)), unseen)
 
 
-def _opinions(theirs: Ints, sureness: Floats, truth: Ints, count: int) -> list[Part]:
-    """A source's label, its stated confidence, and what people have answered where it gave that label."""
-    has_both, table = (theirs >= 0) & (truth >= 0), np.zeros((count + 1, count), np.float32)
-    np.add.at(table, (theirs[has_both], truth[has_both]), 1)  # The last row, for no label, stays empty.
-
-    def without_own(ids: Ints) -> Floats:
-        return np.log1p(table[theirs[ids]] - _marked(np.where(has_both[ids], truth[ids], -1), 1, count))
-
+def _opinions(theirs: Ints, sureness: Floats, count: int) -> list[Part]:
+    """A source's label, and its stated confidence."""
     return [
         Part(0.7, lambda ids: _marked(theirs[ids], math.log(PRESUMED_ODDS * max(count - 1, 1)), count)),
         Part(0.7, lambda ids: _marked(theirs[ids], sureness[ids], count)),
-        Part(0.2, lambda ids: np.log1p(table[theirs[ids]]), without_own),
     ]
 
 
