@@ -27,7 +27,7 @@ FIRST_LABELS = 40  # With fewer, a model's confidence says too little to plan by
 LABELS_PER_CLASS = 2
 SMALLEST_BATCH = 10
 COVERING = 0.5  # The strategy picks until the labels number this share of the errors that are left.
-RESTART_GAIN = 1.2  # A new audit must promise to be cheaper by this factor.
+RESTART_GAIN, RESTART_ANSWERS = 1.2, 60  # A new audit must promise to be cheaper by this factor, and this many more.
 WATCHING = 0.15  # Once an audit has begun, there are at least this many draws for each pick.
 CROWDED = 1.0  # If the picks outnumber the draws by this factor, they go first.
 FORECAST_NOTE = "cache/forecast.json"
@@ -83,7 +83,7 @@ class Proving(Goal):
         if last:
             course = self.course(outlook, last)
             answers = len(last.uncovered) + course.clears + course.draws
-            if answers <= RESTART_GAIN * left + SMALLEST_BATCH or not self.may_restart(last):
+            if answers <= RESTART_GAIN * left + RESTART_ANSWERS or not self.may_restart(last):
                 return self._follow(trainer, last, course, count)
         if more or not trainer.encoding.cache.done.all() or _has_unlearned_items(trainer, last):
             self._note(file, left)
