@@ -14,7 +14,7 @@ from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report, Task
 from fewlabel.trust import Checks, Total
 from fewlabel.trust.audit import weights_for
-from fewlabel.trust.planning import Correction, cheapest_proof
+from fewlabel.trust.planning import Correction, Cost, cheapest_proof
 
 
 class Accuracy(Proving):
@@ -32,54 +32,48 @@ class Accuracy(Proving):
         return next((checks for checks in all_checks(file) if checks.proves(self.terms)), None)
 
     def result(self, file: ProjectFile) -> Report | None:
-        state = file.log.state()
-        checks = self.proof(file) if unanswered(file).any() else None
-        if not checks and unanswered(file).any():
+        state, needs_proof = file.log.state(), unanswered(file).any()
+        checks = self.proof(file) if needs_proof else None
+        if needs_proof and not checks:
             return None
         rows = checks.size if checks else len(state.answers)
         facts: Report = {"rows": rows, "unreadable": len(file.items) - rows, "blind_answers": 0, "classes": {}}
         parts = [f"Done: people have answered all {counted(rows, 'row')}."]
         if checks:
             facts["blind_answers"] = checks.sample.answers
-            facts["classes"] = file.derived(
-                "proven", lambda: {name: checks.class_quality(name) for name in checks.names}
-            )
+            facts["classes"] = checks.class_qualities
             promise = f"at least {100 * self.terms:g}% of the {rows:,} rows are right, with 95% confidence"
             parts = [f"Done: {promise}.", *wording.class_caveats(facts["classes"])]
         if facts["unreadable"]:
             parts.append(f"That leaves out {counted(facts['unreadable'], 'row')} with nothing to read.")
         return facts | {"sentence": " ".join(parts)}
 
-    def cost(self, outlook: Outlook, last: Checks | None, risk: float, more: int, shrinkage: float) -> int:
-        doubts = np.sort(outlook.doubts)[::-1][round(more / outlook.copies) :] * shrinkage
-        if not len(doubts):
-            return 0
-        correction = _view(outlook, last).correction if last else Correction()
+    def cost(self, outlook: Outlook, last: Checks | None, risk: float) -> Cost:
+        correction = FrozenLabels(outlook, last).correction if last else Correction()
         allowed = int((1 - self.terms) * (outlook.labels + len(outlook.items) * outlook.copies))
-        return cheapest_proof(
-            correction(doubts, shrinkage), weights_for(doubts), allowed, risk, None, outlook.copies
-        ).answers
+        ordered = np.sort(outlook.doubts)[::-1]
+
+        def answers(more: int, shrinkage: float) -> int:
+            if not len(doubts := ordered[round(more / outlook.copies) :] * shrinkage):
+                return 0
+            corrected = correction(doubts, shrinkage)
+            return cheapest_proof(corrected, weights_for(doubts), allowed, risk, None, outlook.copies).answers
+
+        return answers
 
     def course(self, outlook: Outlook, checks: Checks) -> Course:
         if checks.most_wrong <= checks.allowed(self.terms):  # Only the items that it does not cover are left.
             return Course([], 0, 0)
-        view = _view(outlook, checks)
-        order = outlook.ranking(view.doubts)
-        order = order[view.rows[order] >= 0]
-        doubts, weights = view.correction(view.doubts[order]), checks.audit.weights[view.rows[order]]
+        frozen = FrozenLabels(outlook, checks)
+        order = outlook.ranking(frozen.doubts)
+        order = order[frozen.rows[order] >= 0]
+        doubts, weights = frozen.correction(frozen.doubts[order]), checks.audit.weights[frozen.rows[order]]
         allowed, lightest = checks.allowed(self.terms), checks.audit.weights.min()
-        plan = cheapest_proof(doubts, weights / lightest, allowed, checks.risk, view.errors, outlook.copies)
+        plan = cheapest_proof(doubts, weights / lightest, allowed, checks.risk, frozen.errors, outlook.copies)
         return Course(outlook.items[order].tolist(), *plan)
 
 
-def _view(outlook: Outlook, checks: Checks) -> "_View":
-    if checks.action not in outlook.notes:
-        outlook.notes[checks.action] = _View(outlook, checks)
-    view: _View = outlook.notes[checks.action]
-    return view
-
-
-class _View:
+class FrozenLabels:
     """How the frozen labels look to the present model, which has learned from all answers since."""
 
     rows: Ints  # For each of the outlook's items, its place in the audit, or −1 if that does not cover it.

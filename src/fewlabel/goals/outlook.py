@@ -1,8 +1,7 @@
 """What the present model expects of the items that have no answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,6 @@ class Outlook:
     items: Ints
     copies: float  # Each of the items stands for this many.
     labels: int
-    notes: dict[object, Any] = field(default_factory=dict)  # What a goal has worked out from it.
 
     @classmethod
     def of(cls, file: ProjectFile, snapshot: Snapshot) -> "Outlook":

@@ -8,7 +8,7 @@ from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report, Task
 from fewlabel.trust import Checks
 from fewlabel.trust.audit import weights_for
-from fewlabel.trust.planning import draws_for_width
+from fewlabel.trust.planning import Cost, draws_for_width
 
 TELLING_DRAWS = 50  # From here on, the intervals so far forecast better than the model does.
 NARROWING = 1.4  # The draws grow as this power of how much narrower the intervals must get.
@@ -36,16 +36,21 @@ class Shares(Proving):
         intervals = {name: interval._asdict() for name, interval in shares.items()}
         return {"intervals": intervals, "sentence": f"Done: {self.aim(file.task)}, with 95% confidence."}
 
-    def cost(self, outlook: Outlook, last: Checks | None, risk: float, more: int, shrinkage: float) -> int:
+    def cost(self, outlook: Outlook, last: Checks | None, risk: float) -> Cost:
         labels = [vote.label for vote in outlook.file.log.state().answers.values() if vote.label]
         variances, unit, count = outlook.file.task.share_variances(outlook.predictions, labels)
-        weights, open_count = weights_for(outlook.doubts * shrinkage), len(outlook.items) * outlook.copies
-        margin = self.terms / unit * (1 + outlook.labels / open_count)  # Answered rows leave no doubt.
-        return draws_for_width(variances * shrinkage, weights, margin, risk / count, outlook.copies)
+        # The answered rows leave no doubt, so the open ones may have more.
+        margin = self.terms / unit * (1 + outlook.labels / (len(outlook.items) * outlook.copies))
+
+        def draws(more: int, shrinkage: float) -> int:
+            weights = weights_for(outlook.doubts * shrinkage)
+            return draws_for_width(variances * shrinkage, weights, margin, risk / count, outlook.copies)
+
+        return draws
 
     def course(self, outlook: Outlook, checks: Checks) -> Course:
         answers, picks = checks.sample.answers, outlook.items[outlook.ranking(outlook.doubts)].tolist()
-        draws = self.cost(outlook, checks, checks.risk, 0, 1) - answers
+        draws = self.cost(outlook, checks, checks.risk)(0, 1) - answers
         if answers >= TELLING_DRAWS and not len(checks.uncovered) and (shares := findings.shares(outlook.file)):
             draws = round(answers * ((findings.reach_of(shares) / self.terms) ** NARROWING - 1))
         return Course(picks, 0, min(max(draws, 1), int(checks.is_open.sum())))

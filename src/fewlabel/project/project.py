@@ -1,10 +1,10 @@
 """A labelling job that is kept on disk, with everything that the command line can do to it."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +20,7 @@ from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, count
 from fewlabel.export import distilling, labelled
 from fewlabel.export.outputs import Outputs
 from fewlabel.export.predictor import Predictor
-from fewlabel.export.report import check_place, report_text, write_report
+from fewlabel.export.report import write_report
 from fewlabel.export.table import Table
 from fewlabel.files import Place
 from fewlabel.goals import GOALS, Goal, goal_in
@@ -28,11 +28,11 @@ from fewlabel.media import choose_medium, medium_of
 from fewlabel.media.view import View
 from fewlabel.names import name_of
 from fewlabel.progress import log
-from fewlabel.project import asking, intake
+from fewlabel.project import asking, intake, results
 from fewlabel.project.status import status_of
 from fewlabel.store import FILE_NAME, PERSON, Event, ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
-from fewlabel.store.sheets import EXPORT, PREDICTIONS, Export
+from fewlabel.store.sheets import EXPORT, PREDICTIONS
 from fewlabel.summaries import summary_html
 from fewlabel.tables import ANSWERS, READERS, ColumnChoice, Reading, Source, paths_among, read
 from fewlabel.tables.added import unguarded
@@ -370,15 +370,13 @@ class Project:
     def shares(self) -> dict[str, dict[str, float]]:
         """Give each class's share of the file, or the "mean" of its numbers. All intervals hold with 95% confidence."""
         self._notice_all()
-        if (shares := findings.shares(self.file)) is None:
-            advice = "Go on answering." if self.goal.runs_audits else "Set a goal: fewlabel goal PROJECT --shares 0.03"
-            raise NeedsLabelsError(f"Shares are measured by blind checks, and there are none yet. {advice}")
-        return {name: interval._asdict() for name, interval in shares.items()}
+        return results.shares(self.goal, self.file)
 
     def report(self) -> str:
         """Write the promise, the counts, who labelled what and the method, in Markdown. The goal must be met."""
         self._notice_all()
-        return report_text(self.file, self._proven_status(), self._export())
+        results.check_report(self.goal, self.file)
+        return results.report(self.goal, self.file, results.present(self.goal, self.trainer))
 
     def calibration(self) -> dict[str, Any]:
         """Give the fitted temperature, and the calibration error and reliability bins before and after it."""
@@ -411,27 +409,16 @@ class Project:
         self._prepare_output(output)
         self.medium.warn_before_export(self.file)
         if report is not None:
-            if accuracy is not None:
-                raise FewlabelError("The report is about the file that the goal proves. Leave out --accuracy.")
             self.outputs.spare_own_files(Path(report))
-            check_place(Path(report))
-            status = self._proven_status()
-        if accuracy is None:
-            export = self._export()
-            if goal := self.goal.has_model and self.goal.report(self.file):
-                warning = "" if goal["done"] else "The goal is not met, so nothing is promised about this file. "
-                log.log(logging.WARNING if warning else logging.INFO, warning + goal["sentence"])
-        else:
-            checks, covered, summary = findings.certified(self.file, accuracy)
-            log.info(wording.certificate_sentence(summary))
-            export = labelled.audited_export(self.file, checks, covered)
+            results.check_report(self.goal, self.file, Path(report), accuracy)
+        export = results.announced(self.goal, self.trainer, accuracy)
         number = None
         with suppress(StorageError):  # A read-only project must still export.
             number = self.file.sheets.save_export(export)
         table = labelled.export_table(self.file, export, self.medium.layout)
         table = self.outputs.deliver(table, output, EXPORT, number)
         if report is not None:
-            write_report(Path(report), report_text(self.file, status, export))
+            write_report(Path(report), results.report(self.goal, self.file, export))
         return table
 
     def predictor(self) -> Predictor:
@@ -461,25 +448,13 @@ class Project:
 
     @property
     def outputs(self) -> Outputs:
-        return Outputs(self.file, self.who, self._export)
+        return Outputs(self.file, self.who, partial(results.present, self.goal, self.trainer))
 
     def noticed(self, ids: Iterable[object]) -> list[int]:
         """Return these items' positions, after checking whether their files were replaced."""
         positions = self.positions(ids)
         self.medium.notice_changes(self.file, positions)
         return positions
-
-    def _export(self) -> Export:
-        if checks := self.goal.proof(self.file):
-            return labelled.audited_export(self.file, checks, checks.is_open)
-        return labelled.present_export(self.trainer)
-
-    def _proven_status(self) -> dict[str, Any]:
-        status = self.status()
-        if not self.goal.runs_audits or not status["goal"]["done"]:
-            advice = "Go on answering." if self.goal.runs_audits else "Set one: fewlabel goal PROJECT --accuracy 0.95"
-            raise NeedsLabelsError(f"A report needs a goal that is met. {advice}")
-        return status
 
     def _read(self, source: Any, flags: dict[str, Any]) -> Source:
         return self.medium.read(source, self._flags_for(source, flags))

@@ -114,7 +114,7 @@ class Classification(Task):
         is_right, stands_for = errors.values[sample.is_blind] == 0, sample.lightness[sample.is_blind]
         bins = reliability(checks.audit.confidence[answered], is_right, stands_for)
         calibration = {"calibration_error": calibration_error(bins), "reliability": [one._asdict() for one in bins]}
-        classes = {"by_class": by_class, "classes": {name: checks.class_quality(name) for name in checks.names}}
+        classes = {"by_class": by_class, "classes": checks.class_qualities}
         return {"measure": "accuracy", **loss.scaled(-1, 1)._asdict(), **classes, **calibration}
 
     def describe(self, findings: Report, evidence: str) -> str:

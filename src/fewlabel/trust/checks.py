@@ -102,9 +102,13 @@ class Checks:
         differences = (theirs[self.sample.rows] == answered) * 1.0 - (theirs[self.sample.rows] == frozen)
         return self.correction(differences, self.risk).scaled(1, int((theirs == self.frozen)[self.is_open].sum()))
 
-    def class_quality(self, name: str) -> dict[str, Any]:
-        """Give a class's precision and recall in the covered part of the file."""
-        code, (frozen, answered) = self.names.index(name), self._pairs
+    @cached_property
+    def class_qualities(self) -> dict[str, dict[str, Any]]:
+        """Each class's precision and recall in the covered part of the file."""
+        return {name: self._quality(code, name) for code, name in enumerate(self.names)}
+
+    def _quality(self, code: int, name: str) -> dict[str, Any]:
+        frozen, answered = self._pairs
         guessed = int(self._open_counts[code])
         count, others = self.given[name] + guessed, int(self.is_open.sum()) - guessed
         is_telling = count * self.sample.answers >= FEWEST_TELLING * len(self.is_open)

@@ -12,6 +12,8 @@ from fewlabel.trust.betting import BOLD_STAKES, CORRECTION_STAKES, Total
 GROUPS = 80
 PRIOR_ERRORS = 3.0  # Against the blind answers, the model's own confidence counts as this many errors.
 PRIOR_DRAWS = 50  # And it is presumed that this many draws had no skip.
+# It takes a number of further labels to learn from, and the factor by which they shrink the other doubts.
+Cost = Callable[[int, float], int]
 
 
 class Plan(NamedTuple):
@@ -23,11 +25,10 @@ class Plan(NamedTuple):
         return self.clears + self.draws
 
 
-def after_learning(cost: Callable[[int, float], int], labels: int, most: int, power: float) -> tuple[int, int]:
+def after_learning(cost: Cost, labels: int, most: int, power: float) -> tuple[int, int]:
     """Find how many more labels to learn from before a sample, and the answers that it takes in all.
 
-    `cost` takes a number of further labels and the factor by which they shrink the other doubts. Beside the rows
-    that they settle, n labels are taken to leave errors in proportion to n to minus the `power`.
+    Beside the rows that they settle, n labels are taken to leave errors in proportion to n to minus the `power`.
     """
     options = [0, *(more for step in np.geomspace(0.04, 30, 14) if (more := max(round(step * labels), 10)) < most)]
     costs = [more + cost(more, (1 + more / max(labels, 1)) ** -power) for more in options]

@@ -1,0 +1,45 @@
+"""Choosing the items to learn from, while a goal's predictions are not yet frozen."""
+
+import numpy as np
+
+from fewlabel.goals.outlook import Outlook
+from fewlabel.training import Trainer
+from fewlabel.trust import Checks
+
+FIRST_LABELS = 40  # With fewer, a model's confidence says too little to plan by.
+LABELS_PER_CLASS = 2
+COVERING = 0.5  # The strategy picks until the labels number this share of the errors that are left.
+
+
+def lessons(trainer: Trainer, outlook: Outlook | None, last: Checks | None, count: int) -> list[int]:
+    """Cover the pool while labels still teach much. Then ask about the least sure items, which settles most errors."""
+    out, returned, picks = trainer.file.handouts.out(), trainer.file.handouts.returned(), []
+    if last and has_unlearned_items(trainer, last):
+        picks = trainer.of_people().pick(count, avoid=[*returned, *range(last.audit.pool_size)])
+    elif not outlook or _is_covering(trainer, outlook):
+        picks = trainer.of_people().pick(count, avoid=returned)
+    if len(picks) < count and outlook:
+        ranked = [item for item in outlook.items[outlook.ranking(outlook.doubts)].tolist() if item not in out]
+        best = np.array(ranked[: 5 * count], int)
+        _, one_of_each_copy = np.unique(outlook.snapshot.pool.original[best], return_index=True)
+        picks += [*best[np.sort(one_of_each_copy)].tolist(), *ranked]
+    return list(dict.fromkeys([*picks, *returned]))
+
+
+def can_plan(trainer: Trainer, outlook: Outlook) -> bool:
+    has_sources = bool(trainer.file.log.state().outside)
+    needed = max(FIRST_LABELS, 0 if has_sources else LABELS_PER_CLASS * len(outlook.snapshot.classes))
+    return outlook.labels >= min(needed, len(outlook.items))
+
+
+def has_unlearned_items(trainer: Trainer, last: Checks) -> bool:
+    """A model can be sure and wrong about new items, so it sees some of them before it is frozen again."""
+    first = last.audit.pool_size
+    needed = min(FIRST_LABELS, int((last.uncovered >= first).sum()) // 10)
+    return trainer.has_features and sum(item >= first for item in trainer.file.log.state().answers) < needed
+
+
+def _is_covering(trainer: Trainer, outlook: Outlook) -> bool:
+    is_own_method = trainer.file.setting("strategy") != "auto" or "probabilities" not in outlook.snapshot.head.offers
+    errors = outlook.doubts.sum() * outlook.copies
+    return trainer.has_features and (is_own_method or outlook.labels < max(FIRST_LABELS, COVERING * errors))
