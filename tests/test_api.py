@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 import time
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -8,6 +10,7 @@ from conftest import blobs, read_csv
 from PIL import Image
 
 from fewlabel import Project
+from fewlabel.goals.proving import Proving
 from fewlabel.web.server import Server
 
 
@@ -148,6 +151,90 @@ def test_labelling_goes_on_and_says_why_when_the_items_cannot_be_encoded(picture
             time.sleep(0.05)
         assert "relocate" in problem
         assert client.get("api/export").text.count("person") == 1
+
+
+def test_a_goal_is_set_changed_and_cleared(client, project):
+    for terms in ({"accuracy": 0.9}, {"shares": 0.05}):
+        goal = client.post("api/goal", json=terms).json()["goal"]
+        assert goal.items() >= terms.items()
+        assert {project.goal.name: project.goal.terms} == terms
+    assert client.post("api/goal", json={}).json() == {"goal": None}
+    assert client.get("api/state").json()["goal"] is None
+
+
+def test_a_bad_goal_is_refused_and_changes_nothing(client, project):
+    project.set_goal(accuracy=0.9)
+    bad = [{"accuracy": value} for value in (0, 1, 95, -1, "nan", "high", [0.9], True)]
+    for terms in [*bad, {"shares": 0.5}, {"accuracy": 0.9, "shares": 0.1}, {"acuracy": 0.8}, []]:
+        assert client.post("api/goal", json=terms).status_code == 400, terms
+    assert project.goal.terms == 0.9
+
+
+def test_shares_a_report_and_an_audit_are_refused_until_they_can_be_had(client, project, table):
+    assert {client.get(f"api/{route}").status_code for route in ("shares", "report")} == {400}
+    assert client.post("api/audit", json={}).status_code == 400
+    project.tell(range(12), table[1][:12])
+    assert client.post("api/audit", json={"who": 3}).status_code == 400
+    assert client.post("api/audit", json={}).json()["audit"] in project.file.log.state().audits
+    project.set_goal(shares=0.05)
+    project.tell(range(120), table[1])
+    assert {share["shown"] for share in client.get("api/shares").json()} == {"33.3% (33.3% to 33.4%)"}
+    assert client.get("api/report").text == project.report()
+    assert ids_for(client, "tab") == set()
+
+
+@contextmanager
+def serving(project):
+    with Server(project.folder, port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+        wait_until(lambda: server.live.snapshot)
+        yield client
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("columns", [["a", "b"], []], ids=["features", "no features"])
+def test_no_route_gives_away_the_outside_label_of_a_blind_check(tmp_path, columns):
+    X, y = blobs(48, width=2)
+    cells = [dict(zip(columns, row, strict=False)) for row in X.tolist()]
+    rows = [row | {"llm": ["ant", "bee", "cat"][code]} for row, code in zip(cells, y, strict=True)]
+    project = Project.create(tmp_path / "p", rows, columns=columns, predicted="llm")
+    blind = {row["id"] for row in project.audit(30)}
+    with serving(project) as client:
+        hits = client.get("api/search", params={"words": "ant"}).json()
+        others = [*client.get("api/mistakes").json(), *client.get("api/map").json()]
+        others += client.post("api/grid", json={"holder": "tab", "name": "ant"}).json() if columns else []
+        others += client.get("api/search", params={"like": hits[0]["id"]}).json() if columns else []
+        assert blind.isdisjoint(card["id"] for card in hits + others)
+        assert client.get("api/search", params={"like": min(blind)}).status_code == 400
+        entries = [entry for entry in client.get("api/history").json() if entry["id"] in blind]
+        assert len(entries) == 30
+        assert not re.search("ant|bee|cat", str(entries))
+
+
+def test_an_unusable_item_records_whether_a_suggestion_was_on_show(client, taught):
+    (id,) = ids_for(client, "tab", 1, mode="audit")
+    act(client, "t", kind="unusable", ids=[id], suggested=True)
+    assert taught.history(id)[0]["suggested"] is True
+
+
+def test_two_tabs_share_a_goal_and_the_model_rests_while_they_do(tmp_path, monkeypatch):
+    X, y = blobs(300)
+    project, plans, plan = Project.create(tmp_path / "p", X, accuracy=0.9), [], Proving.next_items
+    project.tell(range(60), y[:60].tolist())
+    monkeypatch.setattr("fewlabel.web.live.POLL_SECONDS", 0.05)
+    monkeypatch.setattr(Proving, "next_items", lambda *given: plans.append(1) or plan(*given))
+    with serving(project) as client:
+        one, two = ids_for(client, "one", 100), ids_for(client, "two", 100)
+        assert len(one | two | ids_for(client, "three", 100)) == 240
+        for _ in range(20):
+            assert ids_for(client, "idle") == set()
+            time.sleep(0.05)
+        assert len(plans) <= 6
 
 
 def downloaded(client):

@@ -16,9 +16,11 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from fewlabel.answers import calls
 from fewlabel.auditing import wording
-from fewlabel.errors import FewlabelError, StorageError
+from fewlabel.errors import FewlabelError, StorageError, listing
 from fewlabel.project.status import status_of
+from fewlabel.store import Event
 from fewlabel.trust.rounding import with_range
 from fewlabel.web import browsing
 from fewlabel.web.live import Live
@@ -26,6 +28,7 @@ from fewlabel.web.live import Live
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
 DOWNLOADS = ("csv", "xlsx", "jsonl", "parquet", "ris")
+LARGEST_TERMS = {"accuracy": 1, "shares": 1e30}
 WAYS = ("strategy", "audit", "search", "grid", "review", "mistakes", "history")
 
 
@@ -39,6 +42,10 @@ class Fields:
 
     def __contains__(self, name: str) -> bool:
         return self._values.get(name) is not None
+
+    def refuse_others(self, *names: str) -> None:
+        if others := sorted(self._values.keys() - set(names)):
+            raise FewlabelError(f"The request may have {listing(names)}, but not {listing(others)}.")
 
     def text(self, name: str, default: str | None = None, among: tuple[str, ...] = ()) -> str:
         value = self._values.get(name, default)
@@ -82,6 +89,7 @@ class Api:
             "trained": snapshot.revision if snapshot else None,
             "control": self._project.task.control,
             "has_model": goal.has_model,
+            "has_features": goal.has_model and self._project.medium.has_features,
             "ending": [goal.when_done, report["sentence"]] if report["done"] else None,
             "encoded": self._live.encoded,
             "unreadable": self._unreadable_pictures(),
@@ -98,8 +106,12 @@ class Api:
     def next(self, fields: Fields) -> Any:
         mode = fields.text("mode", "strategy", ("strategy", "audit"))
         keep = self._project.positions(fields.texts("keep"))
-        fresh = self._live.hand_out(fields.text("holder"), int(fields.number("count", 1, MOST_ITEMS)), keep, mode)
-        return browsing.cards(self._live, keep + fresh, suggest=mode != "audit" and not self._live.goal.is_blind)
+        holder = fields.text("holder")
+        fresh = self._live.hand_out(holder, int(fields.number("count", 1, MOST_ITEMS)), keep, mode)
+        # An audit draws its items even if someone has them, and two people should not answer the same one.
+        taken = {item for item, one in self._file.handouts.out().items() if one.sample and one.holder != holder}
+        items = [item for item in dict.fromkeys(keep + fresh) if item not in taken]
+        return browsing.cards(self._live, items, suggest=mode != "audit" and not self._live.goal.is_blind)
 
     def actions(self, fields: Fields) -> Any:
         if fields.text("project", self._id) != self._id:
@@ -109,6 +121,7 @@ class Api:
         seen, names_at = fields.revision("seen"), fields.revision("names_at")
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
         tell = partial(project.tell, how=how, token=token, seen=seen, suggested=suggested, names_at=names_at)
+        unusable = Event("unusable", how=how, seen=seen, suggested=suggested)
 
         def undo() -> None:
             if "of" not in fields:
@@ -118,7 +131,7 @@ class Api:
 
         kinds: dict[str, Callable[[], object]] = {
             "label": lambda: tell(ids, fields.texts("labels")),
-            "unusable": lambda: project.mark_unusable(ids, how=how, token=token, seen=seen),
+            "unusable": lambda: calls.vote(self._file, project.positions(ids), None, unusable, project.who, token),
             "skip": lambda: project.skip(ids, token=token),
             "add_class": lambda: project.add_class(fields.text("name"), token=token),
             "rename_class": lambda: project.rename_class(fields.text("name"), fields.text("to"), token=token),
@@ -137,7 +150,8 @@ class Api:
         entries = self._project.history(limit=50, offset=int(fields.number("offset", 0, 2**53)))
         ids = [entry["id"] for entry in entries if entry["id"] is not None]
         cards = {card["id"]: card for card in browsing.cards(self._live, self._project.positions(ids), suggest=False)}
-        return [entry | {"item": cards.get(entry["id"])} for entry in entries]
+        hidden = {id: {"value": None, "previous": None} for id, card in cards.items() if card.get("blind")}
+        return [entry | {"item": cards.get(entry["id"])} | hidden.get(entry["id"], {}) for entry in entries]
 
     def search(self, fields: Fields) -> Any:
         if "like" in fields:
@@ -152,9 +166,9 @@ class Api:
         return summary | {"sentence": wording.certificate_sentence(summary)}
 
     def goal(self, fields: Fields) -> Any:
-        self._project.set_goal(
-            **{name: fields.number(name, 0, 1e30) for name in ("accuracy", "shares") if name in fields}
-        )
+        fields.refuse_others(*LARGEST_TERMS)  # A misspelt field would clear the goal.
+        terms = {name: fields.number(name, 0, most) for name, most in LARGEST_TERMS.items() if name in fields}
+        self._project.set_goal(**terms)
         self._live.changed()
         return {"goal": self._project.goal.report(self._file)}
 

@@ -41,22 +41,36 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
         if item.position in blind:
             card["blind"] = True
         elif answer := answers[item.position]:
-            card["answer"] = {"label": answer.label, "who": answer.who if answer.source == PERSON else answer.source}
+            is_outside = answer.source != PERSON
+            who = answer.source if is_outside else answer.who
+            card["answer"] = {"label": answer.label, "who": who, "outside": is_outside}
         result.append(card)
     return result
 
 
 def search(live: Live, words: str) -> list[Card]:
-    found = containing(live.file.items, words.split()[:20], 2 * PAGE)
-    return cards(live, [item.position for item in found])
+    wanted = words.split()[:20]
+    found = cards(live, [item.position for item in containing(live.file.items, wanted, 2 * PAGE)])
+    # A hit in a hidden column, such as that of the predicted labels, would give a blind check's label away.
+    return [card for card in found if not card.get("blind") or _shows_all(card, wanted)]
+
+
+def _shows_all(card: Card, words: list[str]) -> bool:
+    shown = " ".join([card["id"], card.get("text", ""), *(cell for _, cell in card.get("fields", ()))]).casefold()
+    return all(word.casefold() in shown for word in words)
 
 
 def similar(live: Live, position: int) -> list[Card]:
     """Return the item, and then the unanswered items that are most like it."""
+    if not live.project.medium.has_features:
+        raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
+    state = live.file.log.state()
+    if position in (blind := state.owed()):
+        raise FewlabelError("This item is a blind check, so the items like it stay hidden until it has an answer.")
     if not (pool := live.pool) or not pool.has(position):
         raise FewlabelError("This item has not been read yet. Try again in a moment.")
-    answered = [position, *live.file.log.state().answers]
-    others = np.flatnonzero(pool.distinct & ~np.isin(np.arange(len(pool)), answered, kind="table"))
+    left_out = [position, *state.answers, *blind]
+    others = np.flatnonzero(pool.distinct & ~np.isin(np.arange(len(pool)), left_out, kind="table"))
     target = unit(pool.scaling(pool.rows(np.array([position]))))[0]
     likeness = pool.map(lambda rows: unit(pool.scaling(rows)) @ target, others, threads=True)
     return cards(live, [position, *others[largest(likeness, PAGE - 1)].tolist()])
@@ -80,7 +94,7 @@ def mistakes(live: Live) -> list[Card]:
     _trained(live)
     found = likely_mistakes_of(live.project.trainer, PAGE)
     shown = cards(live, [one.item for one in found], suggest=False)
-    return [card | {"instead": one.suggestion} for card, one in zip(shown, found, strict=True)]
+    return [card | {"instead": one.suggestion} for card, one in zip(shown, found, strict=True) if "answer" in card]
 
 
 def disagreements(live: Live) -> list[Card]:
@@ -106,15 +120,18 @@ def overview(live: Live) -> dict[str, Any]:
 def pool_map(live: Live) -> list[dict[str, Any]]:
     """Place a sample of the items in the unit square, so that items that are alike lie near each other."""
     snapshot = live.snapshot
-    if not (pool := snapshot.pool if snapshot else live.pool):
+    if not live.project.medium.has_features or not (pool := snapshot.pool if snapshot else live.pool):
         return []
     ids, places = pool.sample(MAP_POINTS), pool.cache.get("map", lambda: {"places": _lay_out(pool)})["places"]
     predicted = snapshot.predict(ids).labels() if snapshot and snapshot.classes else [None] * len(ids)
-    answers, items = live.file.log.state().effective(), live.file.items.at(ids.tolist())
+    state, items = live.file.log.state(), live.file.items.at(ids.tolist())
+    answers, blind = state.effective(), state.owed()
     points = []
     for item, (x, y), guess in zip(items, places.round(4).tolist(), predicted, strict=True):
+        if item.position in blind:  # Even without a colour, its place among the others would suggest a class.
+            continue
         label = answers[item.position].label if item.position in answers else guess
-        points.append({"id": item.id, "x": x, "y": y, "labelled": item.position in answers, "label": label})
+        points.append({"id": item.id, "x": x, "y": y, "labelled": item.position in state.answers, "label": label})
     return points
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from fewlabel.arrays import Ints, Mask, scramble
 from fewlabel.auditing import audits
+from fewlabel.auditing.reading import all_checks
 from fewlabel.errors import FewlabelError
 from fewlabel.goals import Goal, Wanted
 from fewlabel.pool import Pool
@@ -39,6 +41,7 @@ class Live:
         self.problems: dict[str, str] = {}
         self._wanted = Wanted([])
         self._version: object = None
+        self._out: set[int] = set()
         self._readable: Mask = np.zeros(0, bool)
         self._reported: set[int] = set()
         self._audit_lock = threading.Lock()
@@ -86,38 +89,51 @@ class Live:
         return set()
 
     def _reserve(self, holder: str, count: int, keep: list[int], mode: str) -> list[int]:
-        handouts = self.file.handouts
-        if mode == "audit" and count:
-            wanted = Wanted([], self.open_audit(holder), count)
-        else:
-            wanted = self._wanted if self.goal.has_model else self.goal.next_items(self.project.trainer, count)
-            wanted = wanted._replace(picks=[item for item in wanted.picks if item not in self.unreadable])
-        if mode != "audit" and self.goal.is_met(self.file):
-            wanted, count = Wanted([]), 0
+        handouts, take = self.file.handouts, self._supply(holder, count, mode)
         with self.file.log.changing():
             handouts.release_from(holder)
             handouts.renew(keep, holder, LEASE_SECONDS)
             handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
-            fresh = self._fresh(holder, count, wanted)
-            if count and not fresh and not keep:  # Only skipped items are left, so ask those again.
+            fresh = take() if take else []
+            if take and not fresh and not keep:  # Only skipped items are left, so ask those again.
                 handouts.release(item for item, handout in handouts.out().items() if handout.how == "skip")
-                fresh = self._fresh(holder, count, wanted)
+                fresh = take()
         return fresh
 
-    def _fresh(self, holder: str, count: int, wanted: Wanted) -> list[int]:
-        handouts = self.file.handouts
-        fresh = wanted.hand_out(self.file, holder, self.goal.how, LEASE_SECONDS, count)
-        if len(fresh) < count and wanted.audit is not None:
-            return fresh + audits.hand_out(self.file, wanted.audit, count - len(fresh), holder, LEASE_SECONDS)
-        if len(fresh) < count and self.goal.has_model:
+    def _supply(self, holder: str, count: int, mode: str) -> Callable[[], list[int]] | None:
+        """Do the slow part, which must stay outside a transaction, and return a function that reserves the items."""
+        if not count or (mode != "audit" and self.goal.is_met(self.file)):
+            return None
+        if mode == "audit":
+            return partial(audits.hand_out, self.file, self.open_audit(holder), count, holder, LEASE_SECONDS)
+        if self.goal.has_model:
+            return partial(self._take_planned, holder, count)
+        return partial(self._take, self.goal.next_items(self.project.trainer, count), holder, count)
+
+    def _take(self, wanted: Wanted, holder: str, count: int) -> list[int]:
+        readable = wanted._replace(picks=[item for item in wanted.picks if item not in self.unreadable])
+        return readable.hand_out(self.file, holder, self.goal.how, LEASE_SECONDS, count)
+
+    def _take_planned(self, holder: str, count: int) -> list[int]:
+        fresh = self._take(self._wanted, holder, count)
+        # One plan serves many requests, and together they must not make more draws than it asks for.
+        self._wanted = self._wanted._replace(draws=max(self._wanted.draws - len(fresh), 0))
+        if len(fresh) < count:
             self.changed()  # The model is not ready, or the person is faster than it.
-            with self.file.log.reading() as state:
-                shuffled = _shuffled(len(self.file.items)).tolist()
-                labelled = state.answers if self.goal.runs_audits else state.effective()
-                spare = (item for item in shuffled if item not in labelled and item not in self.unreadable)
-                enough = list(islice(spare, count + len(handouts.out())))
-            fresh += handouts.hand_out(enough, holder, "random", LEASE_SECONDS, count - len(fresh))
+            fresh += self._take_spare(holder, count - len(fresh))
         return fresh
+
+    def _take_spare(self, holder: str, count: int) -> list[int]:
+        """Blind checks go first, since they count towards a goal's proof, and teach as much as any random item."""
+        last = next(all_checks(self.file), None) if self.goal.runs_audits else None
+        if last and (drawn := audits.hand_out(self.file, last.action, count, holder, LEASE_SECONDS)):
+            return drawn
+        with self.file.log.reading() as state:
+            shuffled = _shuffled(len(self.file.items)).tolist()
+            labelled = state.answers if self.goal.runs_audits else state.effective()
+            spare = (item for item in shuffled if item not in labelled and item not in self.unreadable)
+            enough = list(islice(spare, count + len(self.file.handouts.out())))
+        return self.file.handouts.hand_out(enough, holder, "random", LEASE_SECONDS, count)
 
     def open_audit(self, who: str, new: bool = False) -> int:
         if not self.project.encoding.cache.done.all():
@@ -169,11 +185,14 @@ class Live:
             return
         trainer = self.project.trainer
         goal, pool = self.goal, trainer.pool(may_lag=True)
-        version = self.file.log.revision, goal.name, goal.terms
-        if is_asked or version != self._version or pool is not self.pool:
+        version = self.file.log.revision, goal.name, goal.terms, self.encoded == len(self.file.items)
+        out = set(self.file.handouts.out())
+        # A tab that has run out of items keeps asking, which changes the picks only if others have gone or come back.
+        if version != self._version or pool is not self.pool or (is_asked and out != self._out):
             snapshot, wanted = goal.model(trainer), goal.next_items(trainer, PICKS_AHEAD)
-            self._wanted = wanted._replace(picks=wanted.picks[: 10 * PICKS_AHEAD])
-            self.snapshot, self.pool, self._version = snapshot, pool, version
+            with self.file.database.lock:  # A request may be counting down the old plan's draws.
+                self._wanted = wanted._replace(picks=wanted.picks[: 10 * PICKS_AHEAD])
+            self.snapshot, self.pool, self._version, self._out = snapshot, pool, version, out
 
 
 def _shuffled(count: int) -> Ints:
