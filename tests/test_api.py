@@ -237,6 +237,18 @@ def test_two_tabs_share_a_goal_and_the_model_rests_while_they_do(tmp_path, monke
         assert len(plans) <= 6
 
 
+def test_with_a_goal_a_skipped_blind_check_soon_comes_back(tmp_path):
+    X, y = blobs(600, spread=1)
+    project = Project.create(tmp_path / "p", X, shares=0.01)
+    project.tell(range(60), y[:60].tolist())
+    skipped, *others = [row["id"] for row in project.audit(26)]
+    project.skip([skipped])
+    with serving(project) as client:
+        assert skipped not in ids_for(client, "tab")
+        project.tell(others, [y[int(id)] for id in others])
+        wait_until(lambda: skipped in ids_for(client, "tab"))
+
+
 def downloaded(client):
     return list(csv.DictReader(io.StringIO(client.get("api/export").text)))
 

@@ -23,6 +23,7 @@ from fewlabel.training import Snapshot
 
 LEASE_SECONDS = 300
 PICKS_AHEAD = 24
+MOST_AHEAD = 240
 POLL_SECONDS = 1.0
 MOST_SHUFFLED = 200_000
 TRIAL_SIDE = 16
@@ -42,6 +43,7 @@ class Live:
         self._wanted = Wanted([])
         self._version: object = None
         self._out: set[int] = set()
+        self._taken = 0  # The items that have gone out since the last refit began.
         self._readable: Mask = np.zeros(0, bool)
         self._reported: set[int] = set()
         self._audit_lock = threading.Lock()
@@ -115,13 +117,24 @@ class Live:
         return readable.hand_out(self.file, holder, self.goal.how, LEASE_SECONDS, count)
 
     def _take_planned(self, holder: str, count: int) -> list[int]:
+        if self.goal.runs_audits:
+            self._recall_skipped_checks()
         fresh = self._take(self._wanted, holder, count)
         # One plan serves many requests, and together they must not make more draws than it asks for.
         self._wanted = self._wanted._replace(draws=max(self._wanted.draws - len(fresh), 0))
         if len(fresh) < count:
             self.changed()  # The model is not ready, or the person is faster than it.
             fresh += self._take_spare(holder, count - len(fresh))
+        self._taken += len(fresh)
         return fresh
+
+    def _recall_skipped_checks(self) -> None:
+        """A skipped check counts as wrong, so in an hour a few of them would cost hundreds of other answers."""
+        skipped = {item for item, handout in self.file.handouts.out().items() if handout.how == "skip"}
+        with self.file.log.reading() as state:
+            draws = {item: drawn[item] for drawn in state.drawn.values() for item in skipped if item in drawn}
+            due = {item: draw.answers_then + audits.PATIENCE * 2 ** (draw.times - 1) for item, draw in draws.items()}
+            self.file.handouts.release([item for item in due if len(state.answers) >= due[item]])
 
     def _take_spare(self, holder: str, count: int) -> list[int]:
         """Blind checks go first, since they count towards a goal's proof, and teach as much as any random item."""
@@ -189,9 +202,12 @@ class Live:
         out = set(self.file.handouts.out())
         # A tab that has run out of items keeps asking, which changes the picks only if others have gone or come back.
         if version != self._version or pool is not self.pool or (is_asked and out != self._out):
-            snapshot, wanted = goal.model(trainer), goal.next_items(trainer, PICKS_AHEAD)
+            # A goal's plan must outlast this refit and the next, or a fast person would get random items.
+            ahead = min(max(PICKS_AHEAD, 3 * self._taken), MOST_AHEAD) if goal.runs_audits else PICKS_AHEAD
+            self._taken = 0
+            snapshot, wanted = goal.model(trainer), goal.next_items(trainer, ahead)
             with self.file.database.lock:  # A request may be counting down the old plan's draws.
-                self._wanted = wanted._replace(picks=wanted.picks[: 10 * PICKS_AHEAD])
+                self._wanted = wanted._replace(picks=wanted.picks[:MOST_AHEAD])
             self.snapshot, self.pool, self._version, self._out = snapshot, pool, version, out
 
 
