@@ -102,7 +102,7 @@ def test_enter_takes_the_suggestion_and_an_audit_shows_none(visit, served, proje
     id = press(page, "Enter")
     saved(page)
     assert project.labels[id] == table[1][int(id)]
-    go(page, "Audit")
+    page = visit(f"{served}#audit")  # The first tab has shown one more suggestion, and that item may be drawn.
     for _ in range(25):
         truth = table[1][int(shown(page))]
         expect(page.locator(".choice.favourite, .choice small")).to_have_count(0)

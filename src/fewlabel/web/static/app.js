@@ -7,7 +7,7 @@ import { historyView, reviewView } from "./history.js";
 import { labelView } from "./label.js";
 import { progressView } from "./progress.js";
 import { searchView } from "./search.js";
-import { connect, isNumeric, session, setWho, undo, waiting } from "./session.js";
+import { connect, hasGoal, isNumeric, session, setWho, undo, waiting } from "./session.js";
 
 const VIEWS = {
   label: labelView,
@@ -21,10 +21,31 @@ const VIEWS = {
 };
 const find = (selector) => document.querySelector(selector);
 let leave = () => {};
+let open; // the name of the view on show
+
+function offeredViews() {
+  const hidden = [
+    !session.state.has_model && ["grid", "search", "classes", "audit", "progress"],
+    !session.state.has_features && "grid",
+    isNumeric() && ["grid", "classes"],
+    hasGoal() && "audit",
+  ].flat();
+  return Object.keys(VIEWS).filter((name) => !hidden.includes(name));
+}
+
+// A goal can be set or cleared at any time, also from the command line, and the Audit view goes and comes with that.
+function showViews() {
+  const names = offeredViews();
+  if (names.length === find("nav").children.length) return;
+  const link = (name, place) =>
+    h("a", { href: `#${name}`, title: `Alt+${place + 1}`, "aria-current": name === open ? "page" : "false" }, name[0].toUpperCase() + name.slice(1));
+  fill(find("nav"), names.map(link));
+  if (!names.includes(open)) route();
+}
 
 function route() {
   const [wanted, query] = location.hash.slice(1).split("?");
-  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "label";
+  const name = (open = offeredViews().includes(wanted) ? wanted : "label");
   leave();
   const listeners = new AbortController();
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal: listeners.signal });
@@ -56,7 +77,7 @@ function showUnreadable({ count, ids }) {
 }
 
 function onShortcut(event) {
-  const view = event.altKey && Object.keys(VIEWS)[Number(event.code.replace("Digit", "")) - 1];
+  const view = event.altKey && offeredViews()[Number(event.code.replace("Digit", "")) - 1];
   if (isTyping(event) || find("dialog").open) return;
   if (view) location.hash = view;
   else if ((event.ctrlKey || event.metaKey) && event.key === "z") undo();
@@ -66,20 +87,17 @@ function onShortcut(event) {
 
 try {
   await connect();
-  if (!session.state.has_model) for (const name of ["grid", "search", "classes", "audit", "progress"]) delete VIEWS[name];
-  if (isNumeric()) for (const name of ["grid", "classes"]) delete VIEWS[name];
   document.title = `${session.state.name} · fewlabel`;
   fill(find("#project-name"), session.state.name);
-  const link = (name, place) => h("a", { href: `#${name}`, title: `Alt+${place + 1}` }, name[0].toUpperCase() + name.slice(1));
-  fill(find("nav"), Object.keys(VIEWS).map(link));
   find("#who").value = session.who;
   find("#who").addEventListener("change", (event) => (setWho(event.target.value), event.target.blur()));
+  session.changes.addEventListener("state", showViews);
   for (const change of ["state", "outbox"]) session.changes.addEventListener(change, showStanding);
   addEventListener("hashchange", route);
   addEventListener("keydown", onShortcut);
   addEventListener("beforeunload", (event) => waiting() && session.trouble && event.preventDefault());
+  showViews();
   showStanding();
-  route();
 } catch (error) {
   fill(find("main"), empty("The project could not be opened", `${error.message} Start it with “fewlabel label”, then reload.`));
 }

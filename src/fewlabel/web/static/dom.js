@@ -19,6 +19,10 @@ export function fill(element, ...children) {
 
 export const number = (value) => value.toLocaleString("en");
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+// A range is rounded outwards, so that it never looks narrower than it is. Twelve digits leave out the noise of floats.
+export const tidy = (value) => Number(value.toPrecision(12));
+const rounded = (share, way) => percent(way(tidy(1000 * share)) / 1000, 1);
+export const range = ({ low, high }) => `${rounded(low, Math.floor)} to ${rounded(high, Math.ceil)}`;
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const button = (text, onclick, { key, kind = "plain", label } = {}) =>

@@ -25,7 +25,8 @@ export function historyView(root, { query, on }) {
 
   function row(entry) {
     const who = entry.source === "person" ? entry.who : entry.source;
-    const note = `${who} ${DEEDS[entry.kind](entry)} · ${when(entry.at)}${entry.undone ? " · undone" : ""}${entry.picture_replaced ? " · for an earlier picture" : ""}`;
+    const deed = entry.item?.blind && entry.kind !== "skip" ? "gave an answer, which is hidden during its blind check" : DEEDS[entry.kind](entry);
+    const note = `${who} ${deed} · ${when(entry.at)}${entry.undone ? " · undone" : ""}${entry.picture_replaced ? " · for an earlier picture" : ""}`;
     const isCurrent = entry.kind === "label" && !entry.undone && !entry.picture_replaced && entry.value === entry.item.answer?.label;
     if (entry.item) return tile(entry.item, { note: isCurrent ? `${who} · ${when(entry.at)}` : note });
     const takeBack = () => act({ kind: "undo", action: entry.action }).then(show);

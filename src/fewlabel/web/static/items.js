@@ -13,7 +13,7 @@ export const className = (name) =>
 
 export function itemView(card, small = false) {
   const parts = [card.image && pictureView(card, small), card.text !== undefined && textView(card, small), card.fields?.length && fieldsView(card)].filter(Boolean);
-  return parts.length > 1 ? h(".parts", {}, parts) : (parts[0] ?? h("p.text", {}, `Row ${card.id} of the features`));
+  return parts.length > 1 ? h(".parts", {}, parts) : (parts[0] ?? h("p.text", {}, `Row ${card.id}${card.fields ? "" : " of the features"}`));
 }
 
 const textView = (card, small) => h("p.text", { dir: "auto" }, card.text.slice(0, small ? 600 : Infinity) || "(empty)");

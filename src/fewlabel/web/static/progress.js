@@ -2,9 +2,10 @@
 
 import { get } from "./api.js";
 import { fill, h, load, number, panel, percent } from "./dom.js";
+import { goalBar, goalPanel } from "./goal.js";
 import { className, colourOf } from "./items.js";
 import { poolMap } from "./map.js";
-import { accuracyPanel, downloadPanel } from "./results.js";
+import { accuracyPanel, downloadPanel, measuredShares, qualityPanel, sourcesPanel } from "./results.js";
 import { isNumeric, session } from "./session.js";
 
 function bars(pairs, format) {
@@ -14,7 +15,7 @@ function bars(pairs, format) {
     h(
       "li.row",
       {},
-      h("a.quiet", { href: `#grid?${new URLSearchParams({ class: name })}` }, className(name)),
+      h("a.quiet", { href: session.state.has_features && `#grid?${new URLSearchParams({ class: name })}` }, className(name)),
       h(".bar", {}, h("", { style: { width: percent(value / most, 1), background: colourOf(name) } })),
       h("span.value", {}, format(value)),
     );
@@ -27,40 +28,58 @@ function confusions(pairs) {
   return h("ul.bars", {}, pairs.map(row));
 }
 
+function standingPanel(state) {
+  const { goal } = state;
+  const figure = h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`);
+  if (goal?.done) return panel(state.ending[0], null, figure, h("p", {}, goal.sentence));
+  if (goal) return panel("What to do next", null, figure, goalBar(state), h("p", {}, goal.sentence), h("a.button.plain", { href: "#label" }, "Go on answering"));
+  return panel("What to do next", null, figure, h("p", {}, state.advice.reason), !isNumeric() && h("p.hint", {}, state.unseen_sentence));
+}
+
 export function progressView(root, { on }) {
-  const [standing, accuracy, counts, shares, confused, map] = Array.from({ length: 6 }, () => h(""));
+  const [standing, goalForm, findings, shares, counts, guesses, confused, map] = Array.from({ length: 8 }, () => h(""));
+  const download = downloadPanel();
+  const showsModel = !isNumeric() && session.state.has_features;
+  let terms, seen;
 
   function show() {
     const { state } = session;
-    const figure = h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`);
-    fill(standing, panel("What to do next", null, figure, h("p", {}, state.advice.reason), !isNumeric() && h("p.hint", {}, state.unseen_sentence)));
-    fill(accuracy, accuracyPanel(state));
-    if (isNumeric()) return;
-    fill(counts, bars(Object.entries(state.labels_by_class), number));
+    const [termsNow, now] = [[state.goal?.kind, state.goal?.[state.goal.kind]].join(), JSON.stringify([state.revision, state.trained, state.items, state.goal])];
+    if (termsNow !== terms) fill(goalForm, goalPanel(state.goal)); // Other changes must not undo someone's typing.
+    if (now === seen) return;
+    [terms, seen] = [termsNow, now];
+    fill(standing, standingPanel(state));
+    // A goal's audit is of labels that later answers correct, so its interval is not the file's accuracy.
+    fill(findings, !state.goal && accuracyPanel(state), qualityPanel(state), sourcesPanel(state));
+    download.update();
+    load(shares, measuredShares);
+    if (!isNumeric()) fill(counts, bars(Object.entries(state.labels_by_class), number));
+    if (!showsModel) return;
     const overview = get("overview");
-    load(shares, async () => bars((await overview).shares, (share) => percent(share, 1)));
+    load(guesses, async () => bars((await overview).shares, (share) => percent(share, 1)));
     load(confused, async () => confusions((await overview).confused));
     load(map, async () => poolMap(await get("map")));
   }
 
   fill(
     root,
-    h(".panels", {}, standing, accuracy),
-    downloadPanel(session.state),
-    !isNumeric() && h(
+    h(".panels", {}, standing, goalForm),
+    download.element,
+    findings,
+    h(
       ".panels",
       {},
-      panel("Your labels", "Labels that people gave, by class.", counts),
-      panel("The model's view", "The share of all items that it puts in each class.", shares),
+      panel(isNumeric() ? "The mean" : "Shares", "Measured for the whole file, with 95% confidence.", shares),
+      !isNumeric() && panel("Your labels", "Labels that people gave, by class.", counts),
+    ),
+    showsModel && h(
+      ".panels",
+      {},
+      panel("The model's view", "A raw count of its guesses, with no error bar. These are not the classes' true shares.", guesses),
       panel("Classes it confuses", "The share of items that it finds a close call.", confused),
     ),
-    !isNumeric() && panel("Map of the pool", "A sample of the items, coloured by class. Ringed ones are labelled. Choose one to see its neighbours.", map),
+    showsModel && panel("Map of the pool", "A sample of the items, coloured by class. People have labelled the ringed ones. Choose one to see its neighbours.", map),
   );
-  let seen = [session.state.revision, session.state.trained].join();
-  on(session.changes, "state", () => {
-    const now = [session.state.revision, session.state.trained].join();
-    if (now !== seen) show();
-    seen = now;
-  });
+  on(session.changes, "state", show);
   show();
 }

@@ -47,9 +47,12 @@ export class Queue {
       const fresh = await post("next", { holder: this.holder, mode: this.mode, count, keep });
       for (const card of fresh) {
         const known = this.cards.find(({ id }) => id === card.id);
-        if (known) known.suggestions = card.suggestions;
-        else if (!keep.includes(card.id)) this.cards.push({ ...card, view: itemView(card) }); // this loads its picture
+        // A blind card stays blind: the server may not yet know that its answer was undone.
+        if (known && !known.blind) Object.assign(known, { suggestions: card.suggestions, blind: card.blind });
+        else if (!known && !keep.includes(card.id)) this.cards.push({ ...card, view: itemView(card) }); // this loads its picture
       }
+      const isTaken = ({ id }) => keep.includes(id) && !fresh.some((card) => card.id === id);
+      this.cards = this.cards.filter((card, place) => place === 0 || !isTaken(card)); // the first is on show
       this.problem = "";
     } catch (error) {
       this.problem = error.message;

@@ -1,25 +1,63 @@
-// What the audit found, and the download.
+// What the blind checks found, and the download.
 
-import { get } from "./api.js";
-import { fill, h, load, panel, percent, toast } from "./dom.js";
+import { Refusal, get, post } from "./api.js";
+import { button, fill, h, load, panel, percent, range, toast } from "./dom.js";
 import { className } from "./items.js";
 import { svg } from "./map.js";
+import { isNumeric, session } from "./session.js";
 
 export function accuracyPanel({ audit, audit_sentence: sentence }) {
   const link = h("a.button.plain", { href: "#audit" }, audit ? "Go on auditing" : "Start an audit");
   if (!audit) return panel("Accuracy", "Not known yet. An audit measures it: you label a random sample, with no suggestions on show.", link);
-  if (audit.measure !== "accuracy") return panel("Error", null, h("p", {}, sentence), link);
-  const row = ([name, { estimate, low, high }]) =>
-    h("li.row", {}, className(name), h("span.value", {}, `${percent(estimate)} (${percent(low)}–${percent(high)})`));
+  const ways = h(".row.bottom", {}, link, button("Start a new audit", startNewAudit));
+  if (audit.measure !== "accuracy") return panel("Error", null, h("p", {}, sentence), ways);
   const calibration = `The model's confidence differs from its accuracy by ${(100 * audit.calibration_error).toFixed(1)} points on average.`;
   return panel(
     "Accuracy",
     null,
-    h("p.figure", {}, `${percent(audit.low)} to ${percent(audit.high)}`),
+    h("p.figure", {}, range(audit)),
     h("p", {}, sentence),
-    h("details", {}, h("summary", {}, "By class, and calibration"), h("ul.bars", {}, Object.entries(audit.by_class).map(row)), h("p.hint", {}, calibration), reliability(audit.reliability)),
-    link,
+    h("details", {}, h("summary", {}, "Calibration"), h("p.hint", {}, calibration), reliability(audit.reliability)),
+    ways,
   );
+}
+
+async function startNewAudit({ currentTarget: pressed }) {
+  pressed.disabled = true;
+  try {
+    await post("audit", { who: session.who });
+    location.hash = "audit";
+  } catch (error) {
+    toast(`No new audit: ${error.message}`);
+  }
+  pressed.disabled = false;
+}
+
+// Until a goal is met, its audit may be of labels that will never be in the file.
+export function qualityPanel({ goal, audit }) {
+  const classes = Object.entries((goal ?? audit)?.classes ?? {});
+  if (!classes.length) return null;
+  const cell = (interval) => h("td", {}, percent(interval.estimate, 1), " ", h("small", {}, `(${range(interval)})`));
+  const row = ([name, { precision, recall, too_rare: isRare }]) =>
+    h("tr", {}, h("th", { scope: "row" }, className(name), isRare && h("small", {}, "too rare to vouch for")), cell(precision), cell(recall));
+  const head = h("tr", {}, ["Class", "Precision", "Recall"].map((title) => h("th", { scope: "col" }, title)));
+  const which = goal ? "In the proven file." : "In people's answers and the audited labels together.";
+  const hint = `${which} Precision is how many rows with a label deserve it, and recall how many that deserve it have it.`;
+  return panel("Each class", hint, h(".quality", { tabindex: 0 }, h("table", {}, head, classes.map(row))));
+}
+
+export function sourcesPanel({ source_sentences: sentences }) {
+  return sentences.length > 0 && panel("Labels from outside", null, sentences.map((sentence) => h("p.text", {}, sentence)));
+}
+
+export async function measuredShares() {
+  const row = ({ name, shown }) => h("li.row", {}, isNumeric() ? "Mean" : className(name), h("span.value", {}, shown));
+  try {
+    return h("ul.bars", { tabindex: 0 }, (await get("shares")).map(row));
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return h("p.none", {}, `Not known yet. That takes blind checks, ${session.state.goal ? "which come as you answer" : "from a goal or an audit"}.`);
+  }
 }
 
 function reliability(bins) {
@@ -34,31 +72,56 @@ function reliability(bins) {
   );
 }
 
-export function downloadPanel({ audit, name }) {
+// Returns the panel, and a function that brings it up to date without losing what the person has chosen.
+export function downloadPanel() {
   const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
-  const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
-  const accuracy = h("select", { onchange: explain }, options([[0, "All other items, with no promise"], ...targets]));
+  const accuracy = h("select", { onchange: explain });
   const formats = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet", ris: "RIS, for references" };
   const format = h("select", {}, options(Object.entries(formats)));
   const [promise, start] = [h("p", { role: "status" }), h("button.primary", {}, "Download")];
+  const report = button("Get the report", () => save(report, "report", "report.md"));
+  const isProven = ({ goal }) => goal?.done && goal.kind === "accuracy";
+  let offered;
 
-  function explain() {
-    load(promise, async () => (Number(accuracy.value) ? (await get("certificate", { accuracy: accuracy.value })).sentence : ""));
+  function update() {
+    const { audit, goal, has_features: hasFeatures } = session.state;
+    const whole = isProven(session.state) ? "All other items: the proven file" : hasFeatures ? "All other items, with no promise" : "None: the outside labels, with no promise";
+    const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
+    const offer = [[0, whole], ...targets];
+    if (offer.join() !== offered) fill(accuracy, options(offer));
+    offered = offer.join();
+    report.hidden = !goal?.done;
+    explain();
   }
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    fill(start, "Preparing…").disabled = true;
+  function explain() {
+    load(promise, async () => {
+      const { goal } = session.state;
+      if (Number(accuracy.value)) return (await get("certificate", { accuracy: accuracy.value })).sentence;
+      if (isProven(session.state)) return "This is the file that the goal has proven.";
+      return goal && (goal.done ? "The goal's promise is not about the single labels in this file." : "The goal is not met, so nothing is promised about this file.");
+    });
+  }
+
+  async function save(pressed, path, ending) {
+    const title = pressed.textContent;
+    fill(pressed, "Preparing…").disabled = true;
     try {
-      const response = await fetch(`api/export?${new URLSearchParams({ format: format.value, accuracy: accuracy.value })}`);
+      const response = await fetch(`api/${path}`);
       if (!response.ok) throw new Error((await response.json()).error);
-      h("a", { href: URL.createObjectURL(await response.blob()), download: `${name}-labelled.${format.value}` }).click();
+      h("a", { href: URL.createObjectURL(await response.blob()), download: `${session.state.name}-${ending}` }).click();
     } catch (error) {
       toast(`No download: ${error.message}`);
     }
-    fill(start, "Download").disabled = false;
+    fill(pressed, title).disabled = false;
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    save(start, `export?${new URLSearchParams({ format: format.value, accuracy: accuracy.value })}`, `labelled.${format.value}`);
   }
 
   const fields = [h("label", {}, "The model labels", accuracy), h("label", {}, "Format", format)];
-  return panel("Download", "Every row, with its label and who gave it: a person or the model.", h("form.row.bottom", { onsubmit }, fields, start), promise);
+  const hint = "Every row, with its label and who gave it: a person, an outside source or the model.";
+  return { element: panel("Download", hint, h("form.row.bottom", { onsubmit }, fields, start, report), promise), update };
 }

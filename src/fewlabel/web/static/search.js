@@ -3,6 +3,7 @@
 import { tile, tiles } from "./answers.js";
 import { get } from "./api.js";
 import { empty, fill, h, load } from "./dom.js";
+import { session } from "./session.js";
 
 export function searchView(root, { query }) {
   const input = h("input", { type: "search", dir: "auto", "aria-label": "Words to find", placeholder: "Words that an item contains" });
@@ -17,7 +18,8 @@ export function searchView(root, { query }) {
   fill(root, h("form.row.heading", { role: "search", onsubmit }, input, h("button.primary", {}, "Search")), results);
   if (like === null) input.focus();
   if (like === null && !input.value.trim()) {
-    fill(results, empty("Looking for a rare class?", "Search for words that it would use. Label one hit, then choose “More like this”."));
+    const next = session.state.has_features && " Label one hit, then choose “More like this”.";
+    fill(results, empty("Looking for a rare class?", "Search for words that it would use.", next));
     return;
   }
   load(results, async () => {

@@ -34,6 +34,9 @@ export const classOnceCalled = (name) => session.state.old_names.find(([old]) =>
 
 export const isNumeric = () => session.state.control === "number";
 
+// A comparison also reports as a goal, but it is not one that a person can set or clear.
+export const hasGoal = () => Boolean(session.state.goal?.kind);
+
 export async function connect() {
   session.state = await get("state");
   session.who = localStorage.getItem("fewlabel/who") || session.state.who;
@@ -106,7 +109,7 @@ function report(trouble) {
   announce("outbox");
 }
 
-async function refresh() {
+export async function refresh() {
   try {
     const [before, turn, state] = [session.state, ++refreshes, await get("state")];
     if (turn !== refreshes) return;
