@@ -132,3 +132,10 @@ def test_auto_finds_the_two_columns_that_matter_in_a_table(monkeypatch):
     monkeypatch.setattr("fewlabel.recipe.WIDEST_TABLE", 0)
     assert set(np.argsort(part.metric)[-2:]) == {3, 11}
     assert with_part > max(0.9, accuracy()[0] + 0.1)
+
+
+def test_classes_far_apart_do_not_break_the_stack():
+    X, y = blobs(600, classes=12, spread=8)
+    learner = Learner(X)
+    learner.tell(range(120), [f"kind {label}" for label in y[:120]])
+    assert learner.predict().tolist() == [f"kind {label}" for label in y]

@@ -28,7 +28,7 @@ def report(file: ProjectFile) -> Report | None:
         return None
     state, sample, count = file.log.state(), last.sample, len(last.audit.items)
     since = answers_since(state, last.action)
-    facts = {"items": count, "answers": sample.answers, "skipped": int(sample.is_drawn.sum()) - sample.answers}
+    facts = {"items": count, "answers": sample.answers, "skipped": int(sample.is_skipped.sum())}
     facts["reencoded_since"] = was_reencoded_since(file, last.action)
     is_older = since > 0 or facts["reencoded_since"]
     facts |= {"labels_since": since, "older_model": is_older, "replaced_since": len(replaced_since(state, last.audit))}

@@ -1,5 +1,6 @@
 """The default goal: the person labels what teaches the model most, and gets advice on when to audit and to stop."""
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -34,6 +35,9 @@ class OpenEnded(Goal):
 
     def advice(self, file: ProjectFile, status: Report) -> Report:
         counts, audit, has_classes = list(status["labels_by_class"].values()), status["audit"], file.task.has_classes
+        if status["sources"]:
+            given = Counter(vote.label for vote in file.log.state().effective().values())
+            counts = [given[name] for name in status["classes"]]
         unseen = stopping.unseen_class_chance(counts) if has_classes else 0.0
         is_audited = audit and not audit["reencoded_since"] and audit["labels_since"] < audit["answers"] / 2
         answered = status["labelled"] + status["unusable"]

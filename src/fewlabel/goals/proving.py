@@ -135,6 +135,6 @@ def _missing_checks(file: ProjectFile) -> str:
     if not last:
         return ""
     sample = last.sample
-    gaps = last.audit.items[sample.rows[sample.is_drawn & np.isnan(last.errors.values)]].tolist()
+    gaps = last.audit.items[sample.rows[sample.is_skipped & np.isnan(last.errors.values)]].tolist()
     skipped = sum(item not in out or out[item].how == "skip" for item in gaps)
     return f" Skipped blind checks count as wrong until they are answered; there are {skipped:,}." if skipped else ""

@@ -36,7 +36,9 @@ def stack_weights(forecasts: Sequence[Floats], answers: Sequence[Ints], prior: F
         shares = softmax(((weights @ flat).reshape(width, count) + absent).T).T
         expected = np.einsum("pcn,cn->pn", logits, shares)
         gradient = (expected - observed) @ recency + recipe.WEIGHT_PRECISION * (weights - prior)
-        hessian = (flat * (shares * recency).ravel()) @ flat.T - (expected * recency) @ expected.T
+        # The logits are centred first, since a difference of large sums can lose the prior to rounding.
+        centred = (logits - expected[:, None]).reshape(len(prior), -1)
+        hessian = (centred * (shares * recency).ravel()) @ centred.T
         hessian += recipe.WEIGHT_PRECISION * np.eye(len(prior), dtype=np.float32)
         free = (weights > SMALLEST_WEIGHT) | (gradient < 0)
         step = np.zeros_like(weights)

@@ -305,10 +305,17 @@ class Project:
         return tell_table(self.file, table, self.who, source, self.outputs.present)
 
     def mark_unusable(
-        self, ids: Iterable[object], *, how: str | None = None, token: str | None = None, seen: int | None = None
+        self,
+        ids: Iterable[object],
+        *,
+        how: str | None = None,
+        token: str | None = None,
+        seen: int | None = None,
+        suggested: bool | None = None,
     ) -> None:
         """Set items aside for good: they get no label, and teach the model nothing."""
-        calls.vote(self.file, self.noticed(ids), None, Event("unusable", how=how, seen=seen), self.who, token)
+        context = Event("unusable", how=how, seen=seen, suggested=suggested)
+        calls.vote(self.file, self.noticed(ids), None, context, self.who, token)
 
     def skip(self, ids: Iterable[object], *, token: str | None = None) -> None:
         """Keep items from being asked for an hour."""

@@ -14,7 +14,8 @@ from fewlabel.trust.sample import Sample
 
 NO_CLASS = -1
 FEWEST_TELLING = 3  # If a class should have come up less often than this, bets on it could show next to nothing.
-WIDEST_VOUCHED = 0.3  # A class is too rare to vouch for if its precision or recall may be this far below the estimate.
+# A class is too rare to vouch for if it has under this share, and its precision or recall may be this far too high.
+RARE, WIDEST_VOUCHED = 0.2, 0.3
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ class Checks:
         order = (0, 2, 1)  # The most errors give the lower bound.
         precision = Interval(*(1 - false[i] / count if count else 1.0 for i in order))
         recall = Interval(*(_ratio(count - false[i], missed[i]) for i in order))
-        too_rare = max(one.estimate - one.low for one in (precision, recall)) > WIDEST_VOUCHED
+        is_unsure = max(one.estimate - one.low for one in (precision, recall)) > WIDEST_VOUCHED
+        too_rare = is_unsure and count < RARE * self.size
         return {"precision": precision._asdict(), "recall": recall._asdict(), "too_rare": too_rare}
 
 

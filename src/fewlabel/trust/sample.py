@@ -43,6 +43,12 @@ class Sample:
     def answers(self) -> int:
         return int(self.is_blind.sum())
 
+    @property
+    def is_skipped(self) -> Mask:
+        """Mark the draws that were passed over. Those after the last blind answer have cost nothing yet."""
+        is_before_an_answer = np.cumsum(self.is_blind[::-1])[::-1] > 0
+        return np.asarray(self.is_drawn & ~self.is_blind & is_before_an_answer)
+
     @cached_property
     def lightness(self) -> Floats:
         """A row that was less likely to be drawn stands for more of the set. The least likely ones get 1."""

@@ -16,11 +16,9 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from fewlabel.answers import calls
 from fewlabel.auditing import wording
 from fewlabel.errors import FewlabelError, StorageError, listing
 from fewlabel.project.status import status_of
-from fewlabel.store import Event
 from fewlabel.trust.rounding import with_range
 from fewlabel.web import browsing
 from fewlabel.web.live import Live
@@ -121,7 +119,6 @@ class Api:
         seen, names_at = fields.revision("seen"), fields.revision("names_at")
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
         tell = partial(project.tell, how=how, token=token, seen=seen, suggested=suggested, names_at=names_at)
-        unusable = Event("unusable", how=how, seen=seen, suggested=suggested)
 
         def undo() -> None:
             if "of" not in fields:
@@ -131,7 +128,7 @@ class Api:
 
         kinds: dict[str, Callable[[], object]] = {
             "label": lambda: tell(ids, fields.texts("labels")),
-            "unusable": lambda: calls.vote(self._file, project.positions(ids), None, unusable, project.who, token),
+            "unusable": lambda: project.mark_unusable(ids, how=how, token=token, seen=seen, suggested=suggested),
             "skip": lambda: project.skip(ids, token=token),
             "add_class": lambda: project.add_class(fields.text("name"), token=token),
             "rename_class": lambda: project.rename_class(fields.text("name"), fields.text("to"), token=token),
