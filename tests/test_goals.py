@@ -258,3 +258,57 @@ def test_the_mean_of_numbers_from_features_or_from_a_source(tmp_path, columns):
     assert len(project.labels) < 400  # A survey would take about 700.
     with pytest.raises(FewlabelError, match="applies to classes"):
         project.set_goal(accuracy=0.9)
+
+
+@pytest.mark.parametrize("who", ["ann", "bob"])
+def test_a_batch_that_never_comes_back_costs_little(tmp_path, who):
+    costs = []
+    for is_abandoned in (False, True):
+        (folder := tmp_path / str(is_abandoned)).mkdir()
+        project, truth = make(folder, accuracy=0.95)
+        answer(project, until_blind(project, truth), truth)
+        if is_abandoned:
+            project.acting_as(who).ask(40)
+        finish(project, truth)
+        costs.append(len(project.labels))
+    assert costs[1] <= costs[0] + 70
+
+
+def test_a_class_that_is_split_afterwards_reopens_the_goal(proven):
+    project, truth = proven
+    moved = np.flatnonzero(truth == "0")[::2]
+    truth = np.where(np.isin(np.arange(1500), moved), "x", truth)
+    project.tell(unasked := [item for item in moved if str(item) not in project.labels][:150], truth[unasked])
+    assert not project.status()["goal"]["done"]
+    with pytest.raises(FewlabelError, match="none yet"):
+        project.shares()
+
+
+def test_a_few_rows_of_a_new_class_make_no_certainty(proven):
+    project, _ = proven
+    project.tell([item for item in range(1500) if str(item) not in project.labels][:5], ["x"] * 5)
+    shares = project.shares()
+    assert shares["x"]["high"] > 3 * shares["x"]["low"]
+    assert sum(one["estimate"] for one in shares.values()) == pytest.approx(1, abs=1e-3)
+
+
+def test_slips_that_are_corrected_make_no_interval_false(tmp_path):
+    project, truth = make(tmp_path, spread=5, accuracy=0.95)
+    ids = answer(project, until_blind(project, truth), np.roll(truth, 1))
+    project.tell(ids, truth[ids])
+    finish(project, truth)
+    assert (labels_of(project) == truth).all()
+    assert len(project.labels) < 400
+    for name, quality in project.status()["goal"]["classes"].items():
+        assert quality["precision"]["high"] == quality["recall"]["high"] == 1
+        assert project.shares()[name]["low"] <= 1 / 3 <= project.shares()[name]["high"]
+
+
+def test_a_typo_that_is_corrected_does_not_spoil_the_mean(tmp_path):
+    x = np.random.default_rng(0).uniform(0, 10, 1500)
+    project = Project.create(tmp_path / "p", {"x": x.tolist()}, task="regression", shares=0.4)
+    project.tell([0], [1100])
+    answer(project, until_blind(project, x), x)
+    project.tell([0], x[:1])
+    finish(project, x)
+    assert len(project.labels) < 400

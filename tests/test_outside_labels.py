@@ -102,7 +102,7 @@ def test_a_file_is_finished_from_predictions_alone(tmp_path, cli):
     assert project.status()["sources"]["guess"]["labels"] == 1500
     assert project.ask(1).columns == ["id", "suggestion", "label"]
     finish(project, NAMES[y])
-    assert len(project.labels) < 750  # With no regard to the confidence, it would take over 1,000.
+    assert len(project.labels) < 900  # With no regard to the confidence, it would take about 1,200.
     assert np.mean(labels_of(project) == NAMES[y]) >= 0.95
     cli("export", "p", "-o", "out.csv")
     assert "Stored 0 new" in cli("tell", "p", "out.csv").err
@@ -138,3 +138,39 @@ def test_a_saved_model_does_not_learn_what_people_have_shown_to_be_wrong(tmp_pat
     project = Project.create(tmp_path / "p", table_with(X, gpt=NAMES[(y + 1) % 3]), predicted="gpt")
     project.tell(range(60), NAMES[y[:60]])
     assert np.mean([row["label"] for row in project.predict(table_with(X))] == NAMES[y]) > 0.95
+
+
+def test_a_script_that_answers_a_goal_is_stopped(project, table):
+    project.set_goal(accuracy=0.9)
+    with pytest.raises(FewlabelError, match="need a person"):
+        for _ in range(5):
+            ids = [int(question["id"]) for question in project.ask(40)]
+            project.tell(ids, [table[1][item] for item in ids], source="llm")
+
+
+@pytest.mark.parametrize("flags", [["--predicted", "gpt,other"], ["--predicted", "gpt", "--predicted", "other"]])
+def test_two_messy_models_in_one_file(cli, tmp_path, flags):
+    rows = [[7, "ANT", "ant"], [2, "ant", ""], [3, "I can't help with that.", "bee"], [4, "ant", "Bee"]]
+    said = cli(
+        "init", "p", write_csv(tmp_path / "in.csv", ["x", "gpt", "other"], rows), "--classes", "bee,ant", *flags
+    ).err
+    assert "1 row with no known class" in said
+    status = Project(tmp_path / "p").status()
+    assert {name: one["labels"] for name, one in status["sources"].items()} == {"gpt": 3, "other": 3}
+    assert (status["classes"], status["columns"]) == (["bee", "ant"], ["x"])
+    assert Project.create(tmp_path / "q", tmp_path / "in.csv", predicted="gpt").classes[0] == "ant"
+
+
+def test_an_empty_row_cannot_shift_a_bare_list_of_predictions(cli, tmp_path):
+    (tmp_path / "in.csv").write_text('label_by_llm\nant\nbee\n""\nbee\nant\n')
+    assert "line 3: the next row is empty" in cli("init", "p", "in.csv", "--predicted", "label_by_llm", expect=2).err
+
+
+def test_revised_predictions_and_late_confidences_are_taken(tmp_path):
+    project = Project.create(tmp_path / "p", {"id": ["a", "b"], "gpt": ["u", "v"]}, id="id", predicted="gpt")
+    assert project.add({"id": ["b", "a", "c"], "gpt": ["u", "u", "v"]}) == 1
+    assert [row["label"] for row in project.export()] == ["u", "u", "v"]
+    path = tmp_path / "rule.csv"
+    assert project.tell_file(write_csv(path, ["id", "label"], [["a", "u"]]), source="rule") == 1
+    write_csv(path, ["id", "label", "confidence"], [["a", "u", 0.7]])
+    assert [project.tell_file(path, source="rule") for _ in range(2)] == [1, 0]

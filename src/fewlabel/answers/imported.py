@@ -1,12 +1,14 @@
 """The labels that come with a source."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 
 from fewlabel.answers.annotations import annotation_drafts
 from fewlabel.answers.labels import ANY_GAPS, Labels, read_confidences
 from fewlabel.answers.recording import record, source_name
 from fewlabel.answers.telling import answers_ever
-from fewlabel.errors import counted
+from fewlabel.errors import counted, listing
 from fewlabel.names import clean_name
 from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
@@ -60,19 +62,34 @@ def import_labels(
     return record(file, labels, drafts, who, note=source.name if source.path else None).stored
 
 
-def import_predictions(file: ProjectFile, source: Source, layout: Layout, positions: Sequence[int], who: str) -> int:
-    """Store the labels that a model or a rule gave, as the votes of a source that has their column's name."""
-    if not layout.predicted or not (column := source.find(layout.predicted)):
-        return 0
-    name = clean_name(layout.predicted)
-    name = f"{name} column" if fold(name) in (MODEL, PERSON) else name
-    labels, stated = Labels(file), layout.predicted_confidence and source.find(layout.predicted_confidence)
-    rows = zip(positions, labels.read(source, column, ANY_GAPS), read_confidences(source, stated), strict=True)
-    source.report_notes()
-    known = file.log.state().sources.get(name, {})
-    drafts = [
-        Event("label", item, value, source=name, how="import", confidence=confidence)
-        for item, value, confidence in rows
-        if value and not (item in known and labels.agrees(value, known[item]))
-    ]
-    return record(file, labels, drafts, who, note=source.name if source.path else None).stored
+def import_predictions(file: ProjectFile, source: Source, layout: Layout, positions: Sequence[int], who: str) -> None:
+    """Store the labels that models or rules gave, each column as the votes of a source that has its name."""
+    for column, stated in zip_longest(layout.predicted, layout.predicted_confidence):
+        if not source.find(column):
+            continue
+        name = f"{column} column" if fold(column) in (MODEL, PERSON) else clean_name(column)
+        labels, known = Labels(file), file.log.state().sources.get(name, {})
+        values = _as_classes(file, labels, source, source.require(column))
+        rows = zip(positions, values, read_confidences(source, stated and source.find(stated)), strict=True)
+        source.report_notes()
+        drafts = [
+            Event("label", item, value, source=name, how="import", confidence=confidence)
+            for item, value, confidence in rows
+            if value and not (item in known and labels.agrees(value, known[item]))
+        ]
+        record(file, labels, drafts, who, note=f"the column {column!r}")
+
+
+def _as_classes(file: ProjectFile, labels: Labels, source: Source, column: str) -> list[str]:
+    """A language model spells as it likes, and sometimes refuses. If the classes were named, nothing else is one."""
+    values = labels.read(source, column, ANY_GAPS)
+    if not file.task.has_classes:
+        return values
+    counts = Counter(filter(None, values))
+    commonest = {labels.key(value): value for value, _ in reversed(counts.most_common())}
+    classes = set(map(labels.key, file.log.classes().current())) if file.setting("classes") else commonest.keys()
+    spelt = {value: commonest[labels.key(value)] for value in counts if labels.key(value) in classes}
+    if strays := [value for value in counts if value not in spelt]:
+        rows = counted(sum(map(counts.__getitem__, strays)), "row")
+        source.notes.append(f"In the column {column!r}, {rows} with no known class got no label: {listing(strays)}.")
+    return [spelt.get(value, "") for value in values]

@@ -54,6 +54,7 @@ def record(
             return Receipt(None, 0)
         with file.log.reading() as state:
             _refuse_replaced_pictures(file, state, drafts)
+            _refuse_a_loop(file, state, drafts)
             mentions = Counter(draft.item or 0 for draft in drafts)
             events = [
                 event._replace(settles=_is_disputed_as_seen(state, event)) if event.settles else event
@@ -85,6 +86,16 @@ def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[
     if stale := [item for item, seen in shown if item in state.replaced and seen < state.replaced[item]]:
         problem = f"The picture {file.items.listed(stale)} was replaced after it was shown, so nothing was stored."
         raise FewlabelError(f"{problem} Leave that label out. `fewlabel ask --again` lets the new picture be asked.")
+
+
+def _refuse_a_loop(file: ProjectFile, state: State, drafts: Sequence[Event]) -> None:
+    """A goal asks until a person answers, so a script that answers its questions would go on for ever."""
+    earlier = (state.sources.get(draft.source, {}).get(draft.item or 0) for draft in drafts)
+    if all(vote and vote.how != "import" for vote in earlier) and file.handouts.out().keys() >= {
+        one.item for one in drafts
+    }:
+        problem = f"{drafts[0].source!r} has answered all these questions before, so nothing was stored."
+        raise FewlabelError(f"{problem} They came again because they need a person's answer.")
 
 
 def _changes_nothing(state: State, event: Event, who: str) -> bool:

@@ -89,7 +89,8 @@ class Told:
         self._file, self._saved, self._source = file, saved, sheet.source or PERSON
         self._versions = earlier_versions(file, sheet)
         self._settling = self._settling_rows()
-        self.new = self._new_rows() | self._settling
+        self._confidences = self._read_confidences()
+        self.new = self._new_rows() | self._settling | self._rows_with_new_confidence()
         differences = rows.check(self.new)
         self.misplaced = self._misplaced_labels(differences)
         if changed := list(dict.fromkeys(one.column for one in differences)):
@@ -156,14 +157,23 @@ class Told:
                 "To go back to such a label, tell it in a new file with only those ids and labels."
             )
 
-    def _confidences(self) -> list[float | None]:
+    def _read_confidences(self) -> list[float | None]:
         """An outside source may say how sure it is. Words such as "high" are no reason to refuse its labels."""
-        column = self.rows.column("confidence") if self._source != PERSON else None
+        column = self.rows.column("confidence") if self._source != PERSON and self.origin.kind != EXPORT else None
         try:
             return read_confidences(self.rows.source, column)
         except FewlabelError:
             self.origin.notes.append("The column 'confidence' is not stored, since it is not all shares.")
             return read_confidences(self.rows.source, None)
+
+    def _rows_with_new_confidence(self) -> set[int]:
+        votes = self._file.log.state().standing(self._source)
+        stated = ((row, votes.get(self.rows.positions[row])) for row in self.origin.typed if self._confidences[row])
+        return {
+            row
+            for row, vote in stated
+            if vote and vote.confidence is None and self.labels.agrees(self._saved[row], vote)
+        }
 
     def _drafts(self, new: list[int]) -> list[Event]:
         """Make a vote for each new row, which says how its item came to be answered."""
@@ -177,7 +187,7 @@ class Told:
         if all(map(self.rows.column, DOUBT_COLUMNS)):
             return [draft._replace(how="mistakes", suggested=True) for draft in drafts]
         handouts, shown = self._file.handouts.latest(items[row] for row in new), self.rows.texts("suggestion")
-        drafts, confidences = [], self._confidences()
+        drafts, confidences = [], self._confidences
         for row, draft in by_row:
             # The item may have gone out again since, so the batch itself says whether a suggestion was on show.
             if shown[row] or self.origin.suggestions is not None:

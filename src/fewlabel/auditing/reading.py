@@ -19,8 +19,10 @@ def all_checks(file: ProjectFile) -> Iterator[Checks]:
     later = NEVER
     for action in sorted(file.log.state().audits, reverse=True):
         attempt = attempt_of(file, action)
-        if attempt < later and not _is_void(file, action):  # A later audit takes over the risk of an unanswered one.
-            yield file.derived(action, partial(_read, file, action, risk_of(attempt)))
+        # A later audit takes over the risk of one that nobody answered.
+        counts = attempt < later and not _is_void(file, action)
+        if counts and (checks := file.derived(action, partial(_read, file, action, risk_of(attempt)))):
+            yield checks
         later = attempt
 
 
@@ -43,22 +45,25 @@ def unanswered(file: ProjectFile) -> Mask:
     return needs_label
 
 
-def _read(file: ProjectFile, action: int, risk: float) -> Checks:
+def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
+    """An audit is of no use once other answers refute it."""
     state, audit = file.log.state(), file.audit(action)
     classes, replaced = state.audit_classes(action), set(replaced_since(state, audit))
     row_of = np.full(len(file.items), -1)
     row_of[audit.items] = np.arange(len(audit.items))
     rows, is_drawn = _departures(state, action, audit, row_of, replaced)
 
-    is_blind, scored, losses = np.zeros(len(rows), bool), list[str | None](), np.full(len(rows), np.nan)
+    is_blind, losses = np.zeros(len(rows), bool), np.full((len(rows), 2), np.nan)
+    first_answers: list[str | None] = [None] * len(rows)
+    answers = first_answers.copy()
     for place, (item, guess) in enumerate(zip(audit.items[rows].tolist(), audit.predicted[rows].tolist(), strict=True)):
-        given = () if item in replaced else state.votes(item)  # An answer about another picture says nothing.
-        blind = [vote for vote in given if vote.is_blind and is_drawn[place]][:1]
-        votes, is_blind[place] = [*blind, *given[-1:]], bool(blind)
-        scored.append(votes[0].label if votes else None)
-        # A second look may find another error, but it cannot take one back. An unusable item should have no label.
-        each = (1 if vote.label is None else file.task.loss(vote.label, guess, audit, classes) for vote in votes)
-        losses[place] = max(each, default=np.nan)
+        if item in replaced or not (votes := state.votes(item)):  # An answer about another picture says nothing.
+            continue
+        blind = [vote for vote in votes if vote.is_blind and is_drawn[place]]
+        is_blind[place] = bool(blind)
+        both = first_answers[place], answers[place] = (blind or votes[-1:])[0].label, votes[-1].label
+        # An unusable item should have no label.
+        losses[place] = [1 if label is None else file.task.loss(label, guess, audit, classes) for label in both]
     sample = Sample(audit.weights, rows, is_drawn, is_blind)
 
     is_open, closed = np.ones(len(audit.items), bool), row_of[[*state.answers, *replaced]]
@@ -67,9 +72,12 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks:
         is_open &= np.array([name is not None for name in classes])[audit.predicted]
     is_uncovered = unanswered(file)
     is_uncovered[audit.items[is_open]] = False
-    errors = Total(sample, losses, step=file.task.loss_step)
+    # A second look may find another error, but it cannot take one back.
+    errors = Total(sample, losses.max(axis=1), step=file.task.loss_step, rivals=losses.min(axis=1))
     labels = Counter(vote.label for vote in state.answers.values())
-    return Checks(action, audit, classes, risk, errors, scored, is_open, labels, np.flatnonzero(is_uncovered))
+    uncovered = np.flatnonzero(is_uncovered)
+    checks = Checks(action, audit, classes, risk, errors, answers, first_answers, is_open, labels, uncovered)
+    return None if errors.is_refuted or (file.task.has_classes and checks.has_refuted_class) else checks
 
 
 def _departures(state: State, action: int, audit: Audit, row_of: Ints, replaced: set[int]) -> tuple[Ints, Mask]:

@@ -25,7 +25,7 @@ def class_caveats(classes: Report) -> list[str]:
     rare = [name for name, one in classes.items() if one["too_rare"]]
     worst = {name: min(one["precision"]["estimate"], one["recall"]["estimate"]) for name, one in classes.items()}
     weak = sorted((name for name in classes if worst[name] < WEAK and name not in rare), key=worst.__getitem__)
-    parts = [f"{_some(rare)} too rare to vouch for." if rare else ""]
+    parts = [f"{_some(rare)} too rare to vouch for, given the checks so far." if rare else ""]
     parts += [f"{_some(weak)} often missed, or given wrongly." if weak else ""]
     return list(filter(None, parts))
 
@@ -43,7 +43,7 @@ def _some(names: list[str]) -> str:
 def source_sentence(name: str, source: Report) -> str:
     start = f"{name!r} gave {counted(source['labels'], 'label')}"
     if not source["accuracy"]:
-        return f"{start}, whose accuracy is not known yet."
+        return f"{start}."
     finding = "about {estimate} of them right: between {low} and {high}".format(**percents(source["accuracy"]))
     return f"{start}, {finding}, with 95% confidence."
 

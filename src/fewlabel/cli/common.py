@@ -37,8 +37,10 @@ Categories = Annotated[
 Image = Annotated[str | None, Option(metavar="COL", help="A column with the paths of pictures.")]
 Id = Annotated[str | None, Option(metavar="COL", help="The column of ids. [default: row numbers from 0]")]
 LabelColumn = Annotated[str | None, Option("--label", metavar="COL", help="A column that already holds labels.")]
-Predicted = Annotated[str | None, Option(metavar="COL", help="A column of labels that a model or a rule gave.")]
-PredictedConfidence = Annotated[str | None, Option(metavar="COL", help="How sure it was of each, from 0 to 1.")]
+Predicted = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column of labels that a model or a rule gave. Several go as A,B.")
+]
+PredictedConfidence = Annotated[list[str] | None, Option(metavar="COL", help="How sure it was, from 0 to 1.")]
 AccuracyGoal = Annotated[float | None, Option(metavar="0.95", help="The goal: this share of the file is right.")]
 SharesGoal = Annotated[
     float | None, Option(metavar="0.03", help="The goal: each class's share, or the mean, to within this margin.")
@@ -78,6 +80,11 @@ def serve(folder: Path, host: str, port: int | None, browser: bool) -> None:
 def names(listed: str | None) -> list[str]:
     """Split A,B into a list. A name that holds a comma goes in double quotes."""
     return [name.strip() for name in next(csv.reader([listed or ""], skipinitialspace=True)) if name.strip()]
+
+
+def all_names(options: list[str] | None) -> list[str]:
+    """The same for an option that may be given several times."""
+    return [name for option in options or () for name in names(option)]
 
 
 def say(message: str) -> None:

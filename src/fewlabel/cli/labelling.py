@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import Count, names, say, serve
+from fewlabel.cli.common import Count, all_names, names, say, serve
 from fewlabel.cli.reading import Flags, reads_files
 from fewlabel.errors import counted
 
@@ -50,7 +50,7 @@ def label(
     options: dict[str, Any] = {"text": names(text), "columns": names(columns), "id": id, "label": label}
     encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
     options |= {"image": image, "categories": names(categories), "classes": names(classes), **flags}
-    options |= {"predicted": predicted, "predicted_confidence": predicted_confidence}
+    options |= {"predicted": all_names(predicted), "predicted_confidence": all_names(predicted_confidence)}
     options |= {"accuracy": accuracy, "shares": shares}
     serve(fewlabel.Project.for_source(sources, project, **options, **encoding).folder, host, port, browser)
 

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import fewlabel
 from fewlabel.cli import common
-from fewlabel.cli.common import names, say
+from fewlabel.cli.common import all_names, names, say
 from fewlabel.cli.reading import Flags, reads_files
 from fewlabel.errors import FewlabelError, counted
 
@@ -47,7 +47,7 @@ def init(
     options: dict[str, Any] = {"text": names(text), "columns": names(columns), "image": image, "id": id}
     options |= {"label": label, "classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
     options |= {"categories": names(categories), **flags}
-    options |= {"predicted": predicted, "predicted_confidence": predicted_confidence}
+    options |= {"predicted": all_names(predicted), "predicted_confidence": all_names(predicted_confidence)}
     options |= {"accuracy": accuracy, "shares": shares}
     made = fewlabel.Project.create(project, sources, **options, head=head, strategy=strategy, seed=seed, who=who)
     say(f"{project} is ready, with {made.status()['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")

@@ -20,7 +20,7 @@ TITLE = "# Labelling report"
 MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$!]")
 METHOD = """\
 People answered the items that fewlabel chose. The labels for all other rows were then frozen, and a random sample of
-those rows was answered with no suggestion on show. Doubtful rows were drawn more often, and weighted to match. The
+those rows was answered with no suggestion on show. Each row's answer is weighted by its chance of being drawn. The
 bounds are confidence sequences by betting (Waudby-Smith and Ramdas), so they hold whenever the checking stops. A drawn
 row with no blind answer counts against each bound. The 5% risk covers all the samples that the project has drawn.
 
@@ -71,9 +71,9 @@ def report_text(file: ProjectFile, status: Report, export: Export) -> str:
         f"marked a row as not usable, which leaves it empty. Open disagreements: {status['disagreements']:,}."
     )
     parts += [_escaped(wording.source_sentence(name, source)) for name, source in status["sources"].items()]
-    features = f"The model's features: {_escaped(status['encoder'])}."
+    features = [] if status["encoder"] == "none" else [f"The model's features: {_escaped(status['encoder'])}."]
     method = METHOD if unanswered(file).any() else "People answered every row."
-    return "\n\n".join([*parts, "## Method", method, features]) + "\n"
+    return "\n\n".join([*parts, "## Method", method, *features]) + "\n"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

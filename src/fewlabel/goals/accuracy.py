@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
-from fewlabel.auditing import audits, wording
+from fewlabel.auditing import wording
 from fewlabel.auditing.reading import all_checks, unanswered
 from fewlabel.errors import FewlabelError, counted
 from fewlabel.goals.outlook import Outlook
 from fewlabel.goals.proving import Course, Proving
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report, Task
-from fewlabel.trust import Checks, Total
+from fewlabel.trust import Checks
 from fewlabel.trust.audit import weights_for
 from fewlabel.trust.planning import Correction, Cost, cheapest_proof
 
@@ -69,7 +69,7 @@ class Accuracy(Proving):
         order = order[frozen.rows[order] >= 0]
         doubts, weights = frozen.correction(frozen.doubts[order]), checks.audit.weights[frozen.rows[order]]
         allowed, lightest = checks.allowed(self.terms), checks.audit.weights.min()
-        plan = cheapest_proof(doubts, weights / lightest, allowed, checks.risk, frozen.errors, outlook.copies)
+        plan = cheapest_proof(doubts, weights / lightest, allowed, checks.risk, checks.errors, outlook.copies)
         return Course(outlook.items[order].tolist(), *plan)
 
 
@@ -78,21 +78,14 @@ class FrozenLabels:
 
     rows: Ints  # For each of the outlook's items, its place in the audit, or −1 if that does not cover it.
     doubts: Floats  # And the chance that its frozen label is wrong.
-    errors: Total
 
     def __init__(self, outlook: Outlook, checks: Checks) -> None:
-        file, audit, sample = outlook.file, checks.audit, checks.sample
+        file, audit = outlook.file, checks.audit
         row_of = np.full(len(file.items), -1)
         row_of[audit.items[checks.is_open]] = np.flatnonzero(checks.is_open)
         self.rows, today = row_of[outlook.items], {name: code for code, name in enumerate(outlook.snapshot.classes)}
         codes = np.array([today.get(name or "", -1) for name in checks.classes])[audit.predicted[self.rows]]
         self.doubts = outlook.wary(1 - np.where(codes < 0, 0, outlook.outputs[np.arange(len(codes)), codes]))
-
-        # The plan trusts that a draw which is merely late will get its answer.
-        state, out = file.log.state(), file.handouts.out()
-        lost = [item for item, draw in state.drawn.get(checks.action, {}).items() if audits.is_put_off(draw, state)]
-        lost = [*(item for item in lost if item not in out), *(item for item in out if out[item].how == "skip")]
-        is_late = np.isnan(checks.errors.values) & ~np.isin(audit.items[sample.rows], lost)
-        values = np.where(is_late, 0, checks.errors.values)
-        self.errors = replace(checks.errors, sample=replace(sample, is_drawn=sample.is_drawn & ~is_late), values=values)
-        self.correction = Correction.of(self.errors, float(self.doubts[self.rows >= 0].sum()) * outlook.copies)
+        # A slip that was corrected still costs the bets, but says nothing about the rows that are left.
+        errors = checks.errors if checks.errors.rivals is None else replace(checks.errors, values=checks.errors.rivals)
+        self.correction = Correction.of(errors, float(self.doubts[self.rows >= 0].sum()) * outlook.copies)

@@ -46,7 +46,7 @@ class OpenEnded(Goal):
         elif is_audited:
             step, reason = _after_audit(file, audit)
         elif answered + status["labelled_by_outside_sources"] >= status["items"]:
-            step, reason = "audit", "Nobody has checked the outside labels. Set a goal, or audit them."
+            step, reason = "audit", "The accuracy of the outside labels is not known. Set a goal, or audit them."
         elif has_classes and (np.count_nonzero(counts) < 2 or sum(counts) < LABELS_PER_CLASS * len(counts)):
             step, reason = "label", "Keep labelling: the model needs a few examples of each class."
         elif not stopping.has_settled(read_note(file.folder / ROUNDS_NOTE).get("kappas", ())):

@@ -27,6 +27,7 @@ SMALLEST_BATCH = 10
 RESTART_GAIN, RESTART_ANSWERS = 1.2, 60  # A new audit must promise to be cheaper by this factor, and this many more.
 FIRST_DRAWS, DRAWS_PER_PICK = 20, 0.15  # Once an audit has begun, it gets at least these.
 TYPICAL_COST = 15  # Before any forecast, a job is guessed to take this many answers times the root of its size.
+OVERDUE = 50  # A draw that is still out after this many other answers may never come back.
 FORECAST_NOTE = "cache/forecast.json"
 
 
@@ -58,7 +59,7 @@ class Proving(Goal):
     def course(self, outlook: Outlook, checks: Checks) -> Course:
         """Plan for the items that the audit covers."""
 
-    def may_restart(self, checks: Checks) -> bool:
+    def may_restart(self, file: ProjectFile, checks: Checks) -> bool:
         return True
 
     def model(self, trainer: Trainer) -> Snapshot | None:
@@ -73,14 +74,15 @@ class Proving(Goal):
         outlook, last = Outlook.of(file, snapshot) if snapshot else None, next(all_checks(file), None)
         if not outlook or not len(outlook.items) or not (last or can_plan(trainer, outlook)):
             return Wanted(lessons(trainer, outlook, last, count))
-        cost = self.cost(outlook, last, risk_of(audits.next_attempt(file)))
+        hoped = _without_late_draws(file, last) if last else None
+        cost = self.cost(outlook, hoped, risk_of(audits.next_attempt(file)))
         # Without features, answers still show how far to trust a source.
         power = self.learning if trainer.has_features else self.learning / 10
         more, left = after_learning(cost, outlook.labels, round(len(outlook.items) * outlook.copies), power)
-        if last:
-            course = self.course(outlook, last)
+        if last and hoped:
+            course = self.course(outlook, hoped)
             answers = len(last.uncovered) + course.clears + course.draws
-            if answers <= RESTART_GAIN * left + RESTART_ANSWERS or not self.may_restart(last):
+            if answers <= RESTART_GAIN * left + RESTART_ANSWERS or not self.may_restart(file, last):
                 return self._follow(trainer, last, course, count)
         if more or not trainer.encoding.cache.done.all() or (last and has_unlearned_items(trainer, last)):
             self._note(file, left)
@@ -94,6 +96,9 @@ class Proving(Goal):
         """Draws go first, since they show how many picks are needed. But among many errors, a draw shows little."""
         file, out = trainer.file, trainer.file.handouts.out()
         self._note(file, left := len(checks.uncovered) + course.clears + course.draws)
+        if left <= SMALLEST_BATCH and (overdue := _overdue_draws(file, checks)):
+            file.handouts.release(overdue)  # Nothing else is missing, so whoever asks may answer them.
+            course, left = course._replace(draws=course.draws + len(overdue)), left + len(overdue)
         count = min(count, max(left, SMALLEST_BATCH))
         draws = min(course.draws, count) if course.clears or len(checks.uncovered) else count
         if course.clears > course.draws:
@@ -108,19 +113,41 @@ class Proving(Goal):
         if result := self.result(file):
             return about | {"done": True, "answers_left": 0} | result
         note, open_count = read_note(file.folder / FORECAST_NOTE), int(unanswered(file).sum())
-        aim = self.aim(file.task)
-        if note.get("goal") == [self.name, self.terms, len(file.items)]:
-            left = max(note["answers"] - len(file.log.state().answers), SMALLEST_BATCH)
+        last, guess = next(all_checks(file), None), min(round(TYPICAL_COST * math.sqrt(open_count)), open_count)
+        aim, uncovered = self.aim(file.task), min(len(last.uncovered), guess) if last else 0
+        is_noted = note.get("goal") == [self.name, self.terms, len(file.items)]
+        if is_noted or uncovered:
+            noted = note["answers"] - len(file.log.state().answers) if is_noted else 0
+            # The forecast knows nothing of the items that have lost their cover since.
+            left = max(noted, uncovered if uncovered > note.get("uncovered", 0) or not is_noted else 0, SMALLEST_BATCH)
             left = min(round(left, min(2 - len(str(left)), -1)), open_count)
             sentence = f"About {counted(left, 'more answer')} until {aim}."
         else:
-            left = min(round(TYPICAL_COST * math.sqrt(open_count)), open_count)
-            sentence = f"Answer what comes until {aim}. It is too early to say how many answers that takes."
+            left, sentence = guess, f"Answer what comes until {aim}. A forecast will follow."
         return about | {"done": False, "answers_left": left, "sentence": sentence + _missing_checks(file)}
 
     def _note(self, file: ProjectFile, left: int) -> None:
-        answers = len(file.log.state().answers) + left
-        write_note(file.folder / FORECAST_NOTE, {"goal": [self.name, self.terms, len(file.items)], "answers": answers})
+        last, answers = next(all_checks(file), None), len(file.log.state().answers) + left
+        note = {"goal": [self.name, self.terms, len(file.items)], "answers": answers}
+        write_note(file.folder / FORECAST_NOTE, note | {"uncovered": len(last.uncovered) if last else 0})
+
+
+def _without_late_draws(file: ProjectFile, checks: Checks) -> Checks:
+    """A plan trusts that a draw which is merely late will get its answer."""
+    state, out = file.log.state(), file.handouts.out()
+    put_off = (item for item, draw in state.drawn.get(checks.action, {}).items() if audits.is_put_off(draw, state))
+    lost = [*(item for item in put_off if item not in out), *(item for item in out if out[item].how == "skip")]
+    return checks.without(np.isnan(checks.errors.values) & ~np.isin(checks.audit.items[checks.sample.rows], lost))
+
+
+def _overdue_draws(file: ProjectFile, checks: Checks) -> list[int]:
+    state, out = file.log.state(), file.handouts.out()
+    late = (
+        item
+        for item, draw in state.drawn.get(checks.action, {}).items()
+        if draw.answers_then + OVERDUE <= len(state.answers)
+    )
+    return [item for item in late if item in out and out[item].sample == checks.action]
 
 
 def _due_draws(checks: Checks) -> int:
@@ -137,4 +164,4 @@ def _missing_checks(file: ProjectFile) -> str:
     sample = last.sample
     gaps = last.audit.items[sample.rows[sample.is_skipped & np.isnan(last.errors.values)]].tolist()
     skipped = sum(item not in out or out[item].how == "skip" for item in gaps)
-    return f" Skipped blind checks count as wrong until they are answered; there are {skipped:,}." if skipped else ""
+    return f" Blind checks with no answer count as wrong; there are {skipped:,}." if skipped else ""

@@ -51,10 +51,11 @@ class Shares(Proving):
     def course(self, outlook: Outlook, checks: Checks) -> Course:
         answers, picks = checks.sample.answers, outlook.items[outlook.ranking(outlook.doubts)].tolist()
         draws = self.cost(outlook, checks, checks.risk)(0, 1) - answers
-        if answers >= TELLING_DRAWS and not len(checks.uncovered) and (shares := findings.shares(outlook.file)):
+        shares = outlook.file.task.shares(checks, outlook.file.log.classes().current())
+        if answers >= TELLING_DRAWS and not len(checks.uncovered) and shares:
             draws = round(answers * ((findings.reach_of(shares) / self.terms) ** NARROWING - 1))
         return Course(picks, 0, min(max(draws, 1), int(checks.is_open.sum())))
 
-    def may_restart(self, checks: Checks) -> bool:
-        """A poor model only makes the draws more, and those that are made would be lost."""
-        return len(checks.uncovered) > 0
+    def may_restart(self, file: ProjectFile, checks: Checks) -> bool:
+        """A model's forecast is too hopeful to give up draws for, unless the items or earlier answers have changed."""
+        return len(checks.uncovered) > 0 or file.log.state().last_correction > checks.audit.revision

@@ -179,7 +179,7 @@ class Medium(ABC):
     def other_columns(self, file: ProjectFile) -> list[str]:
         """The columns that the model does not read, but that may help a person to decide."""
         layout = self.layout
-        left_out = {*self.shown_columns, layout.id, layout.label, layout.predicted, layout.predicted_confidence}
+        left_out = {*self.shown_columns, layout.id, layout.label, *layout.predicted, *layout.predicted_confidence}
         left_out.update(file.items.nested())
         own = file.items.columns() if self.source_type.is_table else []
         return [name for name in own if name not in left_out and not is_about_labels(name)]

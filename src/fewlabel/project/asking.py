@@ -111,6 +111,10 @@ def reserved_batch(outputs: Outputs, positions: list[int], extra: Extra, path: P
         raise
     if not positions and not goal_in(outputs.file.settings()).is_met(outputs.file):
         waiting = len(handouts.out())
-        hint = f" {waiting:,} are handed out and unanswered; pass --again to get yours back." if waiting else ""
+        hint = (
+            f" {waiting:,} are skipped, or handed out and unanswered; pass --again to get yours back."
+            if waiting
+            else ""
+        )
         log.warning(f"There are no items left to ask about.{hint}")
     return table

@@ -71,8 +71,8 @@ class Project:
         image: str | None = None,
         id: str | None = None,
         label: str | None = None,
-        predicted: str | None = None,
-        predicted_confidence: str | None = None,
+        predicted: str | Sequence[str] | None = (),
+        predicted_confidence: str | Sequence[str] | None = (),
         classes: Sequence[str] = (),
         encoder: str | None = None,
         image_side: int | None = None,
@@ -92,13 +92,13 @@ class Project:
         if unknown := terms.keys() - GOALS.keys():
             raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
         text, columns, categories, goal = as_list(text), as_list(columns), as_list(categories), goal_in(terms)
-        expected = [*text, *columns, *categories, *goal.columns, *filter(None, (image, id, label, predicted))]
+        outside = as_list(predicted or ()), as_list(predicted_confidence or ())
+        expected = [*text, *columns, *categories, *goal.columns, *outside[0], *filter(None, (image, id, label))]
         rows = unguarded(read(source, Reading(expected, **flags)))
         rows = rows.without_blank_rows() if id else rows  # Without ids, dropping a row would renumber the rest.
         if encode:
             rows = rows.without_unreadable()
         classes = [*classes, *goal.prepare(rows)]
-        outside = predicted, predicted_confidence
         medium = choose_medium(ColumnChoice(rows, text, columns, id, label, goal.columns, image, categories, *outside))
         rows.report_notes()
         if goal.has_model:

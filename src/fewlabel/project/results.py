@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fewlabel.auditing import findings, wording
+from fewlabel.auditing.reading import unanswered
 from fewlabel.errors import FewlabelError, NeedsLabelsError
 from fewlabel.export import labelled
 from fewlabel.export.report import check_place, report_text
@@ -28,7 +29,8 @@ def announced(goal: Goal, trainer: Trainer, accuracy: float | None) -> Export:
         return labelled.audited_export(trainer.file, checks, covered)
     if goal.runs_audits and (report := goal.report(trainer.file)):
         if report["done"]:
-            log.info(report["sentence"])
+            is_proven = goal.proof(trainer.file) or not unanswered(trainer.file).any()
+            log.info(report["sentence"] + ("" if is_proven else " The rows' own labels have no promise."))
         else:
             log.warning(f"The goal is not met, so nothing is promised about this file. {report['sentence']}")
     return present(goal, trainer)

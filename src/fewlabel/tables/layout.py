@@ -40,8 +40,8 @@ class Layout:
     image: str | None = None  # In a mixed layout, the one that holds the paths of pictures.
     styles: dict[str, dict[str, Any]] = field(default_factory=dict)  # The `Style` of each numeric column.
     categories: list[str] = field(default_factory=list)  # The columns that the user said are categories.
-    predicted: str | None = None  # A column of labels that a model or a rule gave.
-    predicted_confidence: str | None = None
+    predicted: list[str] = field(default_factory=list)  # Columns of labels that models or rules gave.
+    predicted_confidence: list[str] = field(default_factory=list)  # If there are any, there is one for each of those.
 
     @property
     def settled(self) -> dict[str, Style]:
@@ -61,19 +61,19 @@ class ColumnChoice:
         hidden: Sequence[str] = (),
         image: str | None = None,
         categories: Sequence[str] = (),
-        predicted: str | None = None,
-        predicted_confidence: str | None = None,
+        predicted: Sequence[str] = (),
+        predicted_confidence: Sequence[str] = (),
     ) -> None:
         if not source.rows:
             raise FewlabelError(" ".join([f"{source.name} holds no items.", *source.notes]))
         self.source = source
         text = text if text or columns or image else source.main_text
         self.id, self.label = id and source.require(id), label and source.require(label)
-        self.predicted = predicted and source.require(predicted)
-        self.predicted_confidence = predicted_confidence and source.require(predicted_confidence)
+        self.predicted = list(map(source.require, predicted))
+        self.predicted_confidence = list(map(source.require, predicted_confidence))
         self._check_predicted([*text, *columns, *categories, *filter(None, [id, label, image])])
         self._hidden = hidden
-        self._left_out = self.id, self.label, self.predicted, self.predicted_confidence, *hidden
+        self._left_out = self.id, self.label, *self.predicted, *self.predicted_confidence, *hidden
         self.text, self.columns = list(map(source.require, text)), list(map(source.require, columns))
         self.image, self.categories = image and source.require(image), list(map(source.require, categories))
         self._styles: dict[str, Style] = {}
@@ -156,9 +156,9 @@ class ColumnChoice:
         return self.source.only(self.source.filled_rows(self.label or "")[:SAMPLE])
 
     def _check_predicted(self, others: list[str]) -> None:
-        if self.predicted_confidence and not self.predicted:
-            raise FewlabelError("--predicted-confidence needs --predicted, the column of the labels that it is about.")
-        own = list(filter(None, [self.predicted, self.predicted_confidence]))
+        if self.predicted_confidence and len(self.predicted_confidence) != len(self.predicted):
+            raise FewlabelError("--predicted-confidence needs --predicted, and must name as many columns.")
+        own = [*self.predicted, *self.predicted_confidence]
         if len(set(own) - set(map(self.source.find, others))) < len(own):
             raise FewlabelError("The columns for --predicted and its confidence cannot serve for anything else.")
 

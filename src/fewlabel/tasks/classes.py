@@ -124,7 +124,10 @@ class Classification(Task):
     def shares(self, checks: Checks, classes: list[str]) -> dict[str, Interval]:
         # With two classes and nothing else, one interval is the other's mirror image, so they fail together.
         is_mirrored = len(classes) == 2 and None not in checks.given
-        return {name: checks.share(name, checks.risk / (1 if is_mirrored else len(classes))) for name in classes}
+        shares = {name: checks.share(name, checks.risk / (1 if is_mirrored else len(classes))) for name in classes}
+        # No estimate may go under what people have counted, which can push their sum over the whole.
+        excess = max(sum(one.estimate for one in shares.values()), 1)
+        return {name: one._replace(estimate=max(one.estimate / excess, one.low)) for name, one in shares.items()}
 
     def exact_shares(self, labels: list[str | None], classes: list[str]) -> dict[str, float]:
         counts = Counter(labels)

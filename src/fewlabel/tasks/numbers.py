@@ -89,7 +89,7 @@ class Regression(Task):
     uncalibrated = 0.0  # This leaves the intervals out.
     least_labels = "two different labels"
     working_method = "head='gp' with strategy='variance'"
-    shares_hold = "That holds with 95% confidence, unless some label is off by more than the range of those so far."
+    shares_hold = "That holds with 95% confidence, unless a prediction is off by more than the range of the labels."
     score_name = "Test R²"
     simulated = ("auto", "variance", "random")
 
@@ -159,9 +159,13 @@ class Regression(Task):
         """No sample can bound errors of unlimited size, so none is taken to exceed the range of the labels."""
         given = np.array([float(label) for label in checks.given.elements() if label is not None])
         guesses = checks.audit.predicted[checks.sample.rows]
-        errors = np.nan_to_num(np.array(checks.scored, float) - guesses)  # An unusable item has no error.
+        # An unusable item has no error.
+        errors, first = (
+            np.nan_to_num(np.array(one, float) - guesses) for one in (checks.answers, checks.first_answers)
+        )
         reach = max(float(np.ptp(given)) if len(given) else 0, float(np.abs(errors).max(initial=0)), 1e-12)
-        correction = checks.correction(errors / reach, checks.risk, self.loss_step)
+        shifts = checks.total(errors / reach, np.clip(first / reach, -1, 1), -1, self.loss_step)
+        correction = checks.correction(shifts, checks.risk)
         total = correction.scaled(reach, float(given.sum() + checks.audit.predicted[checks.is_open].sum()))
         covered, others = len(given) + int(checks.is_open.sum()), len(checks.uncovered)
         if not covered:

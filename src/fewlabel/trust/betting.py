@@ -20,6 +20,7 @@ from fewlabel.trust.sample import Sample
 BOLD_STAKES = (0.25, 0.6, 0.8, 0.9, 0.97)  # These suit showing that errors are rare.
 CORRECTION_STAKES = (0.03, 0.12, 0.4, 0.6, 0.75, 0.85, 0.95)  # For values that are mostly 0, and have either sign.
 ALL_STAKES = (0.05, 0.15, 0.3, 0.55, 0.9)
+REFUTING_RISK = 1e-4
 
 
 class Interval(NamedTuple):
@@ -36,7 +37,8 @@ class Interval(NamedTuple):
 class Total:
     """The sum of a value over a sample's whole set, such as 1 for each error.
 
-    A drawn row that has no blind answer could have any value, so it counts against whichever bound is sought.
+    A drawn row that has no blind answer could have any value, so it counts against whichever bound is sought. One
+    with two answers counts with the less favourable.
     """
 
     sample: Sample
@@ -44,13 +46,15 @@ class Total:
     lowest: float = 0  # No value in the set is lower than this, which is at most 0.
     highest: float = 1  # And none is higher than this, which is at least 0.
     step: float = 1.0  # The total is sought among the multiples of this.
+    rivals: Floats | None = None  # Where a blind answer was changed later, the value that the other answer gives.
 
     @cached_property
     def known(self) -> float:
         return float(np.nansum(self.values, dtype=float))
 
     def among(self, part: Mask) -> "Total":
-        return replace(self, sample=self.sample.among(part), values=self.values[part[self.sample.rows]])
+        kept = part[self.sample.rows]
+        return replace(self, sample=self.sample.among(part), values=self.values[kept], rivals=self._rivals[kept])
 
     def log_wealth(self, total: float, stakes: tuple[float, ...]) -> Floats:
         """Follow each gambler who bets that the sum is below `total`. There is a column for each draw."""
@@ -71,7 +75,8 @@ class Total:
         return min(least + self.step * steps, most)
 
     def least(self, risk: float, stakes: tuple[float, ...] = ALL_STAKES) -> float:
-        return -replace(self, values=-self.values, lowest=-self.highest, highest=-self.lowest).most(risk, stakes)
+        mirrored = Total(self.sample, -self.values, -self.highest, -self.lowest, self.step, -self._rivals)
+        return -mirrored.most(risk, stakes)
 
     def estimate(self) -> float:
         """Find the total at which the blind draws came out just as expected."""
@@ -90,6 +95,15 @@ class Total:
         """Bound the sum over the rows that have no answer, for values that are mostly 0."""
         return self.interval(risk, CORRECTION_STAKES).scaled(1, -self.known)
 
+    @property
+    def is_refuted(self) -> bool:
+        """Whether the answers alone add up to far more than the draws allowed, as when a class's meaning moves."""
+        return self.known > 0 and self.rules_out_at_least(self.known, REFUTING_RISK, BOLD_STAKES)
+
+    @property
+    def _rivals(self) -> Floats:
+        return self.values if self.rivals is None else self.rivals
+
     @cached_property
     def _range(self) -> tuple[float, float]:
         unknown = len(self.sample.weights) - int((~np.isnan(self.values)).sum())
@@ -99,6 +113,6 @@ class Total:
     def _worst_case(self) -> tuple[Floats, Floats, Floats]:
         """Return (outcomes, scale, before) for the draws. An outcome has the mean (total − before) × scale."""
         sample, values = self.sample, np.nan_to_num(self.values.astype(float), nan=self.highest)
-        outcomes = np.where(sample.is_blind, values, self.highest) * sample.lightness
+        outcomes = np.where(sample.is_blind, np.fmax(values, self._rivals), self.highest) * sample.lightness
         before = np.cumsum(values) - values
         return outcomes[sample.is_drawn], sample.lightest_chance[sample.is_drawn], before[sample.is_drawn]

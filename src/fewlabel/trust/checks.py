@@ -1,13 +1,16 @@
 """An audit with its answers, and what follows for the whole file: people's answers, and the frozen labels beside."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints, Mask
+from fewlabel.arrays import Array, Ints, Mask
 from fewlabel.trust.audit import Audit
 from fewlabel.trust.betting import BOLD_STAKES, Interval, Total
 from fewlabel.trust.sample import Sample
@@ -25,7 +28,8 @@ class Checks:
     classes: list[str | None]  # The current names of the audited model's classes, or None for one that is gone.
     risk: float
     errors: Total  # How wrong the frozen labels are.
-    scored: list[str | None]  # The answer that counts for each of the sample's rows, if it has one.
+    answers: list[str | None]  # The latest answer for each of the sample's rows, if it has one.
+    first_answers: list[str | None]  # The same, but a row's first blind answer if it has one.
     is_open: Mask  # For each of the audit's items, whether the file has its frozen label.
     given: Counter[str | None]  # How many of people's answers have each label.
     uncovered: Ints  # The items that have neither, such as those that were added since.
@@ -50,13 +54,22 @@ class Checks:
     def proves(self, accuracy: float) -> bool:
         return not len(self.uncovered) and self.most_wrong <= self.allowed(accuracy)
 
-    def total(self, values: Array, lowest: float = 0, step: float = 1) -> Total:
-        """Sum another value, given for each of the sample's rows."""
-        return Total(self.sample, np.where(np.isnan(self.errors.values), np.nan, values), lowest, step=step)
+    def total(self, values: Array, first_values: Array, lowest: float = 0, step: float = 1) -> Total:
+        """Sum another value, which is given for both kinds of answers."""
+        latest, first = (np.where(np.isnan(self.errors.values), np.nan, one) for one in (values, first_values))
+        return Total(self.sample, latest, lowest, step=step, rivals=first)
 
-    def correction(self, differences: Array, risk: float, step: float = 1.0) -> Interval:
+    def without(self, is_late: Mask) -> "Checks":
+        """Pretend that some of the sample's rows were never drawn. This is for forecasts only."""
+        sample, errors, kept = self.sample, self.errors, ~is_late
+        sample = Sample(sample.weights, sample.rows[kept], sample.is_drawn[kept], sample.is_blind[kept])
+        rivals = None if errors.rivals is None else errors.rivals[kept]
+        errors = replace(errors, sample=sample, values=errors.values[kept], rivals=rivals)
+        answers, first = (list(compress(one, kept)) for one in (self.answers, self.first_answers))
+        return replace(self, errors=errors, answers=answers, first_answers=first)
+
+    def correction(self, total: Total, risk: float) -> Interval:
         """Bound what the open rows add up to beyond their frozen values, if no row differs by more than 1."""
-        total = self.total(differences, lowest=-1, step=step)
         estimate, low, high = total.rest(risk)
         # The sample's bound also spans the rows whose picture or class has gone since.
         gone = len(self.is_open) - int(self.is_open.sum()) - int((~np.isnan(total.values)).sum())
@@ -66,7 +79,7 @@ class Checks:
 
     @cached_property
     def names(self) -> list[str]:
-        return [name for name in dict.fromkeys([*self.classes, *self.given, *self.scored]) if name is not None]
+        return [name for name in dict.fromkeys([*self.classes, *self.given, *self.first_answers]) if name is not None]
 
     def codes(self, labels: list[str | None]) -> Ints:
         known: dict[str | None, int] = {name: code for code, name in enumerate(self.names)}
@@ -77,9 +90,28 @@ class Checks:
         return np.asarray(self.codes(self.classes)[self.audit.predicted])
 
     @cached_property
-    def _pairs(self) -> tuple[Ints, Ints]:
-        """The frozen and the answered class of each of the sample's rows."""
-        return self.frozen[self.sample.rows], self.codes(self.scored)
+    def _classes_of_rows(self) -> tuple[Ints, Ints, Ints]:
+        return self.frozen[self.sample.rows], self.codes(self.answers), self.codes(self.first_answers)
+
+    def _count(self, value: Callable[[Ints, Ints], Array], lowest: float = 0) -> Total:
+        """Sum a value of the frozen and the answered class."""
+        frozen, latest, first = self._classes_of_rows
+        return self.total(value(frozen, latest), value(frozen, first), lowest)
+
+    def _missed(self, code: int) -> Total:
+        return self._count(lambda frozen, answered: (frozen != code) & (answered == code))
+
+    def _unseen(self, risk: float) -> float:
+        """So many open rows could be of any class, without one of them having been drawn."""
+        exposure = float(self.sample.lightest_chance[self.sample.is_blind].sum())
+        return min(-math.log(risk) / max(exposure, 1e-12), int(self.is_open.sum()))
+
+    @cached_property
+    def has_refuted_class(self) -> bool:
+        """Whether people have given some class far more often than the draws allowed, as when a class is split."""
+        frozen, answered, _ = self._classes_of_rows
+        found = np.bincount(answered[(answered != frozen) & (answered != NO_CLASS) & ~self.sample.is_blind])
+        return any(self._missed(code).is_refuted for code in np.flatnonzero(found > FEWEST_TELLING).tolist())
 
     @cached_property
     def _open_counts(self) -> Ints:
@@ -88,10 +120,10 @@ class Checks:
     def share(self, name: str, risk: float) -> Interval:
         """A class's share is the file's count, corrected by the sample (prediction-powered inference)."""
         code = self.names.index(name) if name in self.names else len(self.names)
-        frozen, answered = self._pairs
         guessed, open_count = int(self._open_counts[code : code + 1].sum()), int(self.is_open.sum())
-        correction = self.correction((answered == code) * 1.0 - (frozen == code), risk)
-        estimate, low, high = (self.given[name] + min(max(guessed + one, 0), open_count) for one in correction)
+        total = self._count(lambda frozen, answered: 1.0 * (answered == code) - (frozen == code), -1)
+        estimate, low, high = (min(max(guessed + one, 0), open_count) for one in self.correction(total, risk))
+        estimate, low, high = (self.given[name] + one for one in (estimate, low, max(high, self._unseen(risk / 2))))
         covered = self.size - len(self.uncovered)
         return Interval(estimate / max(covered, 1), low / self.size, (high + len(self.uncovered)) / self.size)
 
@@ -99,28 +131,28 @@ class Checks:
         """Bound how many of some other labels are right, among those for the items that the file has frozen."""
         theirs = np.full(max(self.audit.pool_size, int(items.max()) + 1), NO_CLASS - 1)
         theirs[items] = np.where((codes := self.codes(labels)) == NO_CLASS, NO_CLASS - 1, codes)
-        theirs, (frozen, answered) = theirs[self.audit.items], self._pairs
-        differences = (theirs[self.sample.rows] == answered) * 1.0 - (theirs[self.sample.rows] == frozen)
-        return self.correction(differences, self.risk).scaled(1, int((theirs == self.frozen)[self.is_open].sum()))
+        theirs = theirs[self.audit.items]
+        drawn = theirs[self.sample.rows]
+        total = self._count(lambda frozen, answered: 1.0 * (drawn == answered) - (drawn == frozen), -1)
+        return self.correction(total, self.risk).scaled(1, int((theirs == self.frozen)[self.is_open].sum()))
 
     @cached_property
     def class_qualities(self) -> dict[str, dict[str, Any]]:
         """Each class's precision and recall in the covered part of the file."""
-        return {name: self._quality(code, name) for code, name in enumerate(self.names)}
+        in_file = ((code, name) for code, name in enumerate(self.names) if self.given[name] or self._open_counts[code])
+        return {name: self._quality(code, name) for code, name in in_file}
 
     def _quality(self, code: int, name: str) -> dict[str, Any]:
-        frozen, answered = self._pairs
         guessed = int(self._open_counts[code])
         count, others = self.given[name] + guessed, int(self.is_open.sum()) - guessed
         is_telling = count * self.sample.answers >= FEWEST_TELLING * len(self.is_open)
 
-        def errors(values: Floats, most: int) -> list[float]:
-            total = self.total(values)
-            found = total.rest(self.risk / 2) if is_telling else (total.estimate() - total.known, 0, most)
-            return [min(max(one, 0), most) for one in found]
+        def errors(total: Total, most: int) -> list[float]:
+            estimate, low, high = total.rest(self.risk / 2) if is_telling else (total.estimate() - total.known, 0, most)
+            return [min(max(one, 0), most) for one in (estimate, low, max(high, self._unseen(self.risk / 4)))]
 
-        false = errors((frozen == code) & (answered != code), guessed)
-        missed = errors((frozen != code) & (answered == code), others)
+        false = errors(self._count(lambda frozen, answered: (frozen == code) & (answered != code)), guessed)
+        missed = errors(self._missed(code), others)
         order = (0, 2, 1)  # The most errors give the lower bound.
         precision = Interval(*(1 - false[i] / count if count else 1.0 for i in order))
         recall = Interval(*(_ratio(count - false[i], missed[i]) for i in order))

@@ -50,8 +50,11 @@ class Correction(NamedTuple):
         skipped = float((sample.is_drawn & np.isnan(errors.values)).sum() / (sample.is_drawn.sum() + PRIOR_DRAWS))
         if factor <= 1:
             return cls(factor, skipped)
-        unexpected = (errors.estimate() - errors.known - expected) * (1 - 1 / factor)
-        return cls(min((1 + factor) / 2, 2), skipped + unexpected / 2 / max(len(sample.weights) - len(sample.rows), 1))
+        # The second term counts if the model expected next to nothing, and no factor on that would do.
+        excess = max(expected * (factor - 1), (errors.estimate() - errors.known - expected) * (1 - 1 / factor))
+        factor = min((1 + factor) / 2, 2)
+        anywhere = (excess - expected * (factor - 1)) / max(len(sample.weights) - len(sample.rows), 1)
+        return cls(factor, skipped + anywhere)
 
     def __call__(self, doubts: Floats, shrinkage: float = 1) -> Floats:
         return np.asarray(np.minimum(self.factor * doubts + shrinkage * self.anywhere, 1))
