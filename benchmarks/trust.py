@@ -1,23 +1,21 @@
 """Audits, certificates, calibration and the list of likely mistakes, by simulation.
 
-python benchmarks/trust.py DATA... [--parts coverage cost calibration mistakes]
+python benchmarks/trust.py DATA... [--parts coverage calibration mistakes]
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import geometric_mean, on_all_cores, print_header, print_row
+from common import on_all_cores, print_header, print_row
 from labels import numbered
 
 from fewlabel import Learner
-from fewlabel.trust import calibration
+from fewlabel.auditing.findings import INTERVAL_SHARE
+from fewlabel.trust import Total, calibration
 from fewlabel.trust.audit import Audit, risk_of
 from fewlabel.trust.held_out import held_out, likely_mistakes
-from fewlabel.trust.sample import Sample, random_order
-
-MARGIN = {"head": "softmax", "strategy": "margin"}
+from fewlabel.trust.sample import Sample
 
 
 def train(learner, labels, count):
@@ -34,15 +32,11 @@ def frozen(learner, labels):
     return rest, probabilities.max(axis=1), np.array(learner.classes)[probabilities.argmax(axis=1)] != labels[rest]
 
 
-def draw(confidence, wrong, rng, even=False):
+def draw(confidence, wrong, rng):
     audit = Audit.draw(np.arange(len(wrong)), np.zeros(len(wrong), int), confidence, rng)
-    if even:
-        audit = replace(audit, weights=np.ones_like(audit.weights), order=random_order(np.ones(len(wrong)), rng))
 
     def after(count):
-        losses = np.full(len(wrong), np.nan)
-        losses[audit.order[:count]] = wrong[audit.items[audit.order[:count]]]
-        return Sample(audit.weights, audit.order[:count], losses)
+        return Total(Sample.of_draws(audit.weights, audit.order[:count]), 1.0 * wrong[audit.items[audit.order[:count]]])
 
     return audit, after
 
@@ -57,38 +51,16 @@ def coverage(path, audits=500):
         missed = false = False
         for attempt, counts in ((1, (100, 200, 400, 800)), (2, (400,)), (3, (400,))):
             audit, after = draw(confidence, wrong, rng)
-            interval = after(counts[-1]).mean_loss(risk_of(attempt))  # It is the narrowest of all on the way.
+            interval = after(counts[-1]).interval(risk_of(attempt) * INTERVAL_SHARE).scaled(1 / len(wrong))
             missed |= not interval.low <= wrong.mean() <= interval.high
             for count in counts:
-                items = audit.items[audit.certify(after(count), target, risk_of(attempt)).covered]
+                is_open = ~np.isin(np.arange(len(wrong)), audit.order[:count])
+                risk = risk_of(attempt) * (1 - INTERVAL_SHARE)
+                items = audit.items[audit.certify(after(count), target, risk, is_open).covered]
                 false |= bool(len(items)) and 1 - wrong[items].mean() < target
                 covered += [len(items) / len(wrong)] * (count == 800)
         misses, broken = misses + missed, broken + false
     return [f"{1 - wrong.mean():.1%}", f"{misses / audits:.1%}", f"{broken / audits:.1%}", f"{np.mean(covered):.0%}"]
-
-
-def cheapest(pool, options, evens):
-    """For each target and way of sampling: training + audit + leftover labels, at the best sizes in hindsight."""
-    learner, rng, best = Learner(pool.features, **options), np.random.default_rng(0), {}
-    for trained in (50, 100, 200, 400, 800, 1600):
-        _, confidence, wrong = frozen(train(learner, pool.labels, trained), pool.labels)
-        for even in evens:
-            audits = [draw(confidence, wrong, rng, even) for _ in range(6)]
-            for target in (0.9, 0.95):
-                for count in (100, 150, 250, 400, 650, 1000, 1600):
-                    covered = [audit.certify(after(count), target, risk_of(1)).covered.sum() for audit, after in audits]
-                    best[target, even] = min(best.get((target, even), np.inf), len(pool.labels) - np.mean(covered))
-    return best
-
-
-def cost(path):
-    pool, _ = numbered(path).split(0)
-    ours, theirs = cheapest(pool, {}, (False, True)), cheapest(pool, MARGIN, (True,))
-    cells = [f"{len(pool.labels):,}"]
-    for target in (0.9, 0.95):
-        totals = ours[target, False], ours[target, True], theirs[target, True]
-        cells += [*(f"{total:,.0f}" for total in totals), f"{totals[0] / totals[2]:.2f}"]
-    return cells
 
 
 def calibrated(path):
@@ -144,10 +116,8 @@ def mistakes(path, count=800):
     return [f"{precision:.0%}" for precision in np.mean(precisions, axis=0)]
 
 
-COSTS = [f"{target}: {way}" for target in ("90%", "95%") for way in ("ours", "even audit", "margin", "ratio")]
 PARTS = {
     "coverage": (coverage, ["Accuracy", "Intervals that missed", "False certificates", "Covered after 800 answers"]),
-    "cost": (cost, ["Pool", *COSTS]),
     "calibration": (calibrated, ["Error before the audit", "After it", "Worst of five audits"]),
     "mistakes": (mistakes, ["Our precision", "cleanlab's"]),
 }
@@ -164,8 +134,6 @@ def main():
         rows = list(on_all_cores(function, [(path,) for path in args.data]))
         for path, cells in zip(args.data, rows, strict=True):
             print_row(path.stem, *cells)
-        if part == "cost":
-            print("Mean ratios:", *(f"{geometric_mean([float(row[i]) for row in rows]):.2f}" for i in (4, 8)))
 
 
 if __name__ == "__main__":

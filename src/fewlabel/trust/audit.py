@@ -24,7 +24,7 @@ class Certificate(NamedTuple):
 
 def risk_of(attempt: int) -> float:
     """The share of the 5% risk that a project's first, second, ... audit may use. The shares sum to the whole."""
-    return RISK * (0.7 if attempt == 1 else 0.3 / (attempt * (attempt - 1)))
+    return RISK * (0.9 if attempt == 1 else 0.1 / (attempt * (attempt - 1)))
 
 
 def weights_for(doubts: Floats) -> Floats:
