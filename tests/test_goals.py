@@ -312,3 +312,13 @@ def test_a_typo_that_is_corrected_does_not_spoil_the_mean(tmp_path):
     project.tell([0], x[:1])
     finish(project, x)
     assert len(project.labels) < 400
+
+
+def test_setting_rows_aside_proves_nothing_about_the_others(proven):
+    project, _ = proven
+    project.set_goal(accuracy=0.97)
+    assert not project.status()["goal"]["done"]
+    project.mark_unusable([item for item in range(1500) if str(item) not in project.labels][:40])
+    assert not project.status()["goal"]["done"]
+    project.set_goal(accuracy=0.95)
+    assert project.status()["goal"]["done"]

@@ -150,7 +150,7 @@ def test_a_script_that_answers_a_goal_is_stopped(project, table):
 
 @pytest.mark.parametrize("flags", [["--predicted", "gpt,other"], ["--predicted", "gpt", "--predicted", "other"]])
 def test_two_messy_models_in_one_file(cli, tmp_path, flags):
-    rows = [[7, "ANT", "ant"], [2, "ant", ""], [3, "I can't help with that.", "bee"], [4, "ant", "Bee"]]
+    rows = [[7, "ANT", "ant"], [2, "ant", ""], [3, "I can't help with that.", "bee"], [4, "ant", "\x1b[32mBee\x1b[0m"]]
     said = cli(
         "init", "p", write_csv(tmp_path / "in.csv", ["x", "gpt", "other"], rows), "--classes", "bee,ant", *flags
     ).err

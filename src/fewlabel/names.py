@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from fewlabel.errors import FewlabelError
 from fewlabel.tables import as_cell, as_text, fold, storable
-from fewlabel.terminal import CONTROL
+from fewlabel.terminal import CONTROL, TERMINAL_CODES
 
 LONGEST_NAME = 200
 MOST_CLASSES = 2000
@@ -19,7 +19,7 @@ WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")
 
 def clean_name(value: object) -> str:
     """Return a name as it is stored: trimmed, and on one line. It is empty for a missing value."""
-    text = unicodedata.normalize("NFC", CONTROL.sub(" ", as_text(as_cell(value))))
+    text = unicodedata.normalize("NFC", CONTROL.sub(" ", TERMINAL_CODES.sub("", as_text(as_cell(value)))))
     name = " ".join(storable(text).split())
     if len(name) > LONGEST_NAME:
         raise FewlabelError(f"The name {name[:40]!r}... is longer than {LONGEST_NAME} characters, which is the limit.")

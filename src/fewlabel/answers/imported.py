@@ -83,6 +83,8 @@ def import_predictions(file: ProjectFile, source: Source, layout: Layout, positi
 def _as_classes(file: ProjectFile, labels: Labels, source: Source, column: str) -> list[str]:
     """A language model spells as it likes, and sometimes refuses. If the classes were named, nothing else is one."""
     values = labels.read(source, column, ANY_GAPS)
+    if not any(values):
+        source.notes.append(f"The column {column!r} has no labels.")
     if not file.task.has_classes:
         return values
     counts = Counter(filter(None, values))

@@ -62,8 +62,9 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
         blind = [vote for vote in votes if vote.is_blind and is_drawn[place]]
         is_blind[place] = bool(blind)
         both = first_answers[place], answers[place] = (blind or votes[-1:])[0].label, votes[-1].label
-        # An unusable item should have no label.
-        losses[place] = [1 if label is None else file.task.loss(label, guess, audit, classes) for label in both]
+        # An unusable item should have no label. But setting items aside elsewhere must not pass for finding errors.
+        unusable = float(is_drawn[place])
+        losses[place] = [unusable if one is None else file.task.loss(one, guess, audit, classes) for one in both]
     sample = Sample(audit.weights, rows, is_drawn, is_blind)
 
     is_open, closed = np.ones(len(audit.items), bool), row_of[[*state.answers, *replaced]]
