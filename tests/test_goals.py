@@ -322,3 +322,12 @@ def test_setting_rows_aside_proves_nothing_about_the_others(proven):
     assert not project.status()["goal"]["done"]
     project.set_goal(accuracy=0.95)
     assert project.status()["goal"]["done"]
+
+
+def test_a_merge_that_is_undone_at_once_leaves_the_checks_alone(proven):
+    project, truth = proven
+    project.rename_class("0", "1")
+    project.undo()
+    checked = [int(entry["id"]) for entry in project.history() if entry["how"] == "audit"][:3]
+    project.tell(checked, truth[checked], how="history")
+    assert project.status()["goal"]["done"]

@@ -174,3 +174,16 @@ def test_revised_predictions_and_late_confidences_are_taken(tmp_path):
     assert project.tell_file(write_csv(path, ["id", "label"], [["a", "u"]]), source="rule") == 1
     write_csv(path, ["id", "label", "confidence"], [["a", "u", 0.7]])
     assert [project.tell_file(path, source="rule") for _ in range(2)] == [1, 0]
+
+
+def test_a_persons_answer_is_no_less_new_for_agreeing_with_a_source(tmp_path):
+    X, y = blobs(100)
+    source, known = table_with(X, gpt=NAMES[y]), {str(item): str(NAMES[code]) for item, code in enumerate(y)}
+    first, again = (Project.create(tmp_path / name, source, predicted="gpt") for name in ("first", "again"))
+    first.ask(20, batch := tmp_path / "batch.csv")
+    fill_in(batch, known)
+    with pytest.raises(FewlabelError, match="20 new answers"):
+        first.ask(20, batch)
+    assert again.tell_file(batch) == 20
+    first.add(source | {"mine": list(known.values())}, label="mine")
+    assert len(first.labels) == 100

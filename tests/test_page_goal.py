@@ -84,7 +84,7 @@ def test_a_blind_check_has_keys_but_no_suggestion_and_counts_after_a_skip(visit,
         page.get_by_role("button", name="Label…").click()
         page.keyboard.type("kind 3\n")
         expect(page.locator("#count")).to_have_text("122 of 600")
-    assert set(project.positions([keyed, skipped])) <= project.file.log.state().blind.keys()
+    assert all(project.file.log.state().answers[item].is_blind for item in project.positions([keyed, skipped]))
 
 
 def test_a_suggestion_that_was_seen_is_reported_even_if_an_audit_then_draws_the_item(visit, served, taught):

@@ -44,7 +44,7 @@ def import_labels(
     for item, value, maker in zip(positions, values, makers, strict=True):
         if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):
             continue
-        if not old or (item, labels.key(value)) not in old:
+        if not old or (item, labels.key(value), sources[maker]) not in old:
             kind: VoteKind = "label" if value else "unusable"
             drafts.append(Event(kind, item, value or None, source=sources[maker], how="import"))
         elif item in standing and not labels.agrees(value, standing[item]):

@@ -30,11 +30,11 @@ def disagreement_text(opinions: dict[str, str | None]) -> str:
 
 def answers_ever(
     file: ProjectFile, labels: Labels, items: Sequence[int], since: float = 0
-) -> set[tuple[int | None, str]]:
-    """Each answer that these items have had and that was not undone, as the item and the label's key."""
+) -> set[tuple[int | None, str, str]]:
+    """Each answer that these items have had and that was not undone, as the item, the label's key and the source."""
     votes = file.log.votes_on(items) if items else []
     kept = (entry.event for entry in votes if not entry.undone and entry.action.at >= since)
-    return {(event.item, labels.key(event.value or "")) for event in kept}
+    return {(event.item, labels.key(event.value or ""), event.source) for event in kept}
 
 
 def tell_table(file: ProjectFile, table: Source, who: str, source: str, present: Callable[[], Export]) -> int:
@@ -116,7 +116,7 @@ class Told:
         fresh = new_items(self.sheet, self._versions, agreeing)
         if not self.origin.is_certain:
             old = answers_ever(self._file, self.labels, list(fresh - agreeing if self.origin.kind == BATCH else fresh))
-            fresh = {item for item in fresh if (item, self.labels.key(typed[item])) not in old}
+            fresh = {item for item in fresh if (item, self.labels.key(typed[item]), self._source) not in old}
         return {row for row in self.origin.typed if self.rows.positions[row] in fresh}
 
     def _misplaced_labels(self, differences: list[Difference]) -> str | None:

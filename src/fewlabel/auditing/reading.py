@@ -78,7 +78,7 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
     labels = Counter(vote.label for vote in state.answers.values())
     uncovered = np.flatnonzero(is_uncovered)
     checks = Checks(action, audit, classes, risk, errors, answers, first_answers, is_open, labels, uncovered)
-    return None if errors.is_refuted or (file.task.has_classes and checks.has_refuted_class) else checks
+    return None if errors.is_refuted(risk) or (file.task.has_classes and checks.has_refuted_class) else checks
 
 
 def _departures(state: State, action: int, audit: Audit, row_of: Ints, replaced: set[int]) -> tuple[Ints, Mask]:
@@ -100,9 +100,9 @@ def _departures(state: State, action: int, audit: Audit, row_of: Ints, replaced:
 
 
 def _is_void(file: ProjectFile, action: int) -> bool:
-    """An audit that ran while a class was merged or deleted says nothing about the labels once that class is back."""
+    """Answers from a time when a class was merged or deleted could not name it, so they mislead once it is back."""
     if not (changes := file.log.restored_classes()):
         return False
     state = file.log.state()
-    end = max((vote.action for item in state.drawn.get(action, ()) for vote in state.votes(item)), default=action)
-    return any(change < end and action < undo for change, undo in changes)
+    times = {vote.action for item in state.drawn.get(action, ()) for vote in state.votes(item)}
+    return any(change < time < undo for change, undo in changes for time in times)

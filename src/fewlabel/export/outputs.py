@@ -75,10 +75,12 @@ class Outputs:
             return "It holds Label Studio's tasks, and is not as fewlabel wrote it."
         told = read_told(self.file, table, self.who, PERSON, self.present)
         # The project has a label if it is the item's own now, or was given some other way after the file was saved.
-        items, standing = [draft.item or 0 for draft in told.drafts], self.file.log.state().effective()
+        items, standing = [draft.item or 0 for draft in told.drafts], self.file.log.state().answers
         given = answers_ever(self.file, told.labels, items, since=table.saved_at)
-        given |= {(item, told.labels.key(standing[item].label or "")) for item in items if item in standing}
-        if untold := sum((draft.item, told.labels.key(draft.value or "")) not in given for draft in told.drafts):
+        given |= {(item, told.labels.key(standing[item].label or ""), PERSON) for item in items if item in standing}
+        if untold := sum(
+            (draft.item, told.labels.key(draft.value or ""), PERSON) not in given for draft in told.drafts
+        ):
             return f"It holds {counted(untold, 'new answer')}. Run `fewlabel tell` on it first."
         return told.misplaced or next(iter(told.leftovers), None)
 

@@ -71,6 +71,8 @@ def report_text(file: ProjectFile, status: Report, export: Export) -> str:
         f"marked a row as not usable, which leaves it empty. Open disagreements: {status['disagreements']:,}."
     )
     parts += [_escaped(wording.source_sentence(name, source)) for name, source in status["sources"].items()]
+    if status["sources"] and status["unusable"]:
+        parts.append("An outside source's label for a row that is not usable counts as wrong.")
     features = [] if status["encoder"] == "none" else [f"The model's features: {_escaped(status['encoder'])}."]
     method = METHOD if unanswered(file).any() else "People answered every row."
     return "\n\n".join([*parts, "## Method", method, *features]) + "\n"

@@ -20,7 +20,7 @@ from fewlabel.trust.sample import Sample
 BOLD_STAKES = (0.25, 0.6, 0.8, 0.9, 0.97)  # These suit showing that errors are rare.
 CORRECTION_STAKES = (0.03, 0.12, 0.4, 0.6, 0.75, 0.85, 0.95)  # For values that are mostly 0, and have either sign.
 ALL_STAKES = (0.05, 0.15, 0.3, 0.55, 0.9)
-REFUTING_RISK = 1e-4
+REFUTING_SHARE = 0.1  # Answers refute a sample at this share of its risk, so a bound that only just failed stays.
 
 
 class Interval(NamedTuple):
@@ -95,10 +95,9 @@ class Total:
         """Bound the sum over the rows that have no answer, for values that are mostly 0."""
         return self.interval(risk, CORRECTION_STAKES).scaled(1, -self.known)
 
-    @property
-    def is_refuted(self) -> bool:
+    def is_refuted(self, risk: float) -> bool:
         """Whether the answers alone add up to far more than the draws allowed, as when a class's meaning moves."""
-        return self.known > 0 and self.rules_out_at_least(self.known, REFUTING_RISK, BOLD_STAKES)
+        return self.known > 0 and self.rules_out_at_least(self.known, REFUTING_SHARE * risk, BOLD_STAKES)
 
     @property
     def _rivals(self) -> Floats:

@@ -17,8 +17,8 @@ from fewlabel.trust.sample import Sample
 
 NO_CLASS = -1
 FEWEST_TELLING = 3  # If a class should have come up less often than this, bets on it could show next to nothing.
-# A class is too rare to vouch for if it has under this share, and its precision or recall may be this far too high.
-RARE, WIDEST_VOUCHED = 0.2, 0.3
+RARE = 0.05  # A class is rare if it has under this share of the rows, or under half of an even share.
+WIDEST_VOUCHED = 0.3  # A rare class is too rare to vouch for if the interval of its precision or recall is wider.
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,8 @@ class Checks:
         """Whether people have given some class far more often than the draws allowed, as when a class is split."""
         frozen, answered, _ = self._classes_of_rows
         found = np.bincount(answered[(answered != frozen) & (answered != NO_CLASS) & ~self.sample.is_blind])
-        return any(self._missed(code).is_refuted for code in np.flatnonzero(found > FEWEST_TELLING).tolist())
+        suspects = np.flatnonzero(found > FEWEST_TELLING).tolist()
+        return any(self._missed(code).is_refuted(self.risk / len(suspects)) for code in suspects)
 
     @cached_property
     def _open_counts(self) -> Ints:
@@ -156,8 +157,8 @@ class Checks:
         order = (0, 2, 1)  # The most errors give the lower bound.
         precision = Interval(*(1 - false[i] / count if count else 1.0 for i in order))
         recall = Interval(*(_ratio(count - false[i], missed[i]) for i in order))
-        is_unsure = max(one.estimate - one.low for one in (precision, recall)) > WIDEST_VOUCHED
-        too_rare = is_unsure and count < RARE * self.size
+        is_unsure = max(one.high - one.low for one in (precision, recall)) > WIDEST_VOUCHED
+        too_rare = is_unsure and count < self.size * max(RARE, 0.5 / len(self.names))
         return {"precision": precision._asdict(), "recall": recall._asdict(), "too_rare": too_rare}
 
 

@@ -11,9 +11,9 @@ def percents(interval: Mapping[str, float]) -> dict[str, str]:
 
 
 def amounts(interval: Mapping[str, float]) -> dict[str, str]:
-    """Round to a place that shows two digits of the range's width, or six of a number that is known exactly."""
+    """Round to a place that shows three digits of the range's width, or six of a number that is known exactly."""
     width = interval["high"] - interval["low"]
-    place = Decimal(width).adjusted() - 1 if width else Decimal(interval["high"]).adjusted() - 5
+    place = Decimal(width).adjusted() - 2 if width else Decimal(interval["high"]).adjusted() - 5
     return {name: f"{_rounded(interval[name], min(place, 0), way):,f}" for name, way in WAYS.items()}
 
 

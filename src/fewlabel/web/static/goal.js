@@ -5,8 +5,8 @@ import { button, fill, h, panel, tidy, toast } from "./dom.js";
 import { isNumeric, refresh } from "./session.js";
 
 const FOR_CLASSES = {
-  accuracy: { aim: "A file that is proven right", asks: "At least this many % right", usual: 95, scale: 100, most: 100 },
-  shares: { aim: "Each class's share of the file", asks: "To within this many points", usual: 3, scale: 100, most: 50 },
+  accuracy: { aim: "A file that is proven right", asks: "At least this many % right", usual: 95, scale: 100, least: 1, most: 100 },
+  shares: { aim: "Each class's share of the file", asks: "To within this many points", usual: 3, scale: 100, least: 0.1, most: 50 },
 };
 const FOR_NUMBERS = { shares: { aim: "The mean of all items", asks: "To within this much, in the labels' unit", usual: "", scale: 1 } };
 
@@ -39,9 +39,9 @@ export function goalPanel(goal) {
 
   function onsubmit(event) {
     event.preventDefault();
-    const [value, { scale, most }] = [amount.valueAsNumber, kinds[kind.value]];
+    const [value, { scale, most, least = 0 }] = [amount.valueAsNumber, kinds[kind.value]];
     // The server's own refusal speaks of fractions, and this form asks for percentages.
-    if (value === 0 || value === most) toast(`Give a number above 0${most ? ` and under ${most}` : ""}.`);
+    if (value <= least || value === most) toast(`Give a number above ${least}${most ? ` and under ${most}` : ""}.`);
     else set({ [kind.value]: tidy(value / scale) });
   }
 
