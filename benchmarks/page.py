@@ -86,9 +86,11 @@ def main():
         ):
             with labelling(browser, folder, source, "--classes", "one,other") as (page, first):
                 press_keys(title, page, first)
-        with labelling(browser, folder, "trained") as (page, first):
-            page.wait_for_selector(".choice")
-            press_keys("100,000 items and 1,000 labels, refitting", page, first)
+        for title, goal in (("refitting", []), ("with a goal", ["--accuracy", "0.95"])):
+            shutil.copytree(folder / "trained", folder / title)
+            with labelling(browser, folder, title, *goal) as (page, first):
+                page.wait_for_selector(".choice")
+                press_keys(f"100,000 items and 1,000 labels, {title}", page, first)
 
 
 if __name__ == "__main__":
