@@ -35,8 +35,8 @@ def answer_for_the_person(report: Callable[[str], None]) -> None:
     with TemporaryDirectory() as folder:
         project, truth = digits_project(Path(folder))
         while ids := [question["id"] for question in project.ask(BATCH)]:
+            report(f"{len(project.labels):3} labels: {project.status()['goal']['sentence']}")
             project.tell(ids, [truth[id] for id in ids])
-            report(f"{len(project.labels):3} labels. {project.status()['goal']['sentence']}")
         right = np.mean([row["label"] == truth[row["id"]] for row in project.export()])
-        report(f"Here the true labels are known: {right:.1%} of the exported file is right.")
+        report(f"{len(project.labels):3} labels: {right:.1%} of the exported file is right, by the true labels.")
         project.close()
