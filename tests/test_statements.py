@@ -143,11 +143,12 @@ def test_the_first_blind_answer_is_scored_whatever_review_makes_of_it(job):
 def test_a_grid_confirmation_is_no_evidence(job):
     guesses = {row["id"]: row["label"] for row in job.project.export()}
     actual = np.mean(job.unchecked(job.project.export()))
-    confirmed = [question["id"] for question in job.project.audit(400)]
+    job.answer(job.project.audit(5))
+    confirmed = [question["id"] for question in job.project.audit(10)]
     job.project.tell(confirmed, [guesses[id] for id in confirmed], how="grid", suggested=True)
     job.answer(job.project.audit(20))
     audit = job.project.status()["audit"]
-    assert audit["answers"] == 20
+    assert (audit["answers"], audit["skipped"]) == (25, 10)
     assert audit["low"] <= actual
 
 
