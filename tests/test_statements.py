@@ -7,6 +7,7 @@ import pytest
 from conftest import blobs, write_csv
 
 from fewlabel import Project
+from fewlabel.auditing import findings
 
 
 class Job:
@@ -163,3 +164,18 @@ def test_undoing_an_audit_does_not_refund_its_risk(tmp_path):
         job.answer(job.project.audit(200, new=True, again=True))
         widths.append(1 - job.project.status()["audit"]["low"])
     assert widths[1] == pytest.approx(widths[0], rel=0.02)
+
+
+def test_the_interval_and_the_certificate_share_one_risk(easy):
+    easy.answer(easy.project.audit(300))
+    checks, count = findings.latest(easy.project.file), easy.project.status()["audit"]["items"]
+
+    def low_and_covered(risk):
+        low = 1 - checks.errors.interval(risk).high / count
+        return pytest.approx(low), checks.audit.certify(checks.errors, 0.97, risk, checks.is_open).covered.sum()
+
+    stated = easy.project.status()["audit"]["low"], easy.project.certificate(0.97)["covered"]
+    assert checks.risk <= 0.05
+    assert stated == low_and_covered(checks.risk / 2)
+    assert stated[0] != low_and_covered(checks.risk)[0]
+    assert stated[1] < low_and_covered(checks.risk)[1]
