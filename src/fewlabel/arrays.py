@@ -52,6 +52,12 @@ def softmax(values: Floats) -> Floats:
     return shifted
 
 
+def sigmoid(values: Floats) -> Floats:
+    result: Floats = library(values).exp(-values.clip(-60, 60))
+    result += 1
+    return 1 / result
+
+
 def side_by_side(*blocks: Floats) -> Floats:
     joined: Floats = library(blocks[0]).hstack(blocks)
     return joined

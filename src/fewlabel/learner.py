@@ -1,7 +1,7 @@
 """The ask and tell loop."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from functools import partial
 from numbers import Integral
@@ -59,11 +59,12 @@ class Learner:
 
     def reset(self, classes: Iterable[Label] = ()) -> None:
         """Forget all labels and handed-out items, but keep the preparation of the pool."""
-        self._declared = list(dict.fromkeys(self._checked(classes)))
+        self._declared = self.task.classes_in(self._checked(classes))
         self._labels: dict[int, Label] = {}
+        self._among: dict[int, Collection[Label]] = {}  # The classes that each answer chose from.
         self._descriptions: dict[Label, Floats] = {}
         self._held: set[int] = set()
-        self._seen: set[Label] = set()
+        self._seen = frozenset(self._declared)
         self._changed()
 
     def ask(self, count: int = 10) -> Ints:
@@ -80,15 +81,19 @@ class Learner:
         self._held.update(batch.tolist())
         return batch
 
-    def tell(self, ids: Any, labels: Any) -> None:
-        """Record all of the answers, or none if there is an error. A new label for an item replaces its old one."""
+    def tell(self, ids: Any, labels: Any, *, among: Collection[Label] | None = None) -> None:
+        """Record all of the answers, or none if there is an error. A new label for an item replaces its old one.
+
+        With several labels an item, an answer says nothing about a label that was not `among` its choices. By
+        default those are the labels that were declared or told so far, in this call too.
+        """
         positions, values = self._positions(ids), self._checked(labels)
         if len(positions) != len(values):
             raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label per id.")
-        if not self._seen.issuperset(self.task.classes_in(values)):
-            classes = self.task.classes_in([*self._labels.values(), *values])
-            check_class_count(classes)
-            self._seen = set(classes)
+        if not self._seen.issuperset(given := self.task.classes_in(values)):
+            check_class_count(self.task.classes_in([*self._labels.values(), *values]))
+            self._seen = self._seen.union(given)
+        self._among.update(dict.fromkeys(positions.tolist(), self._seen if among is None else among))
         # Heads learn from the order of the answers, and the order within one call may be that of a sorted file.
         for i in np.argsort(scramble(positions), kind="stable"):
             self._labels[int(positions[i])] = values[i]
@@ -97,7 +102,8 @@ class Learner:
     def describe(self, descriptions: Mapping[Label, Any]) -> None:
         """Give each of these classes a made-up example, such as the features of the class's name."""
         rows = as_features(list(descriptions.values()), self.pool.width).astype(np.float32)
-        self._descriptions.update(zip(self._checked(descriptions), rows, strict=True))
+        self._descriptions.update(zip(self.task.classes_in(self._checked(descriptions)), rows, strict=True))
+        self._seen = self._seen.union(self._descriptions)
         self._changed()
 
     def hold(self, ids: Any) -> None:
@@ -110,7 +116,7 @@ class Learner:
 
     @property
     def labels(self) -> dict[int, Label]:
-        return dict(self._labels)
+        return {item: copy(label) for item, label in self._labels.items()}
 
     @property
     def classes(self) -> list[Label]:
@@ -118,15 +124,15 @@ class Learner:
         others = set(self.model_classes).difference(self._declared)
         return self._declared + sorted(others, key=lambda label: (isinstance(label, str), label))
 
-    def predict(self, X: Any = None) -> Array:
-        """Return the likeliest label or value of each new item, or of each item in the pool."""
-        return self._score(X, partial(self.task.likeliest, classes=self.model_classes))
+    def predict(self, X: Any = None) -> Any:
+        """Return the likeliest label, value or list of labels of each new item, or of each item in the pool."""
+        return self.task.predicted(self._score(X, partial(self.task.likeliest, classes=self.model_classes)))
 
     def predict_proba(self, X: Any = None) -> Floats:
         """Return probabilities, with the columns in the order of `classes`. A class with no example gets 0."""
         if "probabilities" not in self.head.offers:
             raise FewlabelError("This head gives no probabilities. Use predict, or a head such as 'softmax'.")
-        known = self._score(X, lambda p: p)
+        known = self._score(X, self.task.probabilities)
         columns = {label: column for column, label in enumerate(self.classes)}
         probabilities = np.zeros((len(known), len(columns)), known.dtype)
         probabilities[:, [columns[label] for label in self.model_classes]] = known
@@ -151,24 +157,25 @@ class Learner:
 
     @property
     def model_classes(self) -> list[Label]:
-        return self.task.classes_in([*self._descriptions, *self._labels.values()])
+        return self.task.classes_in([*self._checked(self._descriptions), *self._labels.values()])
 
     @property
     def examples(self) -> Examples:
         if self._examples is None:
             # The descriptions come first, so that every later answer can be forecast with their help.
             ids = np.array([-1] * len(self._descriptions) + list(self._labels), int)
-            features, labels = self.pool.rows(ids), [*self._descriptions, *self._labels.values()]
+            features, labels = self.pool.rows(ids), [*self._checked(self._descriptions), *self._labels.values()]
             for row, description in enumerate(self._descriptions.values()):
                 features[row] = description
-            self._examples = self.task.examples(ids, features, labels)
+            among = [self._seen] * len(self._descriptions) + [self._among[item] for item in self._labels]
+            self._examples = self.task.examples(ids, features, labels, among)
         return self._examples
 
     def __repr__(self) -> str:
         return f"<Learner: {len(self._labels):,} of {len(self.pool):,} items labelled, {len(self.classes)} classes>"
 
     def _repr_html_(self) -> str:
-        counts = Counter(self._labels.values())
+        counts = Counter(name for label in self._labels.values() for name in self.task.classes_in([label]))
         return summary_html(repr(self)[1:-1], {label: counts[label] for label in self.classes})
 
     def _changed(self) -> None:
@@ -212,7 +219,6 @@ class Learner:
         return positions.astype(int)
 
     def _checked(self, labels: Any) -> list[Label]:
-        values = [value.item() if isinstance(value, np.generic) else value for value in as_list(labels)]
-        for value in values:
-            self.task.check(value)
-        return values
+        return [
+            self.task.checked(value.item() if isinstance(value, np.generic) else value) for value in as_list(labels)
+        ]

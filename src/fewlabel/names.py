@@ -13,6 +13,7 @@ from fewlabel.terminal import CONTROL, TERMINAL_CODES
 
 LONGEST_NAME = 200
 MOST_CLASSES = 2000
+BETWEEN_LABELS, NO_LABELS = ";", "(none)"
 # Data frames write 3 as 3.0 when the column has gaps. Three zeros are left alone, since 3,000 may be three thousand.
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")
 
@@ -37,6 +38,16 @@ def name_key(name: str) -> str:
     """Return a key that `Spam`, `spam` and `spam.` share."""
     key = fold(unicodedata.normalize("NFKC", name))
     return whole[1] if (whole := WHOLE_NUMBER.fullmatch(key)) else key.removesuffix(".") or key
+
+
+def set_text(names: Iterable[str]) -> str:
+    """Write an item's several labels as one text, which does not depend on their order."""
+    return BETWEEN_LABELS.join(sorted(set(names), key=lambda name: (name_key(name), name))) or NO_LABELS
+
+
+def names_in_set(text: str) -> list[str]:
+    """Undo `set_text`."""
+    return [] if text in (NO_LABELS, "") else text.split(BETWEEN_LABELS)
 
 
 def check_class_count(classes: Sized) -> None:

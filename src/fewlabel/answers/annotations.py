@@ -65,12 +65,13 @@ def annotation_drafts(
             known[entry.event.item].append((Reference.from_json(entry.event.reference), entry))
     given = [(item, one) for item, task in tasks for one in task.annotations]
     given.sort(key=lambda pair: pair[1].reference.edited or 0)
-    handouts, drafts = file.handouts.latest(positions), []
+    handouts, drafts, listed = file.handouts.latest(positions), [], set[tuple[int, str]]()
     for (item, annotation), label in zip(given, labels.of(one.label for _, one in given), strict=True):
+        listed.update([(item, annotation.reference.annotation)] if label else ())
         if label and _is_new(annotation, label, known[item], labels):
             draft = Event("label", item, label, who=name_of(annotation.who), reference=annotation.reference.to_json())
             drafts.append(as_handed_out(draft, handouts.get(item))._replace(seen=None))
-    return _withdrawals(file, tasks, known, listed_at) + drafts
+    return _withdrawals(file, tasks, known, listed, listed_at) + drafts
 
 
 def _is_new(annotation: Annotation, label: str, known: list[Known], labels: Labels) -> bool:
@@ -83,11 +84,12 @@ def _is_new(annotation: Annotation, label: str, known: list[Known], labels: Labe
     return is_later and labels.key(label) != labels.key(entry.event.value or "")
 
 
-def _withdrawals(file: ProjectFile, tasks: ItemTasks, known: dict[int | None, list[Known]], at: float) -> list[Event]:
+def _withdrawals(
+    file: ProjectFile, tasks: ItemTasks, known: dict[int | None, list[Known]], listed: set[tuple[int, str]], at: float
+) -> list[Event]:
     """An export that is older than an annotation lacks it too, so only a later one shows that it was deleted."""
     latest = max((task.edited for _, task in tasks if task.edited), default=None)
     state, withdrawals = file.log.state(), []
-    listed = {(item, one.reference.annotation) for item, task in tasks for one in task.annotations}
     for item, task in tasks:
         standing = {vote.seq for vote in state.votes(item)} if task.is_whole and known[item] else set()
         for reference, entry in known[item]:

@@ -1,10 +1,11 @@
 """The events that add, rename, merge and delete classes."""
 
+import json
 from collections.abc import Iterable
 
 from fewlabel.answers.labels import Labels
 from fewlabel.errors import FewlabelError, listing
-from fewlabel.names import check_class_count, clean_name, first_spellings, name_key
+from fewlabel.names import NO_LABELS, check_class_count, clean_name, first_spellings, name_key, names_in_set
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
 
@@ -14,6 +15,8 @@ def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:
     classes, labels = file.log.classes(), Labels(file)
     new = [name for name in dict.fromkeys(first_spellings(names)) if name and _find(classes, name) is None]
     check_class_count({*classes.current(), *new})
+    for name in new:
+        file.task.check_name(name)
     return [Event("add_class", value=name, class_id=labels.unused_id(name)) for name in new]
 
 
@@ -28,6 +31,20 @@ def renaming(classes: Classes, old: str, new: str) -> Event:
 def deletion(classes: Classes, name: str) -> Event:
     class_id = _require(classes, name)
     return Event("delete_class", class_id=class_id, previous=classes.names[class_id])
+
+
+def allowing_several(file: ProjectFile) -> list[Event]:
+    """A class that was typed as a;b becomes its parts. So does one that is undone, since it may be restored."""
+    classes, labels, events = file.log.classes(), Labels(file), [Event("allow_several")]
+    ids = {name_key(name): known for known, name in classes.current_by_id().items()}
+    for class_id, name in classes.names.items():
+        parts = list(filter(None, map(clean_name, names_in_set(NO_LABELS if name_key(name) == NO_LABELS else name))))
+        if parts != [name]:
+            for part in (part for part in parts if name_key(part) not in ids):
+                ids[name_key(part)] = labels.unused_id(part)
+            part_ids = list(dict.fromkeys(ids[name_key(part)] for part in parts))
+            events.append(Event("split_class", class_id=class_id, previous=name, class_ids=json.dumps(part_ids)))
+    return events
 
 
 def required(name: str) -> str:

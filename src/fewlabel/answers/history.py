@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from fewlabel.errors import FewlabelError, counted, listing
-from fewlabel.names import name_key
+from fewlabel.names import name_key, names_in_set
 from fewlabel.store import VOTES, Event, ProjectFile
 from fewlabel.store.log import Entry, Log
 
@@ -49,8 +49,15 @@ def redo(log: Log, who: str, token: str | None) -> str:
 def _as_record(entry: Entry, replaced: dict[int, int]) -> dict[str, Any]:
     shown = ("kind", "value", "previous", "who", "source", "how", "sample", "seen")
     suggested = None if entry.event.suggested is None else bool(entry.event.suggested)
-    about = {"suggested": suggested, "action": entry.action.id, "at": entry.action.at, "undone": entry.undone}
+    about: dict[str, Any] = {
+        "suggested": suggested,
+        "action": entry.action.id,
+        "at": entry.action.at,
+        "undone": entry.undone,
+    }
     about["picture_replaced"] = entry.event.item is not None and entry.seq < replaced.get(entry.event.item, 0)
+    if entry.event.kind == "labels":
+        about["value"] = names_in_set(entry.event.value or "")
     return {name: getattr(entry.event, name) for name in shown} | about
 
 
@@ -61,6 +68,10 @@ def _append(log: Log, event: Event, who: str, token: str | None) -> None:
     if clashing := [name for name in names if keys[name_key(name)] > 1]:
         problem = f"That would leave two classes called {clashing[0]!r}, so nothing was changed."
         raise FewlabelError(f"{problem} Rename the class that has that name now, and try again.")
+    if log.state().several_since and (lists := [name for name in names if names_in_set(name) != [name]]):
+        raise FewlabelError(
+            f"That would leave a label called {lists[0]!r}, which no label can be, so nothing was changed."
+        )
 
 
 def _description(entries: list[Entry]) -> str:

@@ -9,7 +9,7 @@ from fewlabel.answers.labels import ANY_GAPS, Labels, read_confidences
 from fewlabel.answers.recording import record, source_name
 from fewlabel.answers.telling import answers_ever
 from fewlabel.errors import counted, listing
-from fewlabel.names import clean_name
+from fewlabel.names import clean_name, set_text
 from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
 from fewlabel.store.events import VoteKind
@@ -82,15 +82,19 @@ def import_predictions(file: ProjectFile, source: Source, layout: Layout, positi
 
 def _as_classes(file: ProjectFile, labels: Labels, source: Source, column: str) -> list[str]:
     """A language model spells as it likes, and sometimes refuses. If the classes were named, nothing else is one."""
-    values = labels.read(source, column, ANY_GAPS)
+    task, is_closed = file.task, bool(file.setting("classes"))
+    values = labels.read(source, column, ANY_GAPS, drops_strays=is_closed)
     if not any(values):
         source.notes.append(f"The column {column!r} has no labels.")
-    if not file.task.has_classes:
+    if not task.has_classes:
         return values
     counts = Counter(filter(None, values))
-    commonest = {labels.key(value): value for value, _ in reversed(counts.most_common())}
-    classes = set(map(labels.key, file.log.classes().current())) if file.setting("classes") else commonest.keys()
-    spelt = {value: commonest[labels.key(value)] for value in counts if labels.key(value) in classes}
+    commonest = {labels.key(name): name for name, _ in reversed(task.counts(values).most_common())}
+    classes = set(map(labels.key, file.log.classes().current())) if is_closed else commonest.keys()
+    keys = {value: list(map(labels.key, task.names_in(value))) for value in counts}
+    spelt = {
+        value: set_text(map(commonest.__getitem__, keys[value])) for value in counts if classes >= set(keys[value])
+    }
     if strays := [value for value in counts if value not in spelt]:
         rows = counted(sum(map(counts.__getitem__, strays)), "row")
         source.notes.append(f"In the column {column!r}, {rows} with no known class got no label: {listing(strays)}.")

@@ -1,17 +1,20 @@
 """Reading labels with the project's task, and tying those that name a class to that class."""
 
+import json
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from fewlabel.errors import FewlabelError, counted, listing
-from fewlabel.names import check_class_count, name_key
+from fewlabel.names import check_class_count, name_key, set_text
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
 from fewlabel.store.votes import Vote
 from fewlabel.tables import Source, as_cell
 from fewlabel.tables.schema.parsing import read_numbers
+from fewlabel.tasks.base import Context
 
 # R, pandas, databases and spreadsheets write these in an empty cell.
 PROGRAMS_GAPS = re.compile(r"NA|<NA>|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?]")
@@ -25,13 +28,16 @@ class Labels:
         self._file, self._task, self._classes = file, file.task, file.log.classes()
         self._ids = _ids_by_name(self._classes)
         self._new_settings: dict[str, object] = {}
+        self._keys: dict[str, str] = {}
 
     def of(self, values: Iterable[object]) -> list[str]:
         return self._parsed(Source(["label"], [[as_cell(value)] for value in values]), "label")
 
-    def read(self, source: Source, column: str, gaps: re.Pattern[str] = PROGRAMS_GAPS) -> list[str]:
+    def read(
+        self, source: Source, column: str, gaps: re.Pattern[str] = PROGRAMS_GAPS, drops_strays: bool = False
+    ) -> list[str]:
         """Parse each cell into a label's text, which is empty if there is none. `gaps` are no labels unless classes."""
-        labels = self._parsed(source, column)
+        labels = self._parsed(source, column, drops_strays)
         found = sorted(label for label in set(labels) if gaps.fullmatch(label) and name_key(label) not in self._ids)
         if not found:
             return labels
@@ -40,15 +46,22 @@ class Labels:
         source.notes.append(f"In the column {column!r}, {count} with {listing(found)} got no label. {advice}")
         return ["" if label in found else label for label in labels]
 
-    def _parsed(self, source: Source, column: str) -> list[str]:
+    def _parsed(self, source: Source, column: str, drops_strays: bool = False) -> list[str]:
         with self._file.log.reading() as state:
             is_first = not state.answers and not state.outside
-        return self._task.read(source, column, ChainMap(self._new_settings, self._file.settings()), is_first)
+        settings = ChainMap(self._new_settings, self._file.settings())
+        return self._task.read(source, column, Context(settings, is_first, self._ids, drops_strays))
 
     def key(self, label: str) -> str:
         """Return a key that two labels share if they are the same answer today."""
-        class_id = self._ids.get(name_key(label)) if self._ids else None
-        return self._task.key(label if class_id is None else self._classes.label(class_id))
+        if label not in self._keys:
+            names = self._task.names_in(label) if self._ids and label else ()
+            self._keys[label] = self._task.key(set_text(map(self._present_name, names)) if names else label)
+        return self._keys[label]
+
+    def _present_name(self, name: str) -> str:
+        class_id = self._ids.get(name_key(name))
+        return name if class_id is None else self._classes.label(class_id)
 
     def agrees(self, label: str, vote: Vote) -> bool:
         return self.key(label) == self.key(vote.label or "")
@@ -59,10 +72,12 @@ class Labels:
     def resolve(self, drafts: Sequence[Event], *, names_at: int | None = None) -> list[Event]:
         """Make votes of events whose values `read` gave. `names_at` is the revision whose class names they use."""
         self._file.configure(**self._new_settings)
-        drafts = [draft._replace(kind=self._task.vote_kind) if draft.kind == "label" else draft for draft in drafts]
+        if self._file.task != self._task:
+            raise FewlabelError("The project's task has just changed, so nothing was stored. Try again.")
         classes = self._file.log.classes()
         known, names = _ids_by_name(classes), dict(classes.names)
-        asked = {draft.value: name_key(draft.value) for draft in drafts if draft.kind == "label" and draft.value}
+        labels = dict.fromkeys(draft.value or "" for draft in drafts if draft.kind == "label")
+        asked = {name: name_key(name) for label in labels for name in self._task.names_in(label)}
         known |= self._ids_at(names_at, classes, set(asked.values()))
         check_class_count({*classes.in_use, *(set(asked.values()) - known.keys())})
         for name, key in asked.items():
@@ -71,11 +86,23 @@ class Labels:
                 names[known[key]] = name
             elif known[key] in classes.names and name_key(label := classes.label(known[key])) != key:
                 log.warning(f"The class {name!r} is now called {label!r}, so those answers have that label.")
-        for index, draft in enumerate(drafts):
-            if draft.kind == "label":
-                class_id = known[asked[draft.value or ""]]
-                drafts[index] = draft._replace(value=names[class_id], class_id=class_id)
-        return drafts
+        fields = {
+            label: self._fields(label, [known[asked[name]] for name in self._task.names_in(label)], names)
+            for label in labels
+        }
+        return [draft._replace(**fields[draft.value or ""]) if draft.kind == "label" else draft for draft in drafts]
+
+    def _fields(self, label: str, class_ids: list[int], names: dict[int, str]) -> dict[str, Any]:
+        """Give the fields of a vote's event. A set's classes are in the order in which its text names them."""
+        by_name, kind = {names[known]: known for known in class_ids}, self._task.vote_kind
+        if kind == "labels":
+            text = set_text(by_name)
+            return {
+                "kind": kind,
+                "value": text,
+                "class_ids": json.dumps([by_name[name] for name in self._task.names_in(text)]),
+            }
+        return {"kind": kind, "value": next(iter(by_name), label), "class_id": next(iter(class_ids), None)}
 
     def unused_id(self, name: str) -> int:
         """Find an id for a new class. A deleted or undone class of that name is reused, so it can still be restored."""

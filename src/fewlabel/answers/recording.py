@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fewlabel.answers.labels import Labels
 from fewlabel.errors import FewlabelError, counted, listing
-from fewlabel.names import clean_name
+from fewlabel.names import clean_name, set_text
 from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, VOTES, Event, ProjectFile
 from fewlabel.store.handouts import Handout
@@ -56,10 +56,14 @@ def record(
             _refuse_replaced_pictures(file, state, drafts)
             _refuse_a_loop(file, state, drafts)
             mentions = Counter(draft.item or 0 for draft in drafts)
+            incomplete = state.incomplete()
+            shown = file.handouts.latest(incomplete.intersection(mentions))
             events = [
                 event._replace(settles=_is_disputed_as_seen(state, event)) if event.settles else event
                 for event in labels.resolve(drafts, names_at=names_at)
-                if mentions[event.item or 0] > 1 or not _changes_nothing(state, event, who)
+                if mentions[event.item or 0] > 1
+                or not _changes_nothing(state, event, who)
+                or (event.item in incomplete and _is_fresh_look(state, event, shown))
             ]
             voted = {event.item for event in events if event.kind in VOTES and event.item is not None}
             old_labels = {item: state.answers[item].label for item in voted if item in state.answers}
@@ -70,15 +74,22 @@ def record(
         action = file.log.append(events, who, token, note)
         with file.log.reading() as state:
             new_classes = [state.classes.names[known] for known in state.classes.in_use if known not in old_classes]
-            replaced = sum(state.answers[item].label != label for item, label in old_labels.items())
+            replaced = sum(state.answers[item].label != old_labels[item] for item in old_labels.keys() - shown.keys())
+            earlier = len(state.incomplete()) if new_classes else 0
             disputed = sum(is_disputed(state.votes(item)) for item in voted if item in state.earlier)
     if new_classes:
-        log.info(f"New classes: {listing(new_classes)}.")
+        log.info(f"New classes: {listing(new_classes)}.{asked_again(earlier)}")
     if replaced:
         log.info(f"Replaced {counted(replaced, 'earlier answer')}.")
     if disputed:
         log.warning(f"People disagree on {counted(disputed, 'item')}. `fewlabel disagreements` lists them.")
     return Receipt(action, sum(event.kind in VOTES for event in events))
+
+
+def asked_again(incomplete: int) -> str:
+    if not incomplete:
+        return ""
+    return f" {counted(incomplete, 'earlier answer')} may lack a label, and the likeliest of those will be asked again."
 
 
 def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[Event]) -> None:
@@ -104,9 +115,18 @@ def _changes_nothing(state: State, event: Event, who: str) -> bool:
     standing = state.standing(event.source).get(event.item)
     if standing is None or event.kind not in VOTES or event.how in SECOND_LOOKS or event.reference:
         return False
-    label = state.classes.label(event.class_id) if event.class_id in state.classes.names else event.value
+    class_ids = event.classes()
+    is_known = class_ids and all(known in state.classes.names for known in class_ids)
+    label = set_text(map(state.classes.label, class_ids)) if is_known else event.value
     is_as_sure = event.confidence in (None, standing.confidence)
     return is_as_sure and (standing.label, standing.who, standing.source) == (label, event.who or who, event.source)
+
+
+def _is_fresh_look(state: State, event: Event, handouts: dict[int, Handout]) -> bool:
+    """The same labels complete an answer only if its item was shown again, and not if an old list is told twice."""
+    assert event.item is not None
+    seen = event.seen if event.seen is not None else event.item in handouts and handouts[event.item].seen
+    return event.source == PERSON and (seen or 0) >= state.answers[event.item].seq
 
 
 def _is_disputed_as_seen(state: State, event: Event) -> bool:

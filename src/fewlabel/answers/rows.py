@@ -6,9 +6,11 @@ from typing import NamedTuple
 from fewlabel.answers.ids import find_positions
 from fewlabel.errors import FewlabelError
 from fewlabel.media import medium_of
+from fewlabel.names import set_text
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
 from fewlabel.tables.added import EXPORTED, LISTED, OURS, THEIRS, added_column, bare_name
+from fewlabel.tasks.cells import as_parts
 
 COMPARED_ROWS = 200
 
@@ -56,7 +58,14 @@ class Rows:
     def texts(self, name: str) -> list[str]:
         """The cells of one of our columns. They are empty if the table lacks it."""
         column = self.column(name)
-        return self.source.texts(column) if column else [""] * len(self.positions)
+        if not column:
+            return [""] * len(self.positions)
+        cells = (
+            map(as_parts, self.source.cells(column))
+            if name in self._file.task.list_columns
+            else self.source.cells(column)
+        )
+        return [set_text(map(as_text, cell)) if isinstance(cell, list) else as_text(cell).strip() for cell in cells]
 
     def ids(self, rows: Collection[int]) -> str:
         return self._file.items.listed((self.positions[row] for row in rows), 5)

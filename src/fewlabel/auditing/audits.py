@@ -1,6 +1,7 @@
 """Starting an audit, and handing out its items."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -27,15 +28,17 @@ def open_audit(trainer: Trainer, who: str, new: bool = False, may_renew: bool = 
     if last and not new and not _is_outdated(file, last, who, may_renew):
         return last.action
     note_unreadable(trainer)
-    action = start(file, state, predict_beside_sources(trainer), who)
+    action = start(file, state, predict_beside_sources(trainer), state.answers, who)
     log.info(f"Started an audit of the model's labels for {len(file.audit(action).items):,} items.")
     return action
 
 
-def start(file: ProjectFile, state: State, predictions: Predictions, who: str = PROGRAM) -> int:
-    """Freeze predictions that were made after `state`, and draw a random order of the unanswered items."""
+def start(
+    file: ProjectFile, state: State, predictions: Predictions, left_out: Iterable[int], who: str = PROGRAM
+) -> int:
+    """Freeze predictions that were made after `state`, and draw a random order of the items that they are for."""
     is_open = predictions.exists
-    is_open[[*state.answers, *file.items.missing()]] = False
+    is_open[[*left_out, *file.items.missing()]] = False
     if not (items := np.flatnonzero(is_open)).size:
         raise FewlabelError("Every item has an answer, so the model has nothing to be audited on.")
     rng = np.random.default_rng([file.setting("salt"), file.log.revision])
@@ -43,11 +46,13 @@ def start(file: ProjectFile, state: State, predictions: Predictions, who: str = 
     largest_error = file.task.largest_error([vote.label for vote in state.effective().values() if vote.label])
     audit = replace(audit, largest_error=largest_error, pool_size=len(predictions), revision=state.revision)
     class_ids = {name: class_id for class_id, name in state.classes.current_by_id().items()}
+    names = map(file.task.names_in, predictions.classes)
+    frozen = [[class_ids[name] for name in one if name in class_ids] for one in names]
     with file.log.changing():
         if (audits := file.log.state().audits).keys() != state.audits.keys():
             return max(audits)  # Someone else has just started one.
         audit = replace(audit, attempt=next_attempt(file))
-        action = file.log.append([Event("audit", value=json.dumps(list(map(class_ids.get, predictions.classes))))], who)
+        action = file.log.append([Event("audit", value=json.dumps(frozen))], who)
         file.save_audit(action, audit)
     return action
 
@@ -80,8 +85,8 @@ def hand_out(
         passed = {item for item, handout in out.items() if handout.sample == action or handout.how == "skip"}
         passed.update(file.items.missing(), replaced_since(state, audit))
         passed.update(() if insists else (item for item, draw in drawn.items() if is_put_off(draw, state)))
-        ahead = audit.items[audit.order[: count + len(passed) + len(state.answers)]].tolist()
-        if not (wanted := [item for item in ahead if item not in state.answers and item not in passed][:count]):
+        ahead, settled = audit.items[audit.order[: count + len(passed) + len(state.answers)]].tolist(), state.settled()
+        if not (wanted := [item for item in ahead if item not in settled and item not in passed][:count]):
             return []
         file.log.append([Event("draw", item, sample=action) for item in wanted], PROGRAM)
         file.handouts.release(wanted)

@@ -1,5 +1,6 @@
 """What the audits show: accuracy, the labels that can be promised, shares, outside sources, and calibration."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from fewlabel.arrays import Mask
 from fewlabel.auditing.audits import answers_since, was_reencoded_since
 from fewlabel.auditing.reading import answered_checks, replaced_since, unanswered
 from fewlabel.errors import FewlabelError, NeedsLabelsError
-from fewlabel.store import ProjectFile
+from fewlabel.store import ProjectFile, State
 from fewlabel.store.votes import Vote
 from fewlabel.tasks.base import Report
 from fewlabel.tasks.predictions import Predictions
@@ -32,7 +33,8 @@ def report(file: ProjectFile) -> Report | None:
     facts["reencoded_since"] = was_reencoded_since(file, last.action)
     is_older = since > 0 or facts["reencoded_since"]
     facts |= {"labels_since": since, "older_model": is_older, "replaced_since": len(replaced_since(state, last.audit))}
-    facts |= {"added_since": len(file.items) - last.audit.pool_size, "uncovered": len(last.uncovered)}
+    uncovered = len(last.uncovered) - int(np.isin(last.uncovered, list(state.incomplete())).sum())
+    facts |= {"added_since": len(file.items) - last.audit.pool_size, "uncovered": uncovered}
     return facts | file.derived(
         "findings", lambda: file.task.findings(last, last.errors.interval(last.risk * INTERVAL_SHARE).scaled(1 / count))
     )
@@ -45,7 +47,7 @@ def certified(file: ProjectFile, accuracy: float) -> tuple[Checks, Mask, Report]
         raise FewlabelError(f"The accuracy must lie between 0 and 1, such as 0.95, not {accuracy:g}.")
     state, missing, offers = file.log.state(), file.items.missing(), []
     for checks in answered_checks(file):
-        is_open = checks.is_open & ~np.isin(checks.audit.items, missing)
+        is_open = checks.is_open & ~np.isin(checks.audit.items, [*missing, *state.incomplete()])
         offers.append(
             (checks, checks.audit.certify(checks.errors, accuracy, checks.risk * (1 - INTERVAL_SHARE), is_open))
         )
@@ -82,13 +84,25 @@ def shares(file: ProjectFile) -> dict[str, Interval] | None:
     def find() -> dict[str, Interval] | None:
         state = file.log.state()
         classes = state.classes.current()
-        if state.answers and not unanswered(file).any():
-            exact = file.task.exact_shares([vote.label for vote in state.answers.values()], classes)
-            return {name: Interval(value, value, value) for name, value in exact.items()}
-        offers = filter(None, (file.task.shares(checks, classes) for checks in answered_checks(file)))
-        return min(offers, key=reach_of, default=None)
+        offers = [file.task.shares(checks, classes) for checks in answered_checks(file)]
+        if state.answers and state.answers.keys() >= set(
+            np.flatnonzero(unanswered(file))[: len(state.answers) + 1].tolist()
+        ):
+            offers.insert(0, _counted_shares(file, state))
+        return min(filter(None, offers), key=reach_of, default=None)
 
     return file.derived("shares", find)
+
+
+def _counted_shares(file: ProjectFile, state: State) -> dict[str, Interval]:
+    """The shares are exact, except that an incomplete answer may lack any label that it does not rule out."""
+    exact = file.task.exact_shares([vote.label for vote in state.answers.values()], state.classes.current())
+    votes, every = [state.answers[item] for item in state.incomplete()], set(state.classes.in_use)
+    lacking = (
+        state.unasked(vote) if vote.is_set else every - set(map(state.classes.heir, vote.class_ids)) for vote in votes
+    )
+    unknown = Counter(state.classes.label(known) for some in lacking for known in some)
+    return {name: Interval(one, one, one + unknown[name] / len(state.answers)) for name, one in exact.items()}
 
 
 def reach_of(intervals: dict[str, Interval]) -> float:
@@ -107,9 +121,9 @@ def sources(file: ProjectFile) -> Report:
 
 
 def _accuracy(file: ProjectFile, votes: dict[int, Vote]) -> Interval | None:
-    answers, offers = file.log.state().answers, []
-    right = sum(votes[item].label == answers[item].label for item in answers.keys() & votes.keys())
-    items = np.fromiter(votes.keys() - answers.keys(), int)
+    state, offers = file.log.state(), []
+    right = sum(votes[item].label == state.answers[item].label for item in votes.keys() & state.settled())
+    items = np.fromiter(votes.keys() - state.settled(), int)
     if not len(items):
         return Interval(*[right / len(votes)] * 3)
     for checks in answered_checks(file):

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewlabel.arrays import Ints, Mask
 from fewlabel.store import ProjectFile, State
+from fewlabel.store.votes import Vote
 from fewlabel.trust import Audit, Checks, Sample, Total
 from fewlabel.trust.audit import risk_of
 
@@ -39,9 +40,9 @@ def replaced_since(state: State, audit: Audit) -> list[int]:
 
 
 def unanswered(file: ProjectFile) -> Mask:
-    """Mark the items that need a label, and have no person's answer."""
+    """Mark the items that need a label, and have no complete answer from a person."""
     state, needs_label = file.log.state(), np.ones(len(file.items), bool)
-    needs_label[[*state.answers, *state.unreadable, *file.items.missing()]] = False
+    needs_label[[*state.settled(), *state.unreadable, *file.items.missing()]] = False
     return needs_label
 
 
@@ -51,42 +52,50 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
     classes, replaced = state.audit_classes(action), set(replaced_since(state, audit))
     row_of = np.full(len(file.items), -1)
     row_of[audit.items] = np.arange(len(audit.items))
-    rows, is_drawn = _departures(state, action, audit, row_of, replaced)
+    task, settled, last_new_label = file.task, state.settled(), state.last_new_label()
+    # An answer about another picture says nothing, and nor does one that may lack a label.
+    votes_on = {item: state.complete_votes(item, last_new_label) for item in settled - replaced if row_of[item] >= 0}
+    rows, is_drawn = _departures(state, action, audit, row_of, votes_on)
 
     is_blind, losses = np.zeros(len(rows), bool), np.full((len(rows), 2), np.nan)
     first_answers: list[str | None] = [None] * len(rows)
     answers = first_answers.copy()
     for place, (item, guess) in enumerate(zip(audit.items[rows].tolist(), audit.predicted[rows].tolist(), strict=True)):
-        if item in replaced or not (votes := state.votes(item)):  # An answer about another picture says nothing.
+        if not (votes := votes_on.get(item)):
             continue
         blind = [vote for vote in votes if vote.is_blind and is_drawn[place]]
         is_blind[place] = bool(blind)
         both = first_answers[place], answers[place] = (blind or votes[-1:])[0].label, votes[-1].label
         # An unusable item should have no label. But setting items aside elsewhere must not pass for finding errors.
         unusable = float(is_drawn[place])
-        losses[place] = [unusable if one is None else file.task.loss(one, guess, audit, classes) for one in both]
+        losses[place] = [unusable if one is None else task.loss(one, guess, audit, classes) for one in both]
     sample = Sample(audit.weights, rows, is_drawn, is_blind)
 
-    is_open, closed = np.ones(len(audit.items), bool), row_of[[*state.answers, *replaced]]
+    is_open, closed = np.ones(len(audit.items), bool), row_of[[*settled, *replaced]]
     is_open[closed[closed >= 0]] = False
+    for item in state.answers.keys() - settled:  # The file has an incomplete answer as it is.
+        if row_of[item] >= 0 and state.answers[item].label != classes[audit.predicted[row_of[item]]]:
+            is_open[row_of[item]] = False
     if None in classes:
         is_open &= np.array([name is not None for name in classes])[audit.predicted]
     is_uncovered = unanswered(file)
     is_uncovered[audit.items[is_open]] = False
     # A second look may find another error, but it cannot take one back.
-    errors = Total(sample, losses.max(axis=1), step=file.task.loss_step, rivals=losses.min(axis=1))
-    labels = Counter(vote.label for vote in state.answers.values())
+    errors = Total(sample, losses.max(axis=1), step=task.loss_step, rivals=losses.min(axis=1))
+    labels = Counter(state.answers[item].label for item in state.answers if item in settled)
     uncovered = np.flatnonzero(is_uncovered)
-    checks = Checks(action, audit, classes, risk, errors, answers, first_answers, is_open, labels, uncovered)
-    return None if errors.is_refuted(risk) or (file.task.has_classes and checks.has_refuted_class) else checks
+    checks = Checks(
+        action, audit, classes, risk, errors, answers, first_answers, is_open, labels, uncovered, task.names_in
+    )
+    return None if errors.is_refuted(risk) or (task.has_classes and checks.has_refuted_class) else checks
 
 
-def _departures(state: State, action: int, audit: Audit, row_of: Ints, replaced: set[int]) -> tuple[Ints, Mask]:
+def _departures(
+    state: State, action: int, audit: Audit, row_of: Ints, votes_on: dict[int, list[Vote]]
+) -> tuple[Ints, Mask]:
     """Put the rows that were drawn or answered in order of time, and say which were drawn."""
     draws, answered = state.drawn.get(action, {}), np.full(len(audit.items), NEVER)
-    for item in state.answers.keys() - replaced:
-        if row_of[item] >= 0:
-            answered[row_of[item]] = state.votes(item)[0].action
+    answered[row_of[list(votes_on)]] = [votes[0].action for votes in votes_on.values()]
     handed_out = np.full(len(audit.items) + 1, NEVER)  # The extra place is for an item that is not in the audit.
     handed_out[row_of[list(draws)]] = [draw.first for draw in draws.values()]
     # A row's turn has come once any row from there on has gone out, so passing over a row cannot hide it.
@@ -100,9 +109,14 @@ def _departures(state: State, action: int, audit: Audit, row_of: Ints, replaced:
 
 
 def _is_void(file: ProjectFile, action: int) -> bool:
-    """Answers from a time when a class was merged or deleted could not name it, so they mislead once it is back."""
+    """An audit says nothing about a later label.
+
+    Answers from a time when a class was merged or deleted could not name it, so they mislead once it is back.
+    """
+    state = file.log.state()
+    if state.last_new_label() > action:
+        return True
     if not (changes := file.log.restored_classes()):
         return False
-    state = file.log.state()
     times = {vote.action for item in state.drawn.get(action, ()) for vote in state.votes(item)}
     return any(change < time < undo for change, undo in changes for time in times)

@@ -47,7 +47,9 @@ SharesGoal = Annotated[
 ]
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
-Task = Annotated[Literal[*TASKS], Option(help="Whether labels are classes or numbers.")]  # type: ignore[valid-type]
+TASK_HELP = "One class, several labels or a number for each item. [default: classification, or multilabel for lists]"
+Task = Annotated[Literal[*TASKS] | None, Option(help=TASK_HELP)]  # type: ignore[valid-type]
+NewTask = Annotated[Literal[*TASKS] | None, Option(help="Change the project to multilabel first.")]  # type: ignore[valid-type]
 ImageSide = Annotated[int | None, Option(min=28, max=1024, help=SIDE_HELP)]
 Seed = Annotated[int, Option(min=0, help="Fixes the random choices.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the first free one from 8731]")]

@@ -38,7 +38,7 @@ def label(
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
     image_side: common.ImageSide = None,
-    task: common.Task = "classification",
+    task: common.Task = None,
     host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
     port: common.Port = None,
     browser: common.Browser = True,
@@ -48,7 +48,7 @@ def label(
 ) -> None:
     """Open the labelling page, making the project first if need be."""
     options: dict[str, Any] = {"text": names(text), "columns": names(columns), "id": id, "label": label}
-    encoding = {"encoder": encoder, "image_side": image_side, "task": None if task == "classification" else task}
+    encoding = {"encoder": encoder, "image_side": image_side, "task": task}
     options |= {"image": image, "categories": names(categories), "classes": names(classes), **flags}
     options |= {"predicted": all_names(predicted), "predicted_confidence": all_names(predicted_confidence)}
     options |= {"accuracy": accuracy, "shares": shares}
@@ -115,12 +115,13 @@ def tell(
     file: Annotated[Path, Argument(metavar="FILE", help="A table with the columns id and label.")],
     source: Answerer = "person",
     classes: Annotated[str | None, Option(metavar="A,B", help="Classes to add first, such as one called NA.")] = None,
+    task: common.NewTask = None,
     who: common.Who = None,
     *,
     flags: Flags,
 ) -> None:
     """Store the answers in a file: all of them, or none."""
-    opened = fewlabel.Project(project, who)
+    opened = fewlabel.Project(project, who).with_task(task)
     for name in names(classes):
         opened.add_class(name)
     say(f"Stored {counted(opened.tell_file(file, source=source, **flags), 'new answer')}. {_standing(opened)}")

@@ -31,6 +31,8 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
     for key in COUNTS:
         if report[key]:
             show(f"{key.replace('_', ' ').capitalize()}: {report[key]:,}")
+    if report["incomplete"]:
+        show(f"Answers that may lack a later label: {report['incomplete']:,}")
     goal, audit = report["goal"] or {}, report["audit"] or {}
     # While a goal is under way, the labels that were checked are not yet those of the file.
     quality = goal.get("classes", {}) if opened.goal.runs_audits else audit.get("classes", {})

@@ -33,7 +33,7 @@ def init(
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
     image_side: common.ImageSide = None,
-    task: common.Task = "classification",
+    task: common.Task = None,
     head: Annotated[str, Option(help="How to learn.")] = "auto",
     strategy: Annotated[str, Option(help="How to pick items.")] = "auto",
     seed: common.Seed = 0,
@@ -75,11 +75,22 @@ def goal(
 
 
 @commands.command()
+def task(
+    project: common.ProjectPath,
+    name: Annotated[str | None, Argument(metavar="[multilabel]", help="The task to change to.")] = None,
+    who: common.Who = None,
+) -> None:
+    """Show the task, or change from one label an item to several."""
+    common.show(fewlabel.Project(project, who).with_task(name).task.name)
+
+
+@commands.command()
 @reads_files
 def add(
     project: common.ProjectPath,
     sources: common.SourcePaths,
     label: common.LabelColumn = None,
+    task: common.NewTask = None,
     who: common.Who = None,
     device: common.Device = None,
     ray: common.Ray = None,
@@ -87,7 +98,7 @@ def add(
     flags: Flags,
 ) -> None:
     """Add more items to a project, or what a source has gained."""
-    added = fewlabel.Project(project, who).add(sources, label=label, **flags)
+    added = fewlabel.Project(project, who).with_task(task).add(sources, label=label, **flags)
     say(
         f"Added {counted(added, 'item')}."
         if added

@@ -25,7 +25,7 @@ def simulate(
     image: common.Image = None,
     id: common.Id = None,
     encoder: common.EncoderName = None,
-    task: common.Task = "classification",
+    task: common.Task = None,
     strategies: Annotated[str | None, Option(metavar="A,B", help=STRATEGIES_HELP)] = None,
     head: Annotated[str, Option(help="The head for the strategies that name none.")] = "auto",
     seeds: Annotated[int, Option(min=1, help="How many runs of each.")] = 3,
@@ -42,9 +42,12 @@ def simulate(
     from fewlabel.study.figures import check_figure_path
 
     check_figure_path(plot)
-    methods = simulation.parse_methods(names(strategies) if strategies else None, head, task)
+    wanted = names(strategies) if strategies else None
+    if task:
+        simulation.parse_methods(wanted, head, task)  # This refuses a bad method before the slow encoding.
     chosen = {"text": names(text), "columns": names(columns), "categories": names(categories), "image": image, "id": id}
     data = load_labelled(source, label, task, encoder=encoder, **chosen, **flags)
+    methods = simulation.parse_methods(wanted, head, data.task.name)
     curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
     curves.plot(plot, source.name)
     savings = {name: curves.saving(name, reference) for name in methods}

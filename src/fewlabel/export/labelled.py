@@ -57,6 +57,7 @@ def audited_export(file: ProjectFile, checks: Checks, covered: Mask) -> Export:
 
 def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
     columns, origins, predictions = file.items.columns(), file.items.origins(), export.predictions
+    task = file.task
     own = Output(
         columns,
         lambda: joined(frame for _, frame in file.items.frames(columns)),
@@ -69,7 +70,7 @@ def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
         rows = predictions.at(np.arange(span.start, span.stop)).cells()
         for position in export.given.keys() & span:
             label, source = export.given[position]
-            rows[position - span.start] = predictions.given(label and file.task.value(label), source)
+            rows[position - span.start] = predictions.given(label and task.value(label), source)
         return [file.items.id_column(span).to_list(), *zip(*rows, strict=True)]
 
-    return labelled_table(own, layout, layout.id, ("id", *predictions.columns), cells)
+    return labelled_table(own, layout, layout.id, ("id", *predictions.columns), cells, task)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats
+from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError
 from fewlabel.export.outputs import writing_predictions
 from fewlabel.export.table import Table, labelled_table
@@ -82,14 +82,15 @@ class Predictor:
         source.report_notes()
         medium.report_misfit(self.view.spec, contents)
         id_column = medium.layout.id and source.find(medium.layout.id)
-        ids, predictions = medium.ids(source, id_column), self.task.predictions.blank(len(contents), self.classes)
+        ids, parts = medium.ids(source, id_column), []
         starts = range(0, len(contents), step)
         jobs = ((contents[start : start + step], medium.origin_path(source)) for start in starts)
         batches = self.view.encode(jobs, then=partial(_records, self.task, self.model, self.calibration))
         with progress("Predicting", len(contents)) as advance:
-            for start, records in zip(starts, batches, strict=True):
-                predictions.rows[start : start + step] = records
-                advance(len(records))
+            for start, batch in zip(starts, batches, strict=True):
+                parts += [(start + rows, records) for rows, records in batch]
+                advance(min(step, len(contents) - start))
+        predictions = self.task.predictions.gathered(len(contents), self.classes, parts)
         medium.report_unreadable(ids[row] for row in np.flatnonzero(~predictions.exists).tolist())
 
         def cells(span: range) -> list[Sequence[Any]]:
@@ -98,13 +99,14 @@ class Predictor:
 
         untyped = dict.fromkeys(source.columns if source.is_plain_text else ())
         own = Output(source.columns, source.batches.frames, source.nested, untyped, [source.reading])
-        table = labelled_table(own, medium.layout, id_column, ("id", *predictions.columns), cells)
+        table = labelled_table(own, medium.layout, id_column, ("id", *predictions.columns), cells, self.task)
         return replace(table, guard=writing_predictions)
 
 
-def _records(task: Task, model: Model, calibration: float, features: Floats) -> Array:
-    records = task.predictions.blank(len(features), []).rows
-    if (readable := ~np.isnan(features[:, 0])).any():
-        score = partial(task.predictions.records, calibration=calibration)
-        records[readable] = model.score_features(Pool(features, present=readable), np.flatnonzero(readable), score)
-    return records
+def _records(task: Task, model: Model, calibration: float, features: Floats) -> list[tuple[Ints, Array]]:
+    """Give the rows that can be read, if there are any, with their records."""
+    readable = ~np.isnan(features[:, 0])
+    if not len(rows := np.flatnonzero(readable)):
+        return []
+    score = partial(task.predictions.records, calibration=calibration)
+    return [(rows, model.score_features(Pool(features, present=readable), rows, score))]

@@ -52,7 +52,7 @@ def report_text(file: ProjectFile, status: Report, export: Export) -> str:
             f"{file.task.shares_hold} The rows' labels have no promise.",
         ]
     if classes := goal.get("classes"):
-        counts = Counter(export.shown_labels(list(range(len(file.items)))))
+        counts = file.task.counts(export.shown_labels(list(range(len(file.items)))))
         rows = [[name, f"{counts[name]:,}", *wording.class_cells(one)] for name, one in classes.items()]
         parts += ["## Classes", _table(["Class", "Rows", "Precision", "Recall", "Note"], rows)]
         parts.append("Each class's intervals hold with 95% confidence, but not those of all classes at once.")

@@ -17,6 +17,7 @@ from fewlabel.tables.batches import frame_of
 from fewlabel.tables.polars import pl
 from fewlabel.tables.values import column_of, is_filled
 from fewlabel.tables.writing import Output, write
+from fewlabel.tasks.base import Task
 
 
 @dataclass
@@ -52,6 +53,7 @@ def labelled_table(
     id_column: str | None,
     added: Sequence[str],
     cells: Callable[[range], Iterable[Sequence[Any]]],
+    task: Task,
 ) -> Table:
     """Make a table of the user's `own` columns and then the `added` ones. `cells` gives those for some rows, by column.
 
@@ -80,7 +82,10 @@ def labelled_table(
     texts = {id_column, *(columns[place] for place in places), *(set(layout.columns) - set(layout.numeric))}
     untyped = {name: None for name in own.untyped if name not in texts}
     styles = {name: style for name, style in layout.settled.items() if name in untyped}
-    return Table(replace(own, columns=columns, frames=frames, untyped=untyped | styles))
+    lists = {
+        columns[place]: task.public for name, place in zip(added, places, strict=True) if name in task.list_columns
+    }
+    return Table(replace(own, columns=columns, frames=frames, untyped=untyped | styles, lists=lists))
 
 
 def _is_empty(table: Output, name: str) -> bool:

@@ -50,7 +50,7 @@ class Accuracy(Proving):
 
     def cost(self, outlook: Outlook, last: Checks | None, risk: float) -> Cost:
         correction = FrozenLabels(outlook, last).correction if last else Correction()
-        allowed = int((1 - self.terms) * (outlook.labels + len(outlook.items) * outlook.copies))
+        allowed = int((1 - self.terms) * (outlook.settled + len(outlook.items) * outlook.copies))
         ordered = np.sort(outlook.doubts)[::-1]
 
         def answers(more: int, shrinkage: float) -> int:
@@ -83,9 +83,8 @@ class FrozenLabels:
         file, audit = outlook.file, checks.audit
         row_of = np.full(len(file.items), -1)
         row_of[audit.items[checks.is_open]] = np.flatnonzero(checks.is_open)
-        self.rows, today = row_of[outlook.items], {name: code for code, name in enumerate(outlook.snapshot.classes)}
-        codes = np.array([today.get(name or "", -1) for name in checks.classes])[audit.predicted[self.rows]]
-        self.doubts = outlook.wary(1 - np.where(codes < 0, 0, outlook.outputs[np.arange(len(codes)), codes]))
+        self.rows = row_of[outlook.items]
+        self.doubts = outlook.doubts_about([checks.classes[code] for code in audit.predicted[self.rows].tolist()])
         # A slip that was corrected still costs the bets, but says nothing about the rows that are left.
         errors = checks.errors if checks.errors.rivals is None else replace(checks.errors, values=checks.errors.rivals)
         self.correction = Correction.of(errors, float(self.doubts[self.rows >= 0].sum()) * outlook.copies)

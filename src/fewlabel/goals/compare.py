@@ -11,7 +11,7 @@ from fewlabel.names import clean_names, first_spellings, name_key
 from fewlabel.store import ProjectFile
 from fewlabel.tables import Source
 from fewlabel.tables.batches import rows_of
-from fewlabel.tasks.base import Report
+from fewlabel.tasks.base import Report, Task
 from fewlabel.training import Trainer
 from fewlabel.trust.contest import NO_LABEL, UNANSWERED, Verdict, judge, worth_asking
 
@@ -35,6 +35,10 @@ class Comparison(Goal):
     @property
     def columns(self) -> list[str]:
         return list(self.terms["candidates"])
+
+    def check(self, task: Task) -> None:
+        if task.control != "choice":
+            raise FewlabelError("A comparison takes one class an item.")
 
     def prepare(self, source: Source) -> list[str]:
         self.terms = self.terms | {"candidates": list(dict.fromkeys(map(source.require, self.columns)))}

@@ -4,10 +4,12 @@ import numpy as np
 
 from fewlabel.goals.outlook import Outlook
 from fewlabel.training import Trainer
+from fewlabel.training.gaps import to_ask_again
 from fewlabel.trust import Checks
 
 FIRST_LABELS = 40  # With fewer, a model's confidence says too little to plan by.
 LABELS_PER_CLASS = 2
+CALM_ANSWERS = 100
 COVERING = 0.5  # The strategy picks until the labels number this share of the errors that are left.
 
 
@@ -18,18 +20,21 @@ def lessons(trainer: Trainer, outlook: Outlook | None, last: Checks | None, coun
         picks = trainer.of_people().pick(count, avoid=[*returned, *range(last.audit.pool_size)])
     elif not outlook or _is_covering(trainer, outlook):
         picks = trainer.of_people().pick(count, avoid=returned)
+    again = to_ask_again(trainer.file, outlook.gaps, count) if outlook else []
     if len(picks) < count and outlook:
         ranked = [item for item in outlook.items[outlook.ranking(outlook.doubts)].tolist() if item not in out]
         best = np.array(ranked[: 5 * count], int)
         _, one_of_each_copy = np.unique(outlook.snapshot.pool.original[best], return_index=True)
         picks += [*best[np.sort(one_of_each_copy)].tolist(), *ranked]
-    return list(dict.fromkeys([*picks, *returned]))
+    return list(dict.fromkeys([*again, *picks, *returned]))
 
 
 def can_plan(trainer: Trainer, outlook: Outlook) -> bool:
     has_sources = bool(trainer.file.log.state().outside)
     needed = max(FIRST_LABELS, 0 if has_sources else LABELS_PER_CLASS * len(outlook.snapshot.classes))
-    return outlook.labels >= min(needed, len(outlook.items))
+    # A new label ends an audit, so the freeze waits until none has come for a while.
+    is_calm = outlook.settled >= min(len(outlook.gaps.items), CALM_ANSWERS, len(outlook.items))
+    return is_calm and outlook.labels >= min(needed, len(outlook.items))
 
 
 def has_unlearned_items(trainer: Trainer, last: Checks) -> bool:

@@ -1,6 +1,5 @@
 """The default goal: the person labels what teaches the model most, and gets advice on when to audit and to stop."""
 
-from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -11,8 +10,9 @@ from fewlabel.files import read_note, write_note
 from fewlabel.goals.base import Goal, Wanted
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report
-from fewlabel.training import Snapshot, Trainer, weigh
-from fewlabel.training.evidence import chances_of
+from fewlabel.training import Snapshot, Trainer
+from fewlabel.training.evidence import judge_outside
+from fewlabel.training.gaps import gaps_in, to_ask_again
 from fewlabel.trust import stopping
 
 WATCHED_ITEMS = 2000
@@ -27,8 +27,12 @@ class OpenEnded(Goal):
     def next_items(self, trainer: Trainer, count: int) -> Wanted:
         if snapshot := trainer.update():
             _note_round(trainer.file, snapshot)
-        picks = trainer.pick(count)
-        return Wanted(picks if len(picks) == count else picks + _outside_labels_to_check(trainer))
+        gaps = gaps_in(trainer.file, snapshot)
+        again = to_ask_again(trainer.file, gaps, count)
+        picks = again + trainer.pick(count - len(again))
+        if len(picks) < count:
+            picks = list(dict.fromkeys([*picks, *_outside_labels_to_check(trainer), *gaps.items.tolist()]))
+        return Wanted(picks)
 
     def report(self, file: ProjectFile) -> None:
         return None
@@ -36,12 +40,15 @@ class OpenEnded(Goal):
     def advice(self, file: ProjectFile, status: Report) -> Report:
         counts, audit, has_classes = list(status["labels_by_class"].values()), status["audit"], file.task.has_classes
         if status["sources"]:
-            given = Counter(vote.label for vote in file.log.state().effective().values())
+            given = file.task.counts(vote.label for vote in file.log.state().effective().values())
             counts = [given[name] for name in status["classes"]]
         unseen = stopping.unseen_class_chance(counts) if has_classes else 0.0
         is_audited = audit and not audit["reencoded_since"] and audit["labels_since"] < audit["answers"] / 2
         answered = status["labelled"] + status["unusable"]
-        if answered >= status["items"]:
+        if answered >= status["items"] and status["incomplete"]:
+            step = "label"
+            reason = f"Every item has an answer, but {status['incomplete']:,} may lack a label, and are asked again."
+        elif answered >= status["items"]:
             step, reason, unseen = "stop", "Every item has an answer. Export the labels.", 0.0
         elif is_audited:
             step, reason = _after_audit(file, audit)
@@ -78,13 +85,10 @@ def _after_audit(file: ProjectFile, audit: Report) -> tuple[str, str]:
 
 def _outside_labels_to_check(trainer: Trainer) -> list[int]:
     """List the most doubtful first. A label that a source gave when the item was asked is not asked for again."""
-    state, pool = trainer.file.log.state(), trainer.pool(may_lag=True)
+    state = trainer.file.log.state()
     unasked = (item for item, vote in state.outside.items() if vote.how == "import" and item not in state.answers)
-    items = np.fromiter(filter(pool.has, unasked), int)
-    if len(items) and trainer.file.task.has_classes and (judge := weigh(trainer)):
-        chances, _ = chances_of(judge, items, [state.outside[item].label for item in items.tolist()])
-        items = items[np.argsort(chances, kind="stable")]
-    return list(items.tolist())
+    judged = judge_outside(trainer, unasked)
+    return list(judged.items[np.argsort(judged.chances, kind="stable")].tolist())
 
 
 def _note_round(file: ProjectFile, snapshot: Snapshot) -> None:
@@ -97,7 +101,7 @@ def _note_round(file: ProjectFile, snapshot: Snapshot) -> None:
         items, past = pool.sample(WATCHED_ITEMS), {}
     if items.max() >= len(pool) or not pool.present[items].all():
         return
-    predicted, kappas = file.task.likeliest(snapshot.outputs(items), snapshot.classes), []
+    predicted, kappas = np.array(snapshot.predict(items).labels()), []
     if past and count > past["labels"] and (unlabelled := ~np.isin(items, snapshot.examples.ids)).any():
         kappa = file.task.agreement(np.array(past["predicted"])[unlabelled], predicted[unlabelled])
         kappas = [*past["kappas"][-stopping.SETTLED_ROUNDS :], stopping.per_round(kappa, count - past["labels"])]

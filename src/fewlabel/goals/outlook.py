@@ -11,6 +11,7 @@ from fewlabel.media import medium_of
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training import Snapshot
+from fewlabel.training.gaps import Gaps, gaps_in
 
 MOST_ITEMS = 20_000  # A larger pool is judged by a fresh sample in each round.
 NOVELTY = 0.1  # After n answers, any item may be unlike all of them with this chance over n.
@@ -23,6 +24,7 @@ class Outlook:
     items: Ints
     copies: float  # Each of the items stands for this many.
     labels: int
+    gaps: Gaps  # An item with an incomplete answer is open too, and that answer is its prediction.
 
     @classmethod
     def of(cls, file: ProjectFile, snapshot: Snapshot) -> "Outlook":
@@ -30,7 +32,7 @@ class Outlook:
         items = every = np.flatnonzero(unanswered(file)[: len(pool)] & pool.present)
         if len(every) > MOST_ITEMS:
             items = np.sort(np.random.default_rng(labels).choice(every, MOST_ITEMS, replace=False))
-        return cls(file, snapshot, items, len(every) / max(len(items), 1), labels)
+        return cls(file, snapshot, items, len(every) / max(len(items), 1), labels, gaps_in(file, snapshot))
 
     @cached_property
     def outputs(self) -> Floats:
@@ -38,17 +40,27 @@ class Outlook:
 
     @cached_property
     def predictions(self) -> Predictions:
-        kind = self.file.task.predictions
-        return kind(kind.records(self.outputs, 1.0), self.snapshot.classes)
+        kind = self.snapshot.task.predictions
+        return self.gaps.laid_over(kind.of(kind.records(self.outputs, 1.0), self.snapshot.classes), self.items)
 
     @cached_property
     def doubts(self) -> Floats:
         """The chance that each item's prediction is wrong."""
         doubts, original = self.wary(1 - self.predictions.claims()[1]), self.snapshot.pool.original
         if medium_of(self.file).copies_share_labels:
-            answered = [item for item in self.file.log.state().answers if item < len(original)]
+            answered = [item for item in self.file.log.state().settled() if item < len(original)]
             doubts[np.isin(original[self.items], original[answered])] = 0
         return doubts
+
+    @property
+    def settled(self) -> int:
+        """The rows that need no further answer."""
+        return self.labels - len(self.gaps.items)
+
+    def doubts_about(self, labels: list[str | None]) -> Floats:
+        """Give the chance that another label for each item is wrong."""
+        chances, _ = self.snapshot.task.judge(self.outputs, self.snapshot.classes, labels)
+        return np.where(np.isin(self.items, self.gaps.items), self.doubts, self.wary(1 - chances))
 
     def wary(self, doubts: Floats) -> Floats:
         return np.asarray(np.minimum(doubts + NOVELTY / (self.labels + 1), 1))

@@ -88,7 +88,8 @@ class Proving(Goal):
             self._note(file, left)
             picks = lessons(trainer, outlook, last, count)
             return Wanted(picks, last.action, min(_due_draws(last), count // 2)) if last else Wanted(picks)
-        audits.start(file, state, predict_all(file, outlook.snapshot))
+        predictions = predict_all(file, outlook.snapshot)
+        audits.start(file, state, outlook.gaps.laid_over(predictions, np.arange(len(predictions))), state.settled())
         last = next(all_checks(file))
         return Wanted([]) if self.result(file) else self._follow(trainer, last, self.course(outlook, last), count)
 
@@ -115,9 +116,9 @@ class Proving(Goal):
         note, open_count = read_note(file.folder / FORECAST_NOTE), int(unanswered(file).sum())
         last, guess = next(all_checks(file), None), min(round(TYPICAL_COST * math.sqrt(open_count)), open_count)
         aim, uncovered = self.aim(file.task), min(len(last.uncovered), guess) if last else 0
-        is_noted = note.get("goal") == [self.name, self.terms, len(file.items)]
+        is_noted = note.get("goal") == self._job(file)
         if is_noted or uncovered:
-            noted = note["answers"] - len(file.log.state().answers) if is_noted else 0
+            noted = note["answers"] - len(file.log.state().settled()) if is_noted else 0
             # The forecast knows nothing of the items that have lost their cover since.
             left = max(noted, uncovered if uncovered > note.get("uncovered", 0) or not is_noted else 0, SMALLEST_BATCH)
             left = min(round(left, min(2 - len(str(left)), -1)), open_count)
@@ -126,9 +127,13 @@ class Proving(Goal):
             left, sentence = guess, f"Answer what comes until {aim}. A forecast will follow."
         return about | {"done": False, "answers_left": left, "sentence": sentence + _missing_checks(file)}
 
+    def _job(self, file: ProjectFile) -> list[object]:
+        """A forecast holds only while these stay as they are."""
+        return [self.name, self.terms, len(file.items), file.log.state().last_new_label()]
+
     def _note(self, file: ProjectFile, left: int) -> None:
-        last, answers = next(all_checks(file), None), len(file.log.state().answers) + left
-        note = {"goal": [self.name, self.terms, len(file.items)], "answers": answers}
+        last, answers = next(all_checks(file), None), len(file.log.state().settled()) + left
+        note = {"goal": self._job(file), "answers": answers}
         write_note(file.folder / FORECAST_NOTE, note | {"uncovered": len(last.uncovered) if last else 0})
 
 

@@ -38,9 +38,9 @@ class Shares(Proving):
 
     def cost(self, outlook: Outlook, last: Checks | None, risk: float) -> Cost:
         labels = [vote.label for vote in outlook.file.log.state().answers.values() if vote.label]
-        variances, unit, count = outlook.file.task.share_variances(outlook.predictions, labels)
+        variances, unit, count = outlook.file.task.share_variances(outlook.outputs, labels)
         # The answered rows leave no doubt, so the open ones may have more.
-        margin = self.terms / unit * (1 + outlook.labels / (len(outlook.items) * outlook.copies))
+        margin = self.terms / unit * (1 + outlook.settled / (len(outlook.items) * outlook.copies))
 
         def draws(more: int, shrinkage: float) -> int:
             weights = weights_for(outlook.doubts * shrinkage)

@@ -14,6 +14,8 @@ from fewlabel.heads.mahalanobis import Mahalanobis, MahalanobisHead
 from fewlabel.heads.network import Network, NetworkHead
 from fewlabel.heads.separators import HalfspaceHead, Separator, ThresholdHead
 from fewlabel.heads.softmax import Dense, SoftmaxHead
+from fewlabel.heads.tags.auto import TagHead, TagStack
+from fewlabel.heads.tags.independent import EachLabel, SigmoidHead, Sigmoids
 
 __all__ = ["HEADS", "SAVED_MODELS", "Dense", "Examples", "Head", "Model", "Score", "SoftmaxHead", "make_head"]
 
@@ -32,6 +34,7 @@ HEADS: dict[str, dict[str, Callable[[int], Head]]] = {
         "tree": partial(EstimatorHead.named, "sklearn.tree.DecisionTreeClassifier", "classification"),
         "forest": partial(EstimatorHead.named, "sklearn.ensemble.ExtraTreesClassifier", "classification"),
     },
+    "multilabel": {"auto": lambda _: TagHead(), "logistic": lambda _: SigmoidHead()},
     "regression": {
         "auto": lambda _: GaussianProcessHead(),
         "gp": lambda _: GaussianProcessHead(),
@@ -41,9 +44,14 @@ HEADS: dict[str, dict[str, Callable[[int], Head]]] = {
         "forest": partial(EstimatorHead.named, "sklearn.ensemble.ExtraTreesRegressor", "regression"),
     },
 }
+HEADS["multilabel"] |= {
+    name: partial(lambda make, seed: EachLabel(make(seed)), HEADS["classification"][name])
+    for name in ("svm", "tree", "forest")
+}
 # The models that consist of plain arrays, by the name under which they are saved.
 SAVED_MODELS: dict[str, type[Model]] = {
-    kind.__name__: kind for kind in (Stack, Dense, Linear, GaussianProcess, Network, Mahalanobis, Separator)
+    kind.__name__: kind
+    for kind in (Stack, Dense, Linear, GaussianProcess, Network, Mahalanobis, Separator, TagStack, Sigmoids)
 }
 
 
@@ -55,6 +63,7 @@ def make_head(head: object, task: str, seed: int) -> Head:
         made = HEADS[task][head](seed)
     elif hasattr(head, "fit") and not isinstance(head, type):
         made = EstimatorHead(head, task, seed)
+        made = EachLabel(made) if task == EachLabel.task and made.task != "regression" else made
     if made is None or made.task != task:
         raise FewlabelError(
             f"{head!r} is not a head for {task}. Use one of {', '.join(HEADS[task])}, "

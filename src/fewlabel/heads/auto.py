@@ -9,13 +9,14 @@ import numpy as np
 
 from fewlabel import recipe, scores
 from fewlabel.arrays import Array, Floats, Ints, library, softmax
-from fewlabel.heads.base import Examples, Head, Model, Score
+from fewlabel.heads.base import Examples, Head
 from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
-from fewlabel.heads.mixture import commonness, fit_mixture, pool_precision
+from fewlabel.heads.located import Located, locator_for
+from fewlabel.heads.mixture import commonness, fit_mixture, precision_of
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
 from fewlabel.heads.views import ViewLayers, fit_view_layers
-from fewlabel.pool import Pool, chunks, digest
+from fewlabel.pool import Pool, digest
 from fewlabel.pool.geometry import Coordinates, Embedding, geometry_of
 from fewlabel.pool.locator import Locator
 from fewlabel.records import flatten, rebuild
@@ -45,7 +46,7 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class Stack(Model):
+class Stack(Located):
     embedding: Embedding
     parts: Parts
     weights: Floats
@@ -60,32 +61,19 @@ class Stack(Model):
         return self.embedding.work + 2 * self.parts.plain.work + self.parts.joint.work + views
 
     def predict(self, features: Floats) -> Floats:
-        return self._predict(features, self.embedding(features))
+        return self.predict_at(features, self.embedding(features))
 
-    def _predict(self, features: Floats, coordinates: Coordinates) -> Floats:
+    def predict_at(self, features: Floats, coordinates: Coordinates) -> Floats:
         xp, each = library(self.weights), self.parts.logits(features, coordinates)
         logits = xp.tensordot(self.weights, each, 1)
         if self.weights_without_columns is not None:
             logits = xp.where(features[:, -1] > 0, logits, xp.tensordot(self.weights_without_columns, each[:-1], 1))
         return softmax(logits.T)
 
-    def doubt(self, pool: Pool, working_set: Ints) -> Floats:
-        if self.beliefs is None:
-            return super().doubt(pool, working_set)
+    def doubt(self, pool: Pool, ids: Ints) -> Floats:
+        if self.beliefs is None or ids is not geometry_of(pool).ids:
+            return super().doubt(pool, ids)
         return scores.margin(softmax(recipe.DOUBT_SHARPNESS * self.beliefs))
-
-    def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
-        """Items in the working set are quicker to score, since their coordinates are already known."""
-        locator, inside = Locator(pool), geometry_of(pool).slots(pool, ids) >= 0
-        if not inside.any():
-            return self.score_features(pool, ids, score)
-        predictions = (self._predict(pool.rows(chunk), locator.of_items(chunk)) for chunk in chunks(ids[inside]))
-        known = np.concatenate(list(map(score, predictions)))
-        result = np.empty((len(ids), *known.shape[1:]), known.dtype)
-        result[inside] = known
-        if not inside.all():
-            result[~inside] = self.score_features(pool, ids[~inside], score)
-        return result
 
 
 class AutoHead(Head):
@@ -109,8 +97,7 @@ class AutoHead(Head):
         return copy(self)._fit_stack(pool, examples, self._locate(pool, examples), self._last_weights)
 
     def _locate(self, pool: Pool, examples: Examples) -> Coordinates:
-        if self._locator is None or self._locator.pool is not pool:
-            self._locator = Locator(pool)
+        self._locator = locator_for(pool, self._locator)
         return self._locator.of_examples(examples.ids, examples.features)
 
     def _replay(
@@ -161,9 +148,8 @@ class AutoHead(Head):
             columns = fit_columnwise(curves, examples.features, targets, labelled.plain if pool.blocks else None)
             table = pool.features[:, -len(columns.metric) :][geometry.ids].astype(np.float32)
             beliefs += float(shares[-1]) * columns.logits(table, geometry.plain)
-        precision = pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry.plain)})["matrix"]
         slots = geometry.slots(pool, examples.ids)
-        mixture = fit_mixture(geometry.plain, precision, beliefs, labelled.plain, targets, slots)
+        mixture = fit_mixture(geometry.plain, precision_of(pool), beliefs, labelled.plain, targets, slots)
         self._last = Parts(plain, joint, mixture, columns, views)
         return Stack(geometry.embedding, self._last, weights, beliefs=beliefs)
 

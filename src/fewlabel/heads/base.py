@@ -52,6 +52,11 @@ class Examples:
         return order[np.unique(self.targets[order], return_index=True)[1]]
 
     @property
+    def kinds(self) -> Array:
+        """Something to sort the examples by, so that alike ones can be spread over folds."""
+        return self.targets
+
+    @property
     def is_varied(self) -> bool:
         """Whether there is anything to tell apart."""
         return bool(np.any(self.targets != self.targets[:1]))
@@ -62,16 +67,16 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: Floats) -> Floats:
-        """Return one row per item: class probabilities or, in regression, a value and its standard deviation."""
+        """Return one row per item: class probabilities, or the outputs that another task's heads agree on."""
 
     @property
     def work(self) -> int:
         """The multiplications per item, or 0 unless `predict` is plain maths that is safe on threads and tensors."""
         return 0
 
-    def doubt(self, pool: Pool, working_set: Ints) -> Floats:
-        """Say how much the model needs a label for each item of the working set, from 0 to 1."""
-        return self.score_pool(pool, working_set, scores.margin)
+    def doubt(self, pool: Pool, ids: Ints) -> Floats:
+        """Say how much the model needs a label for each of these items, from 0 to 1."""
+        return self.score_pool(pool, ids, scores.margin)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
         """Apply `score` to the predictions for some items of the pool that the model was fitted on."""
@@ -106,6 +111,10 @@ class Head(ABC):
     def refit(self, pool: Pool, examples: Examples) -> Model:
         """Learn from a resample of the last fit's examples, leaving this head as it is."""
         return copy(self).fit(pool, examples)
+
+    def unseen(self, pool: Pool, examples: Examples) -> Floats | None:
+        """Predict each example as if it had not been told, if this head can do that with no further fits."""
+        return None
 
 
 @dataclass(frozen=True)

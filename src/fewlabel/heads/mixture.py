@@ -5,12 +5,18 @@ import numpy as np
 from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, one_hot, softmax
 from fewlabel.heads.softmax import Dense
+from fewlabel.pool import Pool
+from fewlabel.pool.geometry import geometry_of
 
 
 def commonness(targets: Ints) -> Floats:
     """Return 1 for each class, or less for one with far fewer labels than the others, which is presumed to be rare."""
     counts = np.bincount(targets)
     return np.asarray(np.minimum(counts / (recipe.RARE_SHARE * counts.mean()), 1), np.float32)
+
+
+def precision_of(pool: Pool) -> Floats:
+    return pool.cache.get("precision", lambda: {"matrix": pool_precision(geometry_of(pool).plain)})["matrix"]
 
 
 def pool_precision(items: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Dense(Model):
     def boundary_distance(self, features: Floats) -> Floats:
         return lead(self.logits(features))
 
-    def scaled(self, factor: float) -> "Dense":
+    def scaled(self, factor: float | Floats) -> "Dense":
         return Dense(self.weights * factor, self.bias * factor)
 
     def after(self, scaling: Scaling) -> "Dense":

@@ -20,6 +20,7 @@ from fewlabel.tables import label_studio, read
 from fewlabel.tables.added import OURS
 
 PICTURE_SIDE = 640
+CHOICE_MODES = {"choice": "single", "choices": "multiple"}
 
 
 def configuration(project: Project) -> str:
@@ -36,7 +37,8 @@ def configuration(project: Project) -> str:
             "Label Studio needs the classes in advance. Pass --classes to `init`, or label a few items first."
         )
     options = "".join(f"<Choice value={quoteattr(name)}/>" for name in project.classes)
-    return f'<View>{item}<Choices name="{choices}" toName="{shown}" choice="single">{options}</Choices></View>'
+    mode = CHOICE_MODES[project.task.control]
+    return f'<View>{item}<Choices name="{choices}" toName="{shown}" choice="{mode}">{options}</Choices></View>'
 
 
 def as_tasks(project: Project, questions: Table) -> list[dict[str, Any]]:
@@ -95,12 +97,13 @@ class Bridge:
 
     def _their_project(self) -> int:
         file, setting, wanted = self._project.file, f"label studio {self._url}", configuration(self._project)
+        task = self._project.task.name
         if (known := file.settings().get(setting)) is None or self._is_gone(known["id"]):
             title = f"fewlabel {self._project.folder.resolve().stem}"[:50]
             known = {"id": self._client.projects.create(title=title, label_config=wanted).id}
-        elif set(self._project.classes) - set(known["classes"]):
+        elif set(self._project.classes) - set(known["classes"]) or known.get("task") != task:
             self._client.projects.update(known["id"], label_config=wanted)
-        file.configure(**{setting: known | {"classes": self._project.classes}})
+        file.configure(**{setting: known | {"classes": self._project.classes, "task": task}})
         return int(known["id"])
 
     def _is_gone(self, number: int) -> bool:
@@ -121,7 +124,11 @@ class Bridge:
         came = tell_annotations(file, read(records), "Label Studio", undone_counts=True) if records else 0
         # Whatever is over there stays out of our batches, however long it waits.
         positions = project.positions(task.data["id"] for task in tasks)
-        file.handouts.hand_out(positions, project.who, "strategy", HOLD_SECONDS)
+        answers = file.log.state().answers  # An answered item may have to go there again, for a later label.
+        waiting = [
+            item for item, task in zip(positions, tasks, strict=True) if item not in answers or not task.annotations
+        ]
+        file.handouts.hand_out(waiting, project.who, "strategy", HOLD_SECONDS)
         missing = open_tasks - sum(not task.annotations for task in tasks)
         new = as_tasks(project, project.ask(missing)) if missing > 0 else []
         if new:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats
+from fewlabel.arrays import Floats
 from fewlabel.compute import cluster_address, spread
 from fewlabel.encoders.base import Encoder, Spec
 from fewlabel.media import Medium, medium_for
@@ -28,14 +28,14 @@ class View:
         self._encoder = self._encoder or self.medium.load_encoder(self.spec)
         return self._encoder
 
-    def encode(self, jobs: Iterable[Job], then: Callable[[Floats], Array] = np.asarray) -> Iterator[Array]:
+    def encode(self, jobs: Iterable[Job], then: Callable[[Floats], Any] = np.asarray) -> Iterator[Any]:
         """Encode each job in order, and apply `then` to its features. The cluster does the work, if there is one."""
         if not cluster_address():
             return (then(self.encoder.encode(*job)) for job in jobs)
         return spread(partial(_encode_on_worker, json.dumps([asdict(self.medium.layout), self.spec]), then), jobs)
 
 
-def _encode_on_worker(description: str, then: Callable[[Floats], Array], job: Job) -> Array:
+def _encode_on_worker(description: str, then: Callable[[Floats], Any], job: Job) -> Any:
     return then(_workers_encoder(description).encode(*job))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -25,6 +26,7 @@ from fewlabel.tables.source import unique_names
 from fewlabel.tables.values import as_text
 from fewlabel.tables.writing import Output
 from fewlabel.training import Trainer
+from fewlabel.training.gaps import gaps_in
 from fewlabel.training.mistakes import likely_mistakes_of
 
 MOST_OTHER_COLUMNS = 50
@@ -50,7 +52,7 @@ def choose_uncertified(trainer: Trainer, count: int, who: str, accuracy: float) 
     file = trainer.file
     checks, covered, _ = certified(file, accuracy)
     uncovered = trainer.pool().present.copy()
-    uncovered[checks.audit.items[covered]] = False
+    uncovered[checks.audit.items[covered]] = uncovered[list(file.log.state().answers)] = False
     return file.handouts.hand_out(map(int, np.flatnonzero(uncovered)), who, "uncertified", HOLD_SECONDS, count)
 
 
@@ -60,6 +62,11 @@ def suggestions(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
     shown = [item for item in positions if item not in blind]
     snapshot = goal.model(trainer) if shown else None
     labels = dict(zip(shown, snapshot.predict(np.array(shown)).labels(), strict=True)) if snapshot else {}
+    if trainer.file.log.state().answers.keys() & shown:
+        gaps = gaps_in(trainer.file, snapshot)
+        labels |= {
+            item: label for item, label in zip(gaps.items.tolist(), gaps.suggestions, strict=True) if item not in blind
+        }
     return {"suggestion": list(map(labels.get, positions))}
 
 
@@ -91,12 +98,14 @@ def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | No
         for item, *added in zip(items, *extra.values(), strict=True)
     ]
     # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
-    reserved = {"id", "label", "label_source", *extra}
+    reserved = {"id", "label", "label_source", *extra, *file.task.list_columns}
     names = [THEIRS + name if bare_name(name) in reserved else name for name in compress(columns, is_shown)]
     suggested, number = map(as_text, extra.get("suggestion", [""] * len(positions))), None
     with suppress(StorageError):  # A read-only project can still list its likely mistakes.
         number = file.sheets.save_batch(file.log.revision, dict(zip(positions, suggested, strict=True)))
-    return outputs.deliver(Table(Output.of(unique_names(["id", *names, *extra, "label"]), rows)), path, BATCH, number)
+    table = Output.of(unique_names(["id", *names, *extra, "label"]), rows)
+    table = replace(table, lists=dict.fromkeys(file.task.list_columns, file.task.public))
+    return outputs.deliver(Table(table), path, BATCH, number)
 
 
 def reserved_batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.answers.classes import additions
+from fewlabel.answers.classes import additions, allowing_several
 from fewlabel.answers.imported import import_labels, import_predictions
+from fewlabel.answers.recording import asked_again
 from fewlabel.encoders.base import Encoder
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.files import replacing
@@ -18,11 +19,12 @@ from fewlabel.goals import GOALS, goal_in
 from fewlabel.media import Medium, medium_of
 from fewlabel.names import clean_names
 from fewlabel.progress import log
-from fewlabel.store import FILE_NAME, ProjectFile
+from fewlabel.store import FILE_NAME, Event, ProjectFile
 from fewlabel.store.origins import origin_of
 from fewlabel.tables import Source
 from fewlabel.tables.added import bare_name
 from fewlabel.tasks import task_named
+from fewlabel.tasks.cells import has_lists
 
 ENCODER_OPTIONS = "wishes"  # The name of the setting, as it is stored.
 JUDGED_ITEMS = 10_000
@@ -31,7 +33,9 @@ LABEL_COLUMNS = ("label", "labels", "target", "class")
 
 def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any], who: str) -> Encoder | None:
     """Write a whole project or nothing, and return its encoder. Repeating the very same call is harmless."""
-    task, layout = task_named(settings["task"]), medium.layout
+    layout, wanted = medium.layout, settings["task"]
+    settings = settings | {"task": wanted or _task_for(source, [layout.label, *layout.predicted])}
+    task = task_named(settings["task"])
     task.method(settings["head"], settings["strategy"])
     (goal := goal_in(settings)).check(task)
     if (folder / FILE_NAME).exists():
@@ -40,7 +44,10 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
         is_same_source &= medium_of(existing).layout == layout
         # The goal may have changed since, so only one that reads columns of its own belongs to the project's making.
         fixed = settings.keys() - (() if goal.columns or goal_in(existing.settings()).columns else GOALS.keys())
+        if task.replaces == existing.task.name or (existing.task.replaces == task.name and not wanted):
+            fixed -= {"task"}
         if is_same_source and all(existing.setting(name) == settings[name] for name in fixed):
+            change_task(existing, wanted or existing.task.name, who)
             if goal.name:
                 existing.configure(**{name: settings[name] for name in GOALS})
             return None
@@ -60,6 +67,8 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
             file.configure(**settings, layout=asdict(layout))
             file.configure(encoder=encoder.spec if encoder else {"name": "none"}, salt=secrets.randbits(48))
             file.items.append(origin_of(source, 0, folder), medium.arrivals(source, ids, contents))
+            if task.replaces:
+                file.log.append([Event("allow_several")], who)
             if events := additions(file, settings["classes"]):
                 file.log.append(events, who)
             if layout.label:
@@ -67,6 +76,31 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
             import_predictions(file, source, layout, range(len(ids)), who)
         file.database.close()
     return encoder
+
+
+def _task_for(source: Source, label_columns: list[str | None]) -> str:
+    is_several = any(
+        has_lists(source.only(source.filled_rows(name)).cells(name)) for name in filter(None, label_columns)
+    )
+    return "multilabel" if is_several else "classification"
+
+
+def change_task(file: ProjectFile, name: str, who: str) -> None:
+    """Let a project of one label an item take several. Its answers stay."""
+    with file.log.changing():
+        if (old := file.task) == (task := task_named(name)):
+            return
+        if task.replaces != old.name:
+            raise FewlabelError(f"This project predicts {old.noun}, and cannot change to {name}. Start a new one.")
+        goal_in(file.settings()).permit("change classes")
+        try:
+            task.method(file.setting("head"), file.setting("strategy"))
+        except FewlabelError:
+            log.warning("The project's head or strategy is for one label an item, so it now has the default ones.")
+            file.configure(head="auto", strategy="auto")
+        file.log.append(allowing_several(file), who)
+        file.configure(task=name)
+    log.info(f"An item can now have several labels.{asked_again(len(file.log.state().incomplete()))}")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any, Self
 from fewlabel.answers import calls, classes, history
 from fewlabel.answers.annotations import has_annotations, tell_annotations
 from fewlabel.answers.ids import find_positions
-from fewlabel.answers.recording import source_name
+from fewlabel.answers.recording import asked_again, source_name
 from fewlabel.answers.telling import tell_table
 from fewlabel.arrays import as_list
 from fewlabel.auditing import audits, findings, wording
@@ -39,6 +39,7 @@ from fewlabel.tables.added import unguarded
 from fewlabel.tables.folders.file_kinds import COMPRESSORS
 from fewlabel.tables.reading import FLAGS
 from fewlabel.tables.writing import writer_for
+from fewlabel.tasks.base import Task
 from fewlabel.training import Encoding, Trainer, final_fit
 
 MOST_ASKED = 100_000
@@ -54,7 +55,7 @@ class Project:
     def __init__(self, path: Place, who: str | None = None, *, waits: bool = True) -> None:
         self.folder, self.who = Path(path), name_of(who)
         self.file = ProjectFile(self.folder / FILE_NAME)
-        self.task, self.medium, self._goal = self.file.task, medium_of(self.file), goal_in(self.file.settings())
+        self.medium, self._goal = medium_of(self.file), goal_in(self.file.settings())
         view = View(self.medium, self.file.setting("encoder"))
         self.encoding = Encoding(self.file, view, self.goal.refusals.get("model"))
         self.trainer = Trainer(self.file, self.encoding, waits)
@@ -76,7 +77,7 @@ class Project:
         classes: Sequence[str] = (),
         encoder: str | None = None,
         image_side: int | None = None,
-        task: str = "classification",
+        task: str | None = None,
         head: str = "auto",
         strategy: str = "auto",
         seed: int = 0,
@@ -86,7 +87,8 @@ class Project:
     ) -> Self:
         """Make a project from a file or several, a folder, a data frame, or a list of texts or records.
 
-        A goal is named as in `set_goal`. Where a file could mean two things, the flags of `Reading` settle it.
+        The `task` is "classification", unless the labels come as lists. A goal is named as in `set_goal`.
+        Where a file could mean two things, the flags of `Reading` settle it.
         """
         flags = {name: terms.pop(name) for name in FLAGS if name in terms}
         if unknown := terms.keys() - GOALS.keys():
@@ -103,7 +105,7 @@ class Project:
         rows.report_notes()
         if goal.has_model:
             log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
-        settings = {"task": task, "head": head, "strategy": strategy, "seed": seed, "classes": classes}
+        settings: dict[str, Any] = {"task": task, "head": head, "strategy": strategy, "seed": seed, "classes": classes}
         settings |= {name: goal.terms if name == goal.name else None for name in GOALS}
         settings[intake.ENCODER_OPTIONS] = _encoder_options(encoder, image_side)
         loaded = intake.create(Path(path), rows, medium, settings, name_of(who))
@@ -136,8 +138,8 @@ class Project:
         """Open `source` if it is a project. Otherwise open its project, which is made on first use but not encoded."""
         given = {name: value for name, value in options.items() if value or (name in FLAGS and value is not None)}
         terms = {name: options[name] for name in ("accuracy", "shares") if options.get(name) is not None}
-        given = {name: value for name, value in given.items() if name not in terms}
-        project = cls._for_source(source, path, given, terms)
+        given = {name: value for name, value in given.items() if name not in (*terms, "task")}
+        project = cls._for_source(source, path, given, terms | {"task": options.get("task")})
         if terms:
             project.set_goal(**terms)
         return project
@@ -151,11 +153,11 @@ class Project:
             if given or others:
                 extra = f"--{next(iter(given))}" if given else others[0]
                 raise FewlabelError(f"{first} is already a project, so {extra} cannot apply to it.")
-            return cls(first)
+            return cls(first).with_task(terms["task"])
         path = path or default_folder(first)
         if given or not (path / FILE_NAME).exists():
             return cls.create(path, source, **given, **terms, encode=False)
-        project = cls(path)
+        project = cls(path).with_task(terms["task"])
         project._notice_labelled()
         intake.catch_up(project.file, project._read(source, {}), project.who)
         return project
@@ -169,7 +171,20 @@ class Project:
     def close(self) -> None:
         self.file.database.close()
 
-    # The goal.
+    # The task and the goal.
+
+    @property
+    def task(self) -> Task:
+        return self.file.task
+
+    def set_task(self, task: str) -> None:
+        """Change from one label an item to "multilabel". The answers stay, and a class such as a;b is split."""
+        intake.change_task(self.file, task, self.who)
+
+    def with_task(self, task: str | None) -> Self:
+        if task:
+            self.set_task(task)
+        return self
 
     @property
     def goal(self) -> Goal:
@@ -281,6 +296,8 @@ class Project:
     ) -> int:
         """Record answers, all or none, and return how many were new. An empty label leaves its item open.
 
+        With several labels an item, each answer is a list, and [] says that no label applies.
+
         A `source` other than "person" marks answers from a script or a language model. A call with a `token` that
         has been used before is ignored, so it is safe to repeat. `how`, `seen` and `suggested` are the answers'
         context in the log, which by default comes from the way in which each item was asked. `names_at` is the
@@ -326,15 +343,18 @@ class Project:
         with self.file.log.changing():
             if events := classes.additions(self.file, [classes.required(name)]):
                 self.file.log.append(events, self.who, token)
+        if events and (note := asked_again(len(self.file.log.state().incomplete()))):
+            log.info(f"Added {events[0].value!r}.{note}")
 
     def rename_class(self, old: str, new: str, *, token: str | None = None) -> None:
         """Rename a class, or merge it into an existing one. In an answer, the old name still means that class."""
         self.goal.permit("change classes")
+        self.task.check_name(classes.required(new))
         with self.file.log.changing():
             self.file.log.append([classes.renaming(self.file.log.classes(), old, new)], self.who, token)
 
     def delete_class(self, name: str, *, token: str | None = None) -> None:
-        """Delete a class, so that its items become unlabelled. Undo brings their labels back."""
+        """Delete a class, which its items lose. Undo brings it back."""
         self.goal.permit("change classes")
         with self.file.log.changing():
             self.file.log.append([classes.deletion(self.file.log.classes(), name)], self.who, token)
@@ -354,11 +374,12 @@ class Project:
         return self.file.log.classes().current()
 
     @property
-    def labels(self) -> dict[str, str]:
+    def labels(self) -> dict[str, Any]:
         """The labels that people gave, by id."""
         self._notice_labelled()
-        answers = self.file.log.state().answers
-        return {item.id: label for item in self.file.items.at(list(answers)) if (label := answers[item.position].label)}
+        answers, public = self.file.log.state().answers, self.task.public
+        items = self.file.items.at(list(answers))
+        return {item.id: public(label) for item in items if (label := answers[item.position].label)}
 
     def history(self, id: object = None, *, limit: int = -1, offset: int = 0) -> list[dict[str, Any]]:
         """List what was done to one item, or in the whole project, newest first."""

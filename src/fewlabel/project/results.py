@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fewlabel.auditing import findings, wording
 from fewlabel.auditing.reading import unanswered
-from fewlabel.errors import FewlabelError, NeedsLabelsError
+from fewlabel.errors import FewlabelError, NeedsLabelsError, counted
 from fewlabel.export import labelled
 from fewlabel.export.report import check_place, report_text
 from fewlabel.goals import Goal
@@ -33,6 +33,8 @@ def announced(goal: Goal, trainer: Trainer, accuracy: float | None) -> Export:
             log.info(report["sentence"] + ("" if is_proven else " The rows' own labels have no promise."))
         else:
             log.warning(f"The goal is not met, so nothing is promised about this file. {report['sentence']}")
+    if not goal.runs_audits and (incomplete := len(trainer.file.log.state().incomplete())):
+        log.warning(f"{counted(incomplete, 'answer')} may lack a later label. The file has them as they were given.")
     return present(goal, trainer)
 
 
@@ -47,7 +49,6 @@ def check_report(goal: Goal, file: ProjectFile, path: Path | None = None, accura
 
 
 def report(goal: Goal, file: ProjectFile, export: Export) -> str:
-    check_report(goal, file)
     return report_text(file, status_of(file, goal), export)
 
 

@@ -1,7 +1,5 @@
 """The report on how far a project has got."""
 
-from collections import Counter
-
 from fewlabel.auditing import findings
 from fewlabel.goals import Goal
 from fewlabel.store import ProjectFile
@@ -11,14 +9,16 @@ from fewlabel.training.reliance import reliance
 
 def status_of(file: ProjectFile, goal: Goal) -> Report:
     state, settings = file.log.state(), file.settings()
-    counts = Counter(answer.label for answer in state.answers.values())
+    labels = [answer.label for answer in state.answers.values()]
+    counts, unusable = file.task.counts(labels), labels.count(None)
     status: Report = {
         "items": len(file.items),
-        "labelled": len(state.answers) - counts[None],
+        "labelled": len(state.answers) - unusable,
         "classes": state.classes.current(),
         "labels_by_class": {name: counts[name] for name in state.classes.current()},
         "labelled_by_outside_sources": len(state.outside.keys() - state.answers.keys()),
-        "unusable": counts[None],
+        "unusable": unusable,
+        "incomplete": len(state.incomplete()),
         "handed_out": len(file.handouts.out()),
         "disagreements": len(state.disagreements()),
         "labels_of_replaced_pictures": state.set_aside_count(),

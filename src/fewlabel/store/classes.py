@@ -1,17 +1,29 @@
 """A project's classes. Each keeps its id through renames and merges, so that either can be undone at any time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fewlabel.store.votes import Moment
+
+
+class Arrival(NamedTuple):
+    """When a class came into use."""
+
+    action: int
+    seq: int
 
 
 @dataclass
 class Classes:
     names: dict[int, str] = field(default_factory=dict)  # Every id has a name, even if its class is out of use.
-    in_use: dict[int, None] = field(default_factory=dict)  # The ids in use, in order of first use.
+    in_use: dict[int, Arrival] = field(default_factory=dict)  # The ids in use, in order of first use.
     merged_into: dict[int, int] = field(default_factory=dict)
     used_names: dict[str, int] = field(default_factory=dict)  # Each name that a class has gone by, oldest first.
+    users: dict[tuple[int, str], None] = field(default_factory=dict)  # Who has added or given each class.
 
     def __copy__(self) -> "Classes":
-        return Classes(dict(self.names), dict(self.in_use), dict(self.merged_into), dict(self.used_names))
+        return Classes(**{name: dict(part) for name, part in vars(self).items()})
 
     def current(self) -> list[str]:
         return list(self.current_by_id().values())
@@ -37,8 +49,25 @@ class Classes:
     def label(self, class_id: int) -> str:
         return self.names[self.heir(class_id)]
 
-    def use(self, class_id: int, name: str) -> None:
-        self.in_use.setdefault(self.heir(class_id))
+    def present(self, class_ids: Iterable[int]) -> list[str]:
+        """Today's names for those of some classes that are still in use."""
+        return [self.names[heir] for heir in map(self.heir, class_ids) if heir in self.in_use]
+
+    def unseen(self, who: str, seen: int | None, action: int) -> frozenset[int]:
+        """The classes that others brought in after this person was asked, and before the answer was stored."""
+        later = (known for known, came in self.in_use.items() if seen is not None and came.seq > seen)
+        return frozenset(
+            known for known in later if self.in_use[known].action < action and (known, who) not in self.users
+        )
+
+    def known_at(self, moment: Moment) -> set[int]:
+        action, unseen = moment
+        return {known for known, came in self.in_use.items() if came.action <= action} - unseen
+
+    def use(self, class_id: int, name: str, arrival: Arrival, who: str) -> None:
+        heir = self.heir(class_id)
+        self.in_use.setdefault(heir, arrival)
+        self.users[heir, who] = None
         self._note_name(class_id, name)
 
     def rename(self, class_id: int, name: str) -> None:
@@ -50,11 +79,22 @@ class Classes:
         class_id = self.heir(class_id)
         if class_id != self.heir(target):
             self.merged_into[class_id] = target
-            self.in_use = {self.heir(known): None for known in self.in_use}
+            self._hand_on({known: [self.heir(known)] for known in self.in_use})
+
+    def split(self, class_id: int, parts: Iterable[int]) -> None:
+        self._hand_on({known: [known] for known in self.in_use} | {class_id: list(map(self.heir, parts))})
+        self.used_names = {name: known for name, known in self.used_names.items() if self.heir(known) != class_id}
 
     def delete(self, class_id: int) -> None:
         """The id stays known, so that a later answer with its name brings the same class back."""
         self.in_use.pop(class_id, None)
+
+    def _hand_on(self, heirs: dict[int, list[int]]) -> None:
+        """A class has been in use since the first of those that went into it, so mending a typo costs no answer."""
+        before, self.in_use = self.in_use, {}
+        for known, arrival in before.items():
+            for heir in heirs[known]:
+                self.in_use[heir] = min(self.in_use.get(heir, arrival), arrival)
 
     def _note_name(self, class_id: int, name: str) -> None:
         self.used_names.pop(name, None)

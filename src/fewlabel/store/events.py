@@ -1,10 +1,11 @@
 """The entries of the log. docs/format.md says which fields each kind of event uses."""
 
+import json
 from typing import Literal, NamedTuple, get_args
 
 PERSON, MODEL = "person", "model"
-VoteKind = Literal["label", "number", "unusable"]
-ClassKind = Literal["add_class", "rename", "delete_class"]
+VoteKind = Literal["label", "labels", "number", "unusable"]
+ClassKind = Literal["add_class", "rename", "delete_class", "split_class", "allow_several"]
 PictureKind = Literal["content_left", "content_came", "content_kept"]
 Kind = Literal[VoteKind, ClassKind, PictureKind, "withdraw", "skip", "audit", "draw", "unreadable", "undo", "redo"]
 VOTES: tuple[VoteKind, ...] = get_args(VoteKind)
@@ -28,3 +29,10 @@ class Event(NamedTuple):
     settles: bool = False  # Whether the author had the item's disagreement in view, and decided it.
     reference: str | None = None  # What the vote is called in the tool where it was given, as JSON.
     confidence: float | None = None  # How sure an outside source said that it was, from 0 to 1.
+    class_ids: str | None = None  # As JSON, the classes of a vote with several labels, or the parts of a split class.
+
+    def classes(self) -> tuple[int, ...]:
+        """The classes that a vote gives, or that a class is split into."""
+        if self.class_ids is not None:
+            return tuple(json.loads(self.class_ids))
+        return () if self.class_id is None else (self.class_id,)

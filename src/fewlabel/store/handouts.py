@@ -42,10 +42,10 @@ class Handouts:
         most: int | None = None,
         sample: int | None = None,
     ) -> list[int]:
-        """Reserve those of the items that are not answered, out or missing, and return them."""
+        """Reserve those of the items that are not settled, out or missing, and return them."""
         with self._log.changing(), self._log.reading() as state:
-            out = {*self.out(), *self._items.missing()}
-            granted = list(islice((item for item in items if item not in out and item not in state.answers), most))
+            out, settled = {*self.out(), *self._items.missing()}, state.settled()
+            granted = list(islice((item for item in items if item not in out and item not in settled), most))
             handout = Handout(holder, how, time.time() + seconds, state.revision, sample, None)
             rows = ((item, *handout) for item in granted)
             self._database.many("INSERT OR REPLACE INTO handouts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
@@ -54,7 +54,7 @@ class Handouts:
     def renew(self, items: Iterable[int], holder: str, seconds: float) -> None:
         """Extend the holder's own handouts of those items that are unanswered."""
         with self._log.changing(), self._log.reading() as state:
-            rows = ((time.time() + seconds, item, holder) for item in items if item not in state.answers)
+            rows = ((time.time() + seconds, item, holder) for item in set(items) - state.settled())
             self._database.many("UPDATE handouts SET until = ? WHERE item = ? AND holder = ?", rows)
 
     def note_suggested(self, items: Iterable[int], suggested: set[int]) -> None:
@@ -74,7 +74,8 @@ class Handouts:
     def returned(self) -> set[int]:
         """The items that went out, and came back with no person's answer."""
         with self._log.reading() as state:
-            return self._select("until <= ?", time.time()).keys() - state.answers.keys()
+            back, answers = self._select("until <= ?", time.time()).items(), state.answers
+            return {item for item, one in back if item not in answers or answers[item].seq <= (one.seen or 0)}
 
     def _select(self, where: str, parameter: object) -> dict[int, Handout]:
         rows = self._database.rows(f"SELECT item, {', '.join(Handout._fields)} FROM handouts WHERE {where}", parameter)

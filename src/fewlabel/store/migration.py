@@ -13,6 +13,7 @@ from fewlabel.store.sheets import LIST, Sheet, Sheets
 from fewlabel.tables.label_studio import Reference, moment
 
 REBUILT = ("actions", "events", "handouts")
+NEW_EVENT_COLUMNS = {4: "confidence REAL", 5: "class_ids TEXT"}  # By the format that has it first.
 # Format 1 kept a Label Studio annotation's number and time at the end of its action's token.
 ANNOTATION_TOKEN = re.compile(r"(?:version='|^\S+ \d+ )(\S+) (.+?)(?:'\))?$")
 
@@ -24,7 +25,9 @@ def migrate(database: Database, folder: Path) -> None:
         if database.version == 1:
             _convert_log(database)
         else:
-            database.rows("ALTER TABLE events ADD COLUMN confidence REAL")
+            for version, column in NEW_EVENT_COLUMNS.items():
+                if database.version < version:
+                    database.rows(f"ALTER TABLE events ADD COLUMN {column}")
         if database.version < 3:
             pack_items(database, folder)
         database.rows(f"PRAGMA user_version = {FORMAT_VERSION}")

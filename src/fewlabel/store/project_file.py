@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,8 +41,9 @@ class ProjectFile:
         self._audits: dict[int, Audit] = {}
         self._derived: tuple[object, dict[object, Any]] = None, {}
 
-    @cached_property
+    @property
     def task(self) -> Task:
+        """The task as the project has it now, since another process may have changed it."""
         return task_named(self.setting("task"))
 
     def settings(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The tables of a project file. docs/format.md describes them."""
 
 APPLICATION_ID = 0x4665774C  # "FewL"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # These are the statements that make each table.
 TABLES = {
     "settings": ["CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)"],
@@ -27,7 +27,7 @@ TABLES = {
             seq INTEGER PRIMARY KEY, action INTEGER NOT NULL, kind TEXT NOT NULL, item INTEGER, value TEXT,
             class_id INTEGER, previous TEXT, merged_into INTEGER, who TEXT NOT NULL, source TEXT NOT NULL, how TEXT,
             suggested INTEGER, sample INTEGER, seen INTEGER, settles INTEGER NOT NULL, reference TEXT,
-            confidence REAL
+            confidence REAL, class_ids TEXT
         )""",
         "CREATE INDEX undos ON events (seq) WHERE kind IN ('undo', 'redo')",
         "CREATE INDEX actions_events ON events (action)",

@@ -1,11 +1,13 @@
 """What the log of events adds up to: the classes, and each item's votes."""
 
 import json
+from collections.abc import Callable, Set
 from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fewlabel.store.classes import Classes
+from fewlabel.names import names_in_set, set_text
+from fewlabel.store.classes import Arrival, Classes
 from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 
@@ -36,8 +38,9 @@ class State:
     unreadable: set[int] = field(default_factory=set)  # The items that were found to have nothing to learn from.
     set_aside: dict[str, Parked] = field(default_factory=dict)  # The votes on pictures that are gone, by digest.
     replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
-    audits: dict[int, list[int | None]] = field(default_factory=dict)  # Each audit's classes; None if deleted since.
+    audits: dict[int, list[list[int]]] = field(default_factory=dict)  # The classes in each label that an audit froze.
     drawn: dict[int, dict[int, Draw]] = field(default_factory=dict)  # The items that each audit has handed out.
+    several_since: int | None = None  # The action from which on an item may have several labels.
 
     def copy(self) -> "State":
         parts = {name: copy(value) for name, value in vars(self).items()}
@@ -71,23 +74,67 @@ class State:
         """The items that a person has answered, and nobody has given a second look."""
         return {item for item, answer in self.answers.items() if answer.how not in SECOND_LOOKS}
 
+    def unasked(self, vote: Vote) -> set[int]:
+        """The classes that a vote says nothing about, since they came later."""
+        return (
+            self.classes.in_use.keys()
+            - self.classes.known_at(vote.moment)
+            - set(map(self.classes.heir, vote.class_ids))
+        )
+
+    def last_new_label(self) -> int:
+        """The last action that made earlier answers incomplete. With one label an item, there is none."""
+        if self.several_since is None:
+            return 0
+        return max([self.several_since, *(came.action for came in self.classes.in_use.values())])
+
+    def incomplete(self) -> set[int]:
+        """The items whose answer may lack a label: it predates that label, or the change to several labels."""
+        if not (last := self.last_new_label()):
+            return set()
+        return {item for item, vote in self.answers.items() if not self._is_complete(vote, last)}
+
+    def settled(self) -> Set[int]:
+        """The items that have a person's complete answer."""
+        return self.answers.keys() - incomplete if (incomplete := self.incomplete()) else self.answers.keys()
+
+    def complete_votes(self, item: int, last_new_label: int) -> list[Vote]:
+        votes = self.votes(item)
+        if votes and not self._is_complete(votes[-1], last_new_label):
+            return []
+        return [vote for vote in votes if self._is_complete(vote, last_new_label)]
+
+    def _is_complete(self, vote: Vote, last_new_label: int) -> bool:
+        if not last_new_label or vote.label is None:
+            return True
+        return vote.is_set and vote.action >= last_new_label and not (vote.unseen and self.unasked(vote))
+
     def owed(self) -> set[int]:
         """The items that an audit has drawn and that have no answer yet. They must never come with a suggestion."""
-        return {item for drawn in self.drawn.values() for item in drawn if item not in self.answers}
+        incomplete = self.incomplete()
+        return {
+            item
+            for drawn in self.drawn.values()
+            for item, draw in drawn.items()
+            if item not in self.answers or (item in incomplete and self.answers[item].action < draw.first)
+        }
 
     def audit_classes(self, action: int) -> list[str | None]:
-        """Today's names for the classes that an audit's model predicted, or None for a class that is gone."""
-        names = self.classes.current_by_id()
-        return [names.get(self.classes.heir(class_id)) if class_id else None for class_id in self.audits[action]]
+        """Today's names for the labels that an audit's model predicted, or None for a class that is gone."""
+        present = map(self.classes.present, self.audits[action])
+        return [set_text(names) if names or self.several_since else None for names in present]
 
     def apply(self, event: Event, action: int, seq: int) -> None:
         self._note_change(event, seq)
         if event.kind in VOTES:
             self._vote(event, action, seq)
         elif event.class_id is not None:
-            self._change_class(event, event.class_id)
+            self._change_class(event, event.class_id, Arrival(action, seq))
+        elif event.kind == "allow_several":
+            self.several_since = action
         elif event.kind == "audit":
-            self.audits[action] = json.loads(event.value or "[]")
+            frozen = json.loads(event.value or "[]")  # Before format 5, each is one class or null.
+            self.audits[action] = [one if isinstance(one, list) else list(filter(None, [one])) for one in frozen]
         elif event.kind == "draw" and event.item is not None and event.sample is not None:
             drawn = self.drawn.setdefault(event.sample, {})
             first, times, _ = drawn.get(event.item, (action, 0, 0))
@@ -107,14 +154,24 @@ class State:
 
     def _vote(self, event: Event, action: int, seq: int) -> None:
         assert event.item is not None and event.who is not None
-        label = event.value
-        if event.class_id is not None and label is not None:
-            self.classes.use(event.class_id, label)
-            label = self.classes.label(event.class_id)
+        label, class_ids, is_set = event.value, event.classes(), event.kind == "labels"
+        for class_id, name in zip(class_ids, names_in_set(label or "") if is_set else [label], strict=False):
+            self.classes.use(class_id, name or "", Arrival(action, seq), event.who)
         context = event.who, event.source, event.how, bool(event.settles), action, seq
-        self._add(event.item, Vote(label, event.class_id, *context, event.confidence, self._is_blind(event)))
+        vote = self._named(Vote(label, class_ids, *context, event.confidence, self._is_blind(event), is_set))
+        if is_set:
+            vote = vote._replace(unseen=self.classes.unseen(event.who, event.seen, action))
+            vote = vote._replace(settles=vote.settles or self._only_completes(event.item, vote))
+        self._add(event.item, vote)
         if event.sample is not None and event.source == PERSON:  # The logs of older formats have no events for draws.
             self.drawn.setdefault(event.sample, {}).setdefault(event.item, Draw(action, 1, 0))
+
+    def _only_completes(self, item: int, vote: Vote) -> bool:
+        """To add a label that an earlier answer could not give is no disagreement with that answer."""
+        if not (votes := self.votes(item)) or is_disputed(votes) or votes[-1].label is None:
+            return False
+        before, now = (set(map(self.classes.heir, one.class_ids)) for one in (votes[-1], vote))
+        return before < now and (not votes[-1].is_set or now - before <= self.unasked(votes[-1]))
 
     def _is_blind(self, event: Event) -> bool:
         if event.source != PERSON or event.how in (*SECOND_LOOKS, "grid"):
@@ -169,42 +226,59 @@ class State:
             self.set_aside[digest] = parked
         self._keep(item, [])
         for vote in sorted(votes, key=lambda vote: vote.seq):
-            self._add(item, self._named(vote))
+            self._add(item, vote)
 
-    def _change_class(self, event: Event, class_id: int) -> None:
+    def _change_class(self, event: Event, class_id: int, arrival: Arrival) -> None:
         if event.kind == "add_class":
-            self.classes.use(class_id, event.value or "")
+            self.classes.use(class_id, event.value or "", arrival, event.who or "")
         elif event.kind == "delete_class":
             self._delete_class(class_id)
+        elif event.kind == "split_class":
+            self._split_class(class_id, event.classes())
         else:
             if event.merged_into is None:
                 self.classes.rename(class_id, event.value or "")
             else:
                 self.classes.merge(class_id, event.merged_into)
-            for votes in (self.answers, self.outside, *self.sources.values()):
-                votes.update({item: self._named(vote) for item, vote in votes.items()})
-            self.earlier = {item: tuple(map(self._named, votes)) for item, votes in self.earlier.items()}
+            self._change_votes(self._named)
+
+    def _change_votes(self, change: Callable[[Vote], Vote]) -> None:
+        for votes in (self.answers, self.outside, *self.sources.values()):
+            votes.update({item: change(vote) for item, vote in votes.items()})
+        self.earlier = {item: tuple(map(change, votes)) for item, votes in self.earlier.items()}
+        for digest, parked in self.set_aside.items():
+            self.set_aside[digest] = {item: tuple(map(change, votes)) for item, votes in parked.items()}
+
+    def _split_class(self, class_id: int, parts: tuple[int, ...]) -> None:
+        def split(vote: Vote) -> Vote:
+            if class_id not in map(self.classes.heir, vote.class_ids):
+                return vote
+            return vote._replace(class_ids=parts, label=set_text(map(self.classes.label, parts)))
+
+        if class_id in self.classes.in_use:
+            self._change_votes(split)
+            self.classes.split(class_id, parts)
 
     def _delete_class(self, class_id: int) -> None:
         deleted = {known for known in self.classes.names if class_id in self.classes.lineage(known)}
         self.classes.delete(class_id)
-        affected = [item for item, vote in self.answers.items() if vote.class_id in deleted or item in self.earlier]
-        for item in affected:
+        for item in list(self.answers):
             self._keep(item, without_classes(self.votes(item), deleted))
-        for votes in self.sources.values():
-            for item in [item for item, vote in votes.items() if vote.class_id in deleted]:
-                del votes[item]
+        for name, votes in self.sources.items():
+            self.sources[name] = {item: one for item, vote in votes.items() for one in without_classes([vote], deleted)}
         remaining = (pair for votes in self.sources.values() for pair in votes.items())
         self.outside = dict(sorted(remaining, key=lambda pair: pair[1].seq))
         for digest, parked in list(self.set_aside.items()):
             left = {item: tuple(without_classes(votes, deleted)) for item, votes in parked.items()}
             self.set_aside[digest] = {item: votes for item, votes in left.items() if votes}
         self.set_aside = {digest: parked for digest, parked in self.set_aside.items() if parked}
-        for action, class_ids in self.audits.items():
-            self.audits[action] = [None if known in deleted else known for known in class_ids]
+        self._change_votes(self._named)
+        for action, frozen in self.audits.items():
+            self.audits[action] = [[known for known in one if known not in deleted] for one in frozen]
 
     def _named(self, vote: Vote) -> Vote:
-        """The vote under its class's present name."""
-        if vote.class_id is None or (label := self.classes.label(vote.class_id)) == vote.label:
+        """The vote under its classes' present names."""
+        if not vote.class_ids and not vote.is_set:
             return vote
-        return vote._replace(label=label)
+        label = set_text(map(self.classes.label, vote.class_ids))
+        return vote if label == vote.label else vote._replace(label=label)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewlabel import recipe, scores
+from fewlabel import recipe
 from fewlabel.arrays import Array, Floats, Ints, Mask, largest, squared_distances
 from fewlabel.pool.geometry import Geometry, geometry_of
 from fewlabel.pool.locator import Locator
@@ -45,7 +45,7 @@ class Auto(Strategy):
 
         gain, picks = gains(slice(None)), list[int]()
         pool, early = round.pool, recipe.EARLY_ITEMS - len(round.taken)
-        one_class = round.examples.class_count == 1
+        one_class = len(round.examples) > 0 and not round.examples.is_varied
         items = pool.scaling(pool.rows(geometry.ids if early > 0 else geometry.ids[:0]))
         for turn in range(min(count, int(is_open.sum()))):
             eligible, merit = is_open, (gain + 1e-9) * appeal
@@ -76,7 +76,7 @@ def _scout(round: Round, geometry: Geometry, count: int) -> Ints:
     sample = round.rng.permutation(np.setdiff1d(sample, geometry.ids))[: SCOUTED + count]
     if not len(sample) or "probabilities" not in round.head.offers or not (model := round.model()):
         return sample[:count]
-    return sample[largest(model.score_pool(round.pool, sample, scores.margin), count)]
+    return sample[largest(model.doubt(round.pool, sample), count)]
 
 
 def _cut_off(items: Floats, taken: Floats, is_open: Mask) -> Mask:

@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from fewlabel.arrays import Ints, squared_lengths
-from fewlabel.heads import Model
+from fewlabel.arrays import Floats, Ints, one_hot, squared_lengths
+from fewlabel.heads import Model, Score
 from fewlabel.strategies.base import Informed, Round
 
 MOST_CANDIDATES = 50_000
+
+
+def _class_errors(probabilities: Floats) -> Floats:
+    return probabilities - one_hot(probabilities.argmax(axis=1), probabilities.shape[1])
 
 
 class Badge(Informed):
@@ -14,10 +18,12 @@ class Badge(Informed):
 
     needs = "probabilities"
 
+    def __init__(self, errors: Score = _class_errors) -> None:
+        self._errors = errors
+
     def pick_with(self, model: Model, round: Round, count: int) -> Ints:
         ids = round.shortlist(max(MOST_CANDIDATES, count))
-        errors, features = model.score_pool(round.pool, ids, lambda p: p), round.pool.scaling(round.pool.rows(ids))
-        errors[np.arange(len(ids)), errors.argmax(axis=1)] -= 1
+        errors, features = model.score_pool(round.pool, ids, self._errors), round.pool.scaling(round.pool.rows(ids))
         lengths = (squared_lengths(errors) * squared_lengths(features)).astype(float)
         picks, gaps = [int(lengths.argmax())], np.full(len(ids), np.inf)
         while len(picks) < count:

@@ -10,8 +10,10 @@ from zipfile import BadZipFile
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, counted
+from fewlabel.names import set_text
 from fewlabel.pool.blocks import Block
+from fewlabel.progress import log
 from fewlabel.project import Project
 from fewlabel.tables.features import as_features
 from fewlabel.tasks import task_named
@@ -42,29 +44,37 @@ class LabelledData:
         return LabelledData(self.features[rows], self.labels[rows], task=self.task, blocks=self.blocks)
 
 
-def load_labelled(source: Path, label: str | None = None, task: str = "classification", **options: Any) -> LabelledData:
+def load_labelled(
+    source: Path, label: str | None = None, task: str | None = "classification", **options: Any
+) -> LabelledData:
     """Read a table and its label column, a folder with one subfolder per class, or a .npz file with arrays X and y."""
     if source.suffix.lower() == ".npz":
-        return _from_arrays(source, label or "y", task_named(task))
+        return _from_arrays(source, label or "y", task)
     if source.suffix.lower() == ".npy":
         raise FewlabelError("A .npy file holds no labels. Save both with numpy.savez(path, X=features, y=labels).")
     if not label and not source.is_dir():
         raise FewlabelError("Pass --label with the column that holds the true labels.")
     with TemporaryDirectory() as folder:
         project = Project.create(Path(folder, "study"), source, label=label or "folder", task=task, **options)
-        pool, answers = project.trainer.pool(), project.file.log.state().answers
+        pool, answers, kind = project.trainer.pool(), project.file.log.state().answers, project.task
         known = np.array(list(filter(pool.has, answers)), int)
+        if unlabelled := int(pool.present.sum()) - len(known):
+            log.warning(f"Left out {counted(unlabelled, 'row')} whose label is empty.")
         project.close()
-        labels = np.array([project.task.value(answers[item].label) for item in known])
-        return _checked(LabelledData(pool.rows(known), labels, task=project.task, blocks=pool.blocks), source)
+        labels = np.array([kind.value(answers[item].label) for item in known])
+        return _checked(LabelledData(pool.rows(known), labels, task=kind, blocks=pool.blocks), source)
 
 
-def _from_arrays(source: Path, label: str, task: Task) -> LabelledData:
+def _from_arrays(source: Path, label: str, task_name: str | None) -> LabelledData:
     try:
         with np.load(source) as arrays:
             features, labels, test, names = arrays["X"], arrays[label], arrays.get("test"), arrays.get("classes")
     except (KeyError, ValueError, BadZipFile, EOFError) as error:
         raise FewlabelError(f"{source.name} must hold the arrays X and {label}, saved with numpy.savez.") from error
+    task = task_named(task_name or ("multilabel" if labels.ndim == 2 else "classification"))
+    if labels.ndim == 2 and task.list_columns:  # Each column marks the items that have one label.
+        columns = np.arange(labels.shape[1]) if names is None else names
+        labels, names = np.array([set_text(map(str, columns[row > 0])) for row in labels]), None
     if labels.shape != features.shape[:1]:
         raise FewlabelError(f"{source.name} must have one label in {label} for each row of X.")
     if labels.dtype.kind == "f" or not task.has_classes:

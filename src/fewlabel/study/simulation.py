@@ -54,7 +54,7 @@ def parse_methods(names: list[str] | None, default_head: str, task: str) -> dict
 
 def schedule(pool: LabelledData, budget: int | None = None, batch: int | None = None) -> Ints:
     """The label counts at which to measure. By default, both the budget and the batch grow with the classes."""
-    class_count = len(pool.task.classes_in(pool.labels.tolist()))
+    class_count = len(pool.task.classes_in(map(pool.task.checked, pool.labels.tolist())))
     budget, batch = min(budget or max(600, 16 * class_count), len(pool.labels)), batch or max(10, class_count // 3)
     return np.append(np.arange(batch, budget, batch), budget)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fewlabel.errors import FewlabelError
+from fewlabel.arrays import as_list
+from fewlabel.errors import FewlabelError, listing
 
 if TYPE_CHECKING:
     from fewlabel.tables.source import Source
@@ -73,7 +74,8 @@ def flat_tasks(source: "Source") -> list[Task]:
     tasks = []
     for number, annotation, user, edited, label in zip(*columns, strict=True):
         reference = Reference(annotation, number, moment(edited))
-        given = [Annotation(_flat_label(label), _name(user), reference)] if label else []
+        is_submitted = label or (annotation and source.find(CHOICES))
+        given = [Annotation(_flat_label(label) if label else [], _name(user), reference)] if is_submitted else []
         tasks.append(Task(number, given, False, None))
     return tasks
 
@@ -89,12 +91,23 @@ def moment(timestamp: object) -> float | None:
 def _annotations(entries: Any, task: str | None) -> Iterator[Annotation]:
     try:
         for place, entry in enumerate(sorted(entries or (), key=lambda entry: moment(entry.get("updated_at")) or 0)):
-            values = [result["value"] for result in entry["result"] if result["type"] in ("choices", "number")]
-            if (label := _only_label(values)) is not None and not entry.get("was_cancelled"):
+            if not entry.get("was_cancelled") and (label := _label_in(entry["result"])) is not None:
                 reference = Reference(str(entry.get("id", f"place {place}")), task, moment(entry.get("updated_at")))
                 yield Annotation(label, _name(entry.get("completed_by")), reference)
     except (AttributeError, KeyError, TypeError) as error:
         raise FewlabelError("The annotations are not in Label Studio's JSON format.") from error
+
+
+def _label_in(results: list[dict[str, Any]]) -> Any:
+    """An annotation that was submitted with nothing chosen gives an empty list."""
+    ours = [result for result in results if result["type"] in ("choices", "number")]
+    ours = [result for result in ours if result.get("from_name") == CHOICES] or ours
+    if len(controls := {result.get("from_name") for result in ours}) > 1:
+        problem = (
+            f"A Label Studio annotation has several labels, from the controls {listing(sorted(map(str, controls)))}"
+        )
+        raise FewlabelError(f"{problem}. Give the one that holds the answer the name {CHOICES!r}.")
+    return _labels([result["value"] for result in ours]) if ours or not results else None
 
 
 def _flat_label(cell: str) -> Any:
@@ -105,14 +118,12 @@ def _flat_label(cell: str) -> Any:
         values = json.loads(cell)
     except ValueError as error:
         raise FewlabelError(f"The label {cell[:40]!r} is not in Label Studio's format.") from error
-    return _only_label(values if isinstance(values, list) else [values])
+    return _labels(values if isinstance(values, list) else [values])
 
 
-def _only_label(values: list[dict[str, Any]]) -> Any:
+def _labels(values: list[dict[str, Any]]) -> Any:
     labels = [label for value in values for label in value.get("choices", [value.get("number")])]
-    if len(labels) > 1:
-        raise FewlabelError(f"A Label Studio annotation has several labels, {labels}, and fewlabel takes one per item.")
-    return labels[0] if labels else None
+    return labels[0] if len(labels) == 1 else labels
 
 
 def _name(user: Any) -> str:
@@ -123,6 +134,6 @@ def _name(user: Any) -> str:
 def task(data: dict[str, Any], suggestion: Any) -> dict[str, Any]:
     if suggestion is None:
         return {"data": data}
-    kind, value = ("choices", [suggestion]) if isinstance(suggestion, str) else ("number", suggestion)
+    kind, value = ("choices", as_list(suggestion)) if isinstance(suggestion, str | list) else ("number", suggestion)
     result = {"from_name": CHOICES, "to_name": SHOWN, "type": kind, "value": {kind: value}}
     return {"data": data, "predictions": [{"model_version": "fewlabel", "result": [result]}]}

@@ -46,7 +46,7 @@ def as_cell(value: object) -> Cell:
         return value
     if isinstance(value, dict):
         return {str(key): as_cell(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set | frozenset):
         return [as_cell(part) for part in value]
     return as_cell(value.tolist()) if hasattr(value, "tolist") else str(value)
 

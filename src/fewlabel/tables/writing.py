@@ -42,6 +42,8 @@ class Output:
     # The columns in which a text may stand for a number or a date, each with its style if that is settled.
     untyped: Mapping[str, Style | None] = field(default_factory=dict)
     readings: Sequence[Reading] = ()  # How the user said to read the files that the rows are from.
+    # The columns whose texts are lists in a format that has those, each with what turns a text into its list.
+    lists: Mapping[str, Callable[[str], list[str]]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: list[str], rows: Iterable[list[Cell]]) -> Self:
@@ -55,8 +57,14 @@ class Output:
         return self._without(set(self.nested))
 
     def deep(self) -> Output:
-        """Keep nested records as they came."""
-        return self._without({name for names in self.nested.values() for name in names})
+        """Keep nested records as they came, and make lists of the texts that stand for them."""
+        table = self._without({name for names in self.nested.values() for name in names})
+
+        def frames() -> Iterator[pl.DataFrame]:
+            splits = list(map(self.lists.get, table.columns))
+            return (frame_of(map(_as_lists, frame, splits)) for frame in table.frames())
+
+        return replace(table, frames=frames, lists={}) if self.lists else table
 
     def _without(self, names: set[str]) -> Output:
         kept = [index for index, name in enumerate(self.columns) if name not in names]
@@ -67,6 +75,15 @@ class Output:
             return (frame_of(map(frame.to_series, kept)) for frame in self.frames())
 
         return replace(self, columns=columns, frames=frames, nested={}, untyped=untyped) if names else self
+
+
+def _as_lists(column: pl.Series, split: Callable[[str], list[str]] | None) -> pl.Series:
+    if split is None:
+        return column
+    texts = column.cast(pl.String)
+    distinct = texts.drop_nulls().unique()
+    lists = pl.Series(values=list(map(split, distinct)), dtype=pl.List(pl.String))
+    return lists.gather(texts.cast(pl.Enum(distinct)).to_physical())
 
 
 def write(path: Path | None, table: Output) -> None:

@@ -11,12 +11,13 @@ if TYPE_CHECKING:
 # The tasks load on first use, so that the command line can list them and still start quickly.
 TASKS = {
     "classification": "fewlabel.tasks.classes:Classification",
+    "multilabel": "fewlabel.tasks.tags:Multilabel",
     "regression": "fewlabel.tasks.numbers:Regression",
 }
 
 
 def task_named(name: str) -> "Task":
     if name not in TASKS:
-        raise FewlabelError(f"Unknown task {name!r}. Use {' or '.join(TASKS)}.")
+        raise FewlabelError(f"Unknown task {name!r}. Use one of {', '.join(TASKS)}.")
     task: Task = resolve_name(TASKS[name])(name)
     return task

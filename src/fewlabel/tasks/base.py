@@ -1,22 +1,40 @@
 """The base class of tasks. A task holds everything that depends on the kind of label."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError
-from fewlabel.heads import HEADS, Examples, Head, Model, make_head
+from fewlabel.heads import HEADS, Dense, Examples, Head, Model, make_head
 from fewlabel.pool import Pool
 from fewlabel.strategies import Strategy, make_strategy
 from fewlabel.tables import Source
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.trust import Audit, Checks, Interval
 
-Label = str | int | float
+Label = Any  # A string or a number, or a list of those.
+VoteKind = Literal["label", "labels", "number"]
+Control = Literal["choice", "choices", "number"]
 Settings = MutableMapping[str, Any]
 Report = dict[str, Any]  # Plain values, as `status` gives them.
+
+
+class Context(NamedTuple):
+    """What a project knows when it reads labels."""
+
+    settings: Settings  # Changes to these are stored with the answers.
+    is_first: bool  # Whether it has no answers yet.
+    classes: Container[str]  # The keys of its classes' names.
+    drops_strays: bool = False  # Whether a label that is no class will be left out, and so needs no refusal.
+
+
+class Doubted(NamedTuple):
+    item: int
+    probability: float  # The model's chance for the label that was given.
+    suggestion: str
 
 
 class Fit(NamedTuple):
@@ -26,6 +44,16 @@ class Fit(NamedTuple):
     pool: Pool
     examples: Examples
     model: Model
+
+
+class Imitation(NamedTuple):
+    """A model that is one dense layer."""
+
+    model: Model
+    calibration: float
+    layer: Dense
+    activation: str  # The ONNX operator that makes probabilities of its logits.
+    notes: Report  # What else it takes to turn those into labels.
 
 
 class Calibrated(NamedTuple):
@@ -44,9 +72,12 @@ class Task(ABC):
     has_classes: ClassVar[bool]  # If it has, its predictions have the fields `code` and `confidence`.
     heads: ClassVar[str]  # A key of `HEADS`.
     predictions: ClassVar[type[Predictions]]
-    vote_kind: ClassVar[Literal["label", "number"]]  # The log ties a vote of the kind "label" to a class.
-    control: ClassVar[Literal["choice", "number"]]  # How the page and Label Studio take an answer.
+    vote_kind: ClassVar[VoteKind]
+    control: ClassVar[Control]  # How the page and Label Studio take an answer.
     value: ClassVar[type]
+    list_columns: ClassVar[tuple[str, ...]] = ()  # Those of our columns that hold lists, where a format has them.
+    evidence: ClassVar[str]  # The function that weighs outside sources, as a key of `training.evidence.WEIGHERS`.
+    replaces: ClassVar[str | None] = None  # The task whose projects can change to this one.
     loss_step: ClassVar[float] = 1.0
     uncalibrated: ClassVar[float] = 1.0  # The calibration before any audit.
     least_labels: ClassVar[str]  # What a model needs before it can be fitted, for messages.
@@ -79,27 +110,64 @@ class Task(ABC):
     def classes_in(self, labels: Iterable[Label]) -> list[Label]:
         return list(dict.fromkeys(labels)) if self.has_classes else []
 
+    def names_in(self, label: str) -> list[str]:
+        """List the classes in a stored label."""
+        return [label] if self.has_classes else []
+
+    def counts(self, labels: Iterable[str | None]) -> Counter[str]:
+        """Count how many of some stored labels have each class."""
+        counts = Counter[str]()
+        for label, count in Counter(filter(None, labels)).items():
+            counts.update(dict.fromkeys(self.names_in(label), count))
+        return counts
+
+    def public(self, label: str) -> Any:
+        """Give a stored label in the form that Python and JSON show."""
+        return label
+
+    def check_name(self, name: str) -> None:
+        """Refuse a name that no class can have."""
+        return
+
+    def probabilities(self, outputs: Floats) -> Floats:
+        """Give each class's probability."""
+        return outputs
+
+    def predicted(self, labels: Array) -> Any:
+        """Give what `likeliest` found in the form that `Learner.predict` returns."""
+        return labels
+
+    def judge(self, outputs: Floats, classes: list[str], labels: Sequence[str | None]) -> tuple[Floats, list[str]]:
+        """Give the chance that each of these labels is right, and the likeliest other label. It takes classes."""
+        raise NotImplementedError
+
+    def mistakes(self, fit: Fit, classes: list[str], among: Container[int]) -> list[Doubted]:
+        """List the examples that the model would label otherwise, had it not been told. It takes classes."""
+        raise NotImplementedError
+
+    def imitate(self, teacher: Model, calibration: float, pool: Pool, ids: Ints) -> Imitation:
+        """Fit one layer to what a model says of some items. It takes classes."""
+        raise NotImplementedError
+
     def largest_error(self, labels: list[str]) -> float:
         """Return the error that makes a loss of 1 in an audit that begins with these labels."""
         return 1.0
 
     @abstractmethod
-    def check(self, label: object) -> None:
-        """Refuse what a learner cannot take as a label."""
+    def checked(self, label: object) -> Label:
+        """Return a label as a learner keeps it, and refuse what it cannot take."""
 
     @abstractmethod
-    def examples(self, ids: Ints, features: Floats, labels: list[Label]) -> Examples: ...
+    def examples(self, ids: Ints, features: Floats, labels: list[Label], among: list[Collection[Label]]) -> Examples:
+        """`among` has the classes that each answer chose from."""
 
     @abstractmethod
     def likeliest(self, outputs: Floats, classes: Sequence[Label]) -> Array:
         """Turn a model's outputs into labels."""
 
     @abstractmethod
-    def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
-        """Parse each cell into the text that is stored, which is empty if the cell has no label.
-
-        `is_first` says that the project has no answers yet. Changes to its `settings` are stored with the answers.
-        """
+    def read(self, source: Source, column: str, context: Context) -> list[str]:
+        """Parse each cell into the text that is stored, which is empty if the cell has no label."""
 
     @abstractmethod
     def key(self, label: str) -> str:
@@ -126,7 +194,7 @@ class Task(ABC):
         """The same for a file whose labels are all known."""
 
     @abstractmethod
-    def share_variances(self, predictions: Predictions, labels: list[str]) -> tuple[Floats, float, int]:
+    def share_variances(self, outputs: Floats, labels: list[str]) -> tuple[Floats, float, int]:
         """Forecast how far each item's answer will move the least certain share, as a variance.
 
         Also return the unit of that, and how many intervals there will be. `labels` are people's so far.

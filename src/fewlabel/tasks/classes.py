@@ -1,27 +1,28 @@
 """Classification: each item has one of a few classes."""
 
-import ast
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.errors import FewlabelError
-from fewlabel.heads import Examples
-from fewlabel.names import clean_names, name_key
+from fewlabel.heads import Dense, Examples, Model
+from fewlabel.heads.softmax import fit_dense
+from fewlabel.names import BETWEEN_LABELS, clean_names, name_key
+from fewlabel.pool import Pool
 from fewlabel.tables import Source, as_text, could_become
-from fewlabel.tasks.base import Calibrated, Fit, Label, Report, Settings, Task
+from fewlabel.tasks.base import Calibrated, Context, Control, Doubted, Fit, Imitation, Label, Report, Task, VoteKind
+from fewlabel.tasks.cells import as_parts
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 from fewlabel.trust import Audit, Checks, Interval
 from fewlabel.trust.calibration import calibration_error, fit_temperature, reliability, tempered
-from fewlabel.trust.held_out import held_out
+from fewlabel.trust.held_out import FEW_FOLDS, held_out, likely_mistakes
 from fewlabel.trust.rounding import percents
 
 ANSWERS_PER_CLASS = 20  # A class needs this many audit answers to get an interval of its own.
-CALIBRATION_FOLDS = 4
+IMITATION_PENALTY = 1 / 300
+ALLOW_SEVERAL = "To allow several, pass --task multilabel (in Python, task='multilabel' or project.set_task)."
 
 
 class ClassPredictions(Predictions):
@@ -49,7 +50,7 @@ class ClassPredictions(Predictions):
         return type(self)(rows, classes)
 
     def claims(self) -> tuple[Array, Floats]:
-        return self.rows["code"].astype(np.int16), self.rows["confidence"]
+        return self.rows["code"].astype(np.int16 if len(self.classes) < 2**15 else np.int32), self.rows["confidence"]
 
 
 class Classification(Task):
@@ -57,21 +58,26 @@ class Classification(Task):
     has_classes = True
     heads = "classification"
     predictions = ClassPredictions
-    vote_kind = "label"
-    control = "choice"
+    vote_kind: ClassVar[VoteKind] = "label"
+    control: ClassVar[Control] = "choice"
     value = str
+    evidence = "classes"
     least_labels = "labels of at least two classes"
     shares_hold = "With 95% confidence, all the shares lie in these intervals."
     score_name = "Test accuracy"
     simulated = ("auto", "softmax:margin", "softmax:random")
 
-    def check(self, label: object) -> None:
+    def checked(self, label: object) -> Label:
         if not isinstance(label, str | int) and not (isinstance(label, float) and label.is_integer()):
-            raise FewlabelError(
-                f"A label must be a string or a whole number, not {label!r}. For numbers, pass task='regression'."
+            other = (
+                "several labels, pass task='multilabel'"
+                if isinstance(label, Collection)
+                else "numbers, pass task='regression'"
             )
+            raise FewlabelError(f"A label must be a string or a whole number, not {label!r}. For {other}.")
+        return label
 
-    def examples(self, ids: Ints, features: Floats, labels: list[Label]) -> Examples:
+    def examples(self, ids: Ints, features: Floats, labels: list[Label], among: list[Collection[Label]]) -> Examples:
         codes = {label: code for code, label in enumerate(self.classes_in(labels))}
         return Examples(ids, features, np.array([codes[label] for label in labels], int))
 
@@ -79,15 +85,40 @@ class Classification(Task):
         is_mixed = len(set(map(type, classes))) > 1
         return np.asarray(np.array(classes, object if is_mixed else None)[outputs.argmax(axis=1)])
 
-    def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
-        cells = [_as_list(cell) if isinstance(cell, str) and cell[:1] == "[" else cell for cell in source.cells(column)]
+    def judge(self, outputs: Floats, classes: list[str], labels: Sequence[str | None]) -> tuple[Floats, list[str]]:
+        known: dict[str | None, int] = {name: code for code, name in enumerate(classes)}
+        is_given = np.array([known.get(label, -1) for label in labels], int)[:, None] == np.arange(len(classes))
+        return (outputs * is_given).sum(axis=1), [
+            classes[code] for code in (outputs - is_given).argmax(axis=1).tolist()
+        ]
+
+    def mistakes(self, fit: Fit, classes: list[str], among: Container[int]) -> list[Doubted]:
+        return [Doubted(one.item, one.probability, classes[one.suggested]) for one in likely_mistakes(*fit[:3], among)]
+
+    def imitate(self, teacher: Model, calibration: float, pool: Pool, ids: Ints) -> Imitation:
+        if isinstance(teacher, Dense):
+            layer = teacher.scaled(1 / calibration)
+        else:
+            lessons = teacher.score_pool(pool, ids, lambda p: tempered(p, calibration))
+            layer = fit_dense(pool.scaling(pool.rows(ids)), lessons, IMITATION_PENALTY).after(pool.scaling)
+        return Imitation(layer, 1.0, layer, "Softmax", {})
+
+    def read(self, source: Source, column: str, context: Context) -> list[str]:
+        cells = list(map(as_parts, source.cells(column)))
         for row in (row for row, cell in enumerate(cells) if isinstance(cell, list | dict)):
             parts = cells[row]
             if isinstance(parts, dict) or len(parts) > 1 or any(isinstance(part, list | dict) for part in parts):
                 problem = f"{source.place(row)}: {column!r} holds several values, {as_text(parts)[:60]}"
-                raise FewlabelError(f"{problem}, and an item has one label. Nothing was stored.")
+                raise FewlabelError(f"{problem}, and an item has one label, so nothing was stored. {ALLOW_SEVERAL}")
             cells[row] = next(iter(parts), None)
-        return clean_names(cells)
+        names = clean_names(cells)
+        for name in () if context.drops_strays else dict.fromkeys(names):
+            if BETWEEN_LABELS in name and name_key(name) not in context.classes:
+                problem = f"{source.place(names.index(name))}: {name[:60]!r} looks like several labels"
+                raise FewlabelError(
+                    f"{problem}, so nothing was stored. {ALLOW_SEVERAL} If it is one class, name it in --classes."
+                )
+        return names
 
     def key(self, label: str) -> str:
         return name_key(label)
@@ -106,11 +137,12 @@ class Classification(Task):
     def findings(self, checks: Checks, loss: Interval) -> Report:
         sample, errors, by_class = checks.sample, checks.errors, {}
         answered = sample.rows[sample.is_blind]
-        counts = np.bincount(checks.frozen[answered] + 1, minlength=len(checks.names) + 1)[1:]
-        for code in np.flatnonzero(counts >= ANSWERS_PER_CLASS).tolist():
-            is_inside = checks.frozen == code
-            right = errors.among(is_inside).interval(checks.risk).scaled(-1 / int(is_inside.sum()), 1)
-            by_class[checks.names[code]] = right._asdict() | {"answers": int(counts[code])}
+        for name in checks.names:
+            has_class = checks.has(name)
+            if (count := int(has_class[checks.frozen[answered]].sum())) >= ANSWERS_PER_CLASS:
+                is_inside = has_class[checks.frozen]
+                right = errors.among(is_inside).interval(checks.risk).scaled(-1 / int(is_inside.sum()), 1)
+                by_class[name] = right._asdict() | {"answers": count}
         is_right, stands_for = errors.values[sample.is_blind] == 0, sample.lightness[sample.is_blind]
         bins = reliability(checks.audit.confidence[answered], is_right, stands_for)
         calibration = {"calibration_error": calibration_error(bins), "reliability": [one._asdict() for one in bins]}
@@ -130,12 +162,11 @@ class Classification(Task):
         return {name: one._replace(estimate=max(one.estimate / excess, one.low)) for name, one in shares.items()}
 
     def exact_shares(self, labels: list[str | None], classes: list[str]) -> dict[str, float]:
-        counts = Counter(labels)
+        counts = self.counts(labels)
         return {name: counts[name] / len(labels) for name in classes}
 
-    def share_variances(self, predictions: Predictions, labels: list[str]) -> tuple[Floats, float, int]:
-        codes, confidence = predictions.claims()
-        doubts, count = 1 - confidence, len(predictions.classes)
+    def share_variances(self, outputs: Floats, labels: list[str]) -> tuple[Floats, float, int]:
+        codes, doubts, count = outputs.argmax(axis=1), 1 - outputs.max(axis=1), outputs.shape[1]
         is_worst = codes == np.bincount(codes, doubts).argmax()
         # A class is presumed to gain from the others' errors as much as it loses by its own.
         gain = min(doubts[is_worst].sum() / max(doubts[~is_worst].sum(), 1e-9), 1) if count > 2 else 1
@@ -147,13 +178,21 @@ class Classification(Task):
     def calibrate(self, fit: Fit, checks: Checks, rows: Ints) -> Calibrated:
         """Judge each audit answer by a fit that has not seen it."""
         weights, rows = checks.sample.lightness[checks.sample.is_drawn][rows >= 0], rows[rows >= 0]
-        outputs, targets = held_out(*fit[:3], rows, CALIBRATION_FOLDS), fit.examples.targets[rows]
+        outputs, targets = self.odds(held_out(*fit[:3], rows, FEW_FOLDS), fit.examples[rows])
         temperature = fit_temperature(outputs, targets, weights)
         report: Report = {"temperature": temperature, "answers": len(targets)}
         for name, scaled in (("raw", outputs), ("calibrated", tempered(outputs, temperature))):
-            bins = reliability(scaled.max(axis=1), scaled.argmax(axis=1) == targets, weights)
+            claims = self.claimed(scaled)
+            bins = reliability(scaled[np.arange(len(claims)), claims], claims == targets, weights)
             report[name] = {"error": calibration_error(bins), "bins": [one._asdict() for one in bins]}
         return Calibrated(fit.model, temperature, report)
+
+    def odds(self, outputs: Floats, examples: Examples) -> tuple[Floats, Ints]:
+        """Give the probabilities that a temperature acts on, and which of them came true."""
+        return outputs, examples.targets
+
+    def claimed(self, odds: Floats) -> Ints:
+        return np.asarray(odds.argmax(axis=1))
 
     def agreement(self, before: Array, after: Array) -> float:
         """Return Cohen's κ."""
@@ -164,12 +203,3 @@ class Classification(Task):
 
     def score(self, predicted: Array, truth: Array) -> float:
         return float(np.mean(predicted == truth))
-
-
-def _as_list(text: str) -> str | list[str]:
-    """In CSV, a list of labels is written as Python or JSON would write it."""
-    with suppress(ValueError, SyntaxError, TypeError):
-        labels = ast.literal_eval(text[:1000])
-        if isinstance(labels, list) and all(isinstance(label, str) for label in labels):
-            return labels
-    return text

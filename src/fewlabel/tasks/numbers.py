@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from statistics import NormalDist
 from typing import Any, ClassVar, Self
@@ -17,7 +17,7 @@ from fewlabel.tables import Source, as_text, could_become
 from fewlabel.tables.features import LARGEST_FEATURE
 from fewlabel.tables.schema.numbers import unit_of
 from fewlabel.tables.schema.parsing import read_numbers
-from fewlabel.tasks.base import Calibrated, Fit, Label, Report, Settings, Task
+from fewlabel.tasks.base import Calibrated, Context, Fit, Label, Report, Settings, Task
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.trust import Audit, Checks, Interval
 from fewlabel.trust.calibration import conformal_factor
@@ -85,6 +85,7 @@ class Regression(Task):
     vote_kind = "number"
     control = "number"
     value = float
+    evidence = "numbers"
     loss_step = 1e-4
     uncalibrated = 0.0  # This leaves the intervals out.
     least_labels = "two different labels"
@@ -98,21 +99,22 @@ class Regression(Task):
             return "variance-reduction" if "variance" in head.offers else "herding"
         return Committee(spread) if strategy in ("committee", "committee-region") else strategy
 
-    def check(self, label: object) -> None:
+    def checked(self, label: object) -> Label:
         if not (isinstance(label, int | float) and abs(label) < LARGEST_FEATURE):
             raise FewlabelError(f"A label in regression must be a finite number, not {label!r}.")
+        return label
 
-    def examples(self, ids: Ints, features: Floats, labels: list[Label]) -> Examples:
+    def examples(self, ids: Ints, features: Floats, labels: list[Label], among: list[Collection[Label]]) -> Examples:
         return NumberExamples(ids, features, np.array(labels, float))
 
     def likeliest(self, outputs: Floats, classes: Sequence[Label]) -> Array:
         return outputs[:, 0]
 
-    def read(self, source: Source, column: str, settings: Settings, is_first: bool) -> list[str]:
+    def read(self, source: Source, column: str, context: Context) -> list[str]:
         numbers = read_numbers(source, column)
         units = [_unit(cell) if isinstance(cell, str) else "" for cell in source.cells(column)]
         used = [unit for unit, number in zip(units, numbers, strict=True) if number is not None]
-        _settle_unit(used, settings, is_first)
+        _settle_unit(used, context.settings, context.is_first)
         scaled = [
             float(Decimal(repr(number)) * SCALES[unit]) if number and unit in SCALES else number
             for number, unit in zip(numbers, units, strict=True)
@@ -178,9 +180,9 @@ class Regression(Task):
         numbers = [float(label) for label in labels if label is not None]
         return {MEAN: float(np.mean(numbers))} if numbers else {}
 
-    def share_variances(self, predictions: Predictions, labels: list[str]) -> tuple[Floats, float, int]:
+    def share_variances(self, outputs: Floats, labels: list[str]) -> tuple[Floats, float, int]:
         numbers = np.array(labels or ["0"], float)
-        deviations = np.nan_to_num(predictions.rows["half_width"] / NORMAL_FACTOR, nan=numbers.std())
+        deviations = np.nan_to_num(outputs[:, 1], nan=numbers.std())
         reach = float(np.ptp(numbers)) or 1.0
         return np.minimum(deviations / reach, 1) ** 2, reach, 1
 

@@ -1,6 +1,7 @@
 """A model's predictions for some items, in the form that exports and audits use."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -24,6 +25,22 @@ class Predictions(ABC):
     @classmethod
     def blank(cls, count: int, classes: list[str]) -> Self:
         return cls(np.full(count, np.nan, list(cls.fields.items())), classes)
+
+    @classmethod
+    def of(cls, records: Array, classes: list[str]) -> Self:
+        """Make predictions from what `records` gave for a model with these classes."""
+        return cls(records, classes)
+
+    @classmethod
+    def gathered(cls, count: int, classes: list[str], parts: Iterable[tuple[Ints, Array]]) -> Self:
+        """Do what `of` does for some of `count` items, which come in parts with their positions."""
+        if not (kept := list(parts)):
+            return cls.blank(count, classes)
+        positions, records = map(np.concatenate, zip(*kept, strict=True))
+        known = cls.of(records, classes)
+        whole = cls.blank(count, known.classes)
+        whole.rows[positions] = known.rows
+        return whole
 
     @classmethod
     def from_bytes(cls, data: bytes, classes: list[str]) -> Self:
@@ -66,7 +83,7 @@ class Predictions(ABC):
     @classmethod
     @abstractmethod
     def records(cls, outputs: Floats, calibration: float) -> Array:
-        """Make `rows` from a model's outputs."""
+        """Keep what predictions need of a model's outputs, as one record per item."""
 
     @abstractmethod
     def cells(self) -> list[tuple[Any, ...]]:

@@ -11,9 +11,8 @@ from fewlabel.pool import Pool
 from fewlabel.store import State
 from fewlabel.store.votes import Vote
 from fewlabel.training.trainer import Snapshot
-from fewlabel.trust.held_out import held_out
+from fewlabel.trust.held_out import FEW_FOLDS, held_out
 
-FOLDS = 4
 PRIOR_ANSWERS = 2  # That all guesses are equally good counts as this many answers.
 
 
@@ -32,7 +31,7 @@ class Blend(Model):
         return score(np.column_stack([values, np.full(len(ids), self.deviation)]))
 
 
-def blend(state: State, pool: Pool, own: Snapshot | None) -> Blend:
+def blend(state: State, pool: Pool, own: Snapshot | None, classes: list[str], has_features: bool) -> Blend:
     """`own` is the model of people's answers, if there is one. It also stands in where a source gave no number."""
     truth = _numbers(state.answers, len(pool))
     theirs = np.column_stack([_numbers(votes, len(pool)) for votes in state.sources.values() if votes])
@@ -45,7 +44,7 @@ def blend(state: State, pool: Pool, own: Snapshot | None) -> Blend:
         filled = np.where(np.isnan(theirs[ids]), ours[:, None], theirs[ids])
         return np.asarray(np.column_stack([ours, filled]) - centre)
 
-    unseen = held_out(own.head, pool, own.examples, np.arange(len(answered)), FOLDS)[:, 0] if own else None
+    unseen = held_out(own.head, pool, own.examples, np.arange(len(answered)), FEW_FOLDS)[:, 0] if own else None
     known, targets = guesses(answered, unseen), truth[answered] - centre
     prior = np.r_[bool(own), np.ones(theirs.shape[1])] / (bool(own) + theirs.shape[1])
     firmness = PRIOR_ANSWERS * max(float(np.var(targets)) if len(targets) else 0, 1e-12) * np.eye(len(prior))

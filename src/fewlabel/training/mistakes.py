@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from fewlabel.store.state import State
-from fewlabel.training.evidence import chances_of, weigh
+from fewlabel.training.evidence import judge_outside
 from fewlabel.training.trainer import Snapshot, Trainer
-from fewlabel.trust.held_out import likely_mistakes
 
 DOUBTED = 2 / 3  # An outside label is listed if its chance of being right is under this.
 
@@ -25,30 +22,29 @@ def likely_mistakes_of(trainer: Trainer, count: int) -> list[Mistake]:
     state = trainer.file.log.state()
     people = trainer.of_people().update() if state.outside else trainer.snapshot()
     found = _by_people(people, state) if people else []
-    if state.outside and (judge := weigh(trainer)):
-        found += _by_sources(judge, state)
+    found += _by_sources(trainer, state)
     return sorted(found, key=lambda one: one.probability)[:count]
 
 
 def _by_people(snapshot: Snapshot, state: State) -> list[Mistake]:
-    names, doubts = (
-        snapshot.classes,
-        likely_mistakes(snapshot.head, snapshot.pool, snapshot.examples, state.unreviewed()),
+    votes, doubts = (
+        state.answers,
+        snapshot.task.mistakes(snapshot.fit, snapshot.classes, state.unreviewed() - state.owed()),
     )
     return [
-        Mistake(item, names[given], state.answers[item].who, round(probability, 4), names[suggested])
-        for item, given, probability, suggested in doubts
+        Mistake(item, votes[item].label or "", votes[item].who, round(probability, 4), suggestion)
+        for item, probability, suggestion in doubts
     ]
 
 
-def _by_sources(judge: Snapshot, state: State) -> list[Mistake]:
+def _by_sources(trainer: Trainer, state: State) -> list[Mistake]:
     """An item that an audit is waiting for must not be shown with a label."""
     closed = state.answers.keys() | state.owed()
-    votes = {item: vote for item, vote in state.outside.items() if item not in closed and judge.pool.has(item)}
-    items, labels = np.fromiter(votes, int), [vote.label or "" for vote in votes.values()]
-    chances, rivals = chances_of(judge, items, labels)
+    judged = judge_outside(trainer, (item for item in state.outside if item not in closed))
     return [
-        Mistake(item, labels[row], votes[item].source, round(float(chances[row]), 4), judge.classes[rivals[row]])
-        for row, item in enumerate(votes)
-        if chances[row] < DOUBTED
+        Mistake(item, label, state.outside[item].source, round(chance, 4), rival)
+        for item, label, chance, rival in zip(
+            judged.items.tolist(), judged.labels, judged.chances.tolist(), judged.rivals, strict=False
+        )
+        if chance < DOUBTED
     ]

@@ -11,7 +11,7 @@ from fewlabel.pool import chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions
-from fewlabel.training.evidence import chances_of, final_fit, weigh
+from fewlabel.training.evidence import final_fit, judge_outside
 from fewlabel.training.lookalikes import count_close, count_equal_in_a_view
 from fewlabel.training.trainer import Snapshot, Trainer
 
@@ -20,17 +20,17 @@ PREDICTED_AT_ONCE = 1_000_000  # This is enough to fill a GPU or a cluster.
 
 def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0) -> Predictions:
     """Predict every item of the project. An item that cannot be read gets no prediction."""
-    predictions, medium = file.task.predictions.blank(len(file.items), snapshot.classes), medium_of(file)
-    present = np.flatnonzero(snapshot.pool.present)
+    present, medium, parts = np.flatnonzero(snapshot.pool.present), medium_of(file), []
     with progress("Predicting", len(present)) as advance:
         for part in chunks(present, PREDICTED_AT_ONCE):
-            predictions.rows[part] = snapshot.predict(part, calibration).rows
+            parts.append((part, snapshot.records(part, calibration)))
             advance(len(part))
+    predictions = snapshot.task.predictions.gathered(len(file.items), snapshot.classes, parts)
     if file.task.has_classes and medium.copies_share_labels:
         _doubt_lookalikes(file, medium, snapshot, predictions)
         if medium.shown_as == "text":
             _doubt_near_lookalikes(file, medium, snapshot, predictions)
-        _label_copies(file, predictions)
+        return _label_copies(file, snapshot, predictions)
     return predictions
 
 
@@ -43,27 +43,27 @@ def predict_beside_sources(trainer: Trainer) -> Predictions:
         predictions = predict_all(file, final_fit(trainer))
     else:
         predictions = file.task.predictions.blank(len(present), [])
-    if not theirs:
-        return predictions
-    items, judge = np.fromiter(theirs, int), weigh(trainer) if file.task.has_classes else None
-    chances = chances_of(judge, items, list(theirs.values()))[0] if judge else np.zeros(len(items))
-    return predictions.with_labels(items, list(theirs.values()), chances)
+    return predictions.with_labels(*judge_outside(trainer, theirs)[:3]) if theirs else predictions
 
 
-def _label_copies(file: ProjectFile, predictions: Predictions) -> None:
+def _label_copies(file: ProjectFile, snapshot: Snapshot, predictions: Predictions) -> Predictions:
     """Give each copy of a labelled item that item's label. It is certain if people gave all copies the same label."""
-    answers, codes = file.log.state().answers, {name: code for code, name in enumerate(predictions.classes)}
+    state, copies = file.log.state(), dict[int, tuple[str, float]]()
     given: dict[bytes, Counter[str | None]] = defaultdict(Counter)
-    for item, digest in file.items.digests_at(answers):
+    for item, digest in file.items.digests_at(state.answers):
         if digest:
-            given[digest][answers[item].label] += 1
+            given[digest][state.answers[item].label] += 1
+    unsure = {digest for _, digest in file.items.digests_at(state.incomplete())}
     for item, digest in file.items.with_digests(given):
-        label, agreeing = given[digest].most_common(1)[0]
-        if label in codes and item < len(predictions):
-            total = given[digest].total()
-            row = predictions.rows[item]
-            row["code"] = codes[label]
-            row["confidence"] = 1 if agreeing == total else _chance(agreeing, total, len(codes))
+        (label, agreeing), total = given[digest].most_common(1)[0], given[digest].total()
+        if label and item < len(predictions) and set(snapshot.task.names_in(label)).issubset(snapshot.classes):
+            is_certain = agreeing == total and digest not in unsure
+            copies[item] = (
+                label,
+                1 if is_certain else _chance(agreeing, total, max(len(snapshot.classes), 2) if agreeing < total else 2),
+            )
+    labels, chances = [label for label, _ in copies.values()], np.array([chance for _, chance in copies.values()])
+    return predictions.with_labels(np.fromiter(copies, int), labels, chances)
 
 
 def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, predictions: Predictions) -> None:
@@ -73,15 +73,15 @@ def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, pre
     is_alike[examples.ids] = False
     alike = file.items.at(np.flatnonzero(is_alike).tolist())
     examples = examples[np.isin(original[examples.ids], original[np.flatnonzero(is_alike)])]
-    given: dict[int, Counter[int]] = defaultdict(Counter)
-    known = set()
-    for item, target in zip(file.items.at(examples.ids.tolist()), examples.targets.tolist(), strict=True):
-        given[original[item.position]][target] += 1
+    given: dict[int, Counter[str | None]] = defaultdict(Counter)
+    known, state = set(), file.log.state()
+    for item in file.items.at(examples.ids.tolist()):
+        given[original[item.position]].update(vote.label for vote in filter(None, [state.latest(item.position)]))
         known.add(medium.identity(item))
     strangers = [item for item in alike if medium.identity(item) not in known]
     for item in strangers:
         votes, row = given[original[item.position]], predictions.rows[item.position]
-        ceiling = _chance(votes[int(row["code"])], votes.total(), len(snapshot.classes))
+        ceiling = _chance(votes[predictions.classes[int(row["code"])]], votes.total(), len(snapshot.classes))
         row["confidence"] = min(row["confidence"], ceiling)
     if strangers:
         log.warning(

@@ -8,18 +8,19 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, scramble
+from fewlabel.arrays import Array, Floats, Ints, scramble
 from fewlabel.errors import NeedsLabelsError
 from fewlabel.heads import Examples, Head, Model
 from fewlabel.learner import Learner
 from fewlabel.pool import Pool
-from fewlabel.store import ProjectFile
-from fewlabel.store.votes import Vote
+from fewlabel.store import ProjectFile, State
+from fewlabel.store.votes import Moment, Vote
 from fewlabel.tasks.base import Fit, Task
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training.encoding import Encoding
 from fewlabel.training.reliance import note_reliance
 
+Choices = dict[Moment, frozenset[str]]
 UNTAUGHT = -1  # This comes before every revision of the log, so the learner must start again.
 
 
@@ -44,8 +45,10 @@ class Snapshot:
         return Fit(self.head, self.pool, self.examples, self.model)
 
     def predict(self, ids: Ints, calibration: float = 1.0) -> Predictions:
-        kind = self.task.predictions
-        return kind(self.model.score_pool(self.pool, ids, partial(kind.records, calibration=calibration)), self.classes)
+        return self.task.predictions.of(self.records(ids, calibration), self.classes)
+
+    def records(self, ids: Ints, calibration: float) -> Array:
+        return self.model.score_pool(self.pool, ids, partial(self.task.predictions.records, calibration=calibration))
 
 
 class Trainer:
@@ -89,11 +92,13 @@ class Trainer:
             examples, classes = learner.examples, list(map(str, learner.model_classes))
             if doubted:
                 examples, kept = examples[~np.isin(examples.ids, doubted)].renumbered()
-                classes = [classes[code] for code in kept]
+                classes = [classes[code] for code in kept[: examples.class_count]]
             if not examples.is_varied:
                 raise NeedsLabelsError(f"The model needs {learner.task.least_labels}. Label some more items first.")
             head, _ = learner.task.method(*map(self.file.setting, ("head", "strategy", "seed")))
-            return self._publish(Fit(head, learner.pool, examples, head.fit(learner.pool, examples)), classes)
+            return self._publish(
+                learner.task, Fit(head, learner.pool, examples, head.fit(learner.pool, examples)), classes
+            )
 
     def update(self) -> Snapshot | None:
         """Refit quickly, on a pool that may lag behind the encoding. There is no fit until two labels differ."""
@@ -104,7 +109,7 @@ class Trainer:
             if not learner.examples.is_varied:
                 return None
             fit = Fit(learner.fitted_head(), learner.pool, learner.examples, learner.model)
-            return self._publish(fit, list(map(str, learner.model_classes)))
+            return self._publish(learner.task, fit, list(map(str, learner.model_classes)))
 
     def pick(self, count: int, avoid: Iterable[int] = ()) -> list[int]:
         """Choose the items whose labels would teach the most, among those that are not out already."""
@@ -125,15 +130,15 @@ class Trainer:
         items = np.flatnonzero(is_free)
         return list(items[np.argsort(scramble(items))[:count]].tolist())
 
-    def _publish(self, fit: Fit, classes: list[str]) -> Snapshot:
+    def _publish(self, task: Task, fit: Fit, classes: list[str]) -> Snapshot:
         head, pool, examples, model = fit
         note_reliance(self.file, pool, model, len(examples))
-        return Snapshot(self._revision, self.file.task, pool, examples, head, model, classes, self._class_names)
+        return Snapshot(self._revision, task, pool, examples, head, model, classes, self._class_names)
 
     def _catch_up(self) -> Learner:
         """Tell the learner the new answers. It starts again only if an earlier answer or a class has changed."""
         pool = self.pool(may_lag=True)
-        if self._learner is None or self._learner.pool is not pool:
+        if self._learner is None or self._learner.pool is not pool or self._learner.task != self.file.task:
             options = {name: self.file.setting(name) for name in ("head", "strategy", "task", "seed")}
             self._learner, self._revision = Learner(pool, **options), UNTAUGHT
         with self.file.log.reading() as state:
@@ -142,23 +147,24 @@ class Trainer:
             else:
                 votes = list(islice(state.answers.items(), self._answer_count, None))
             revision, answer_count, class_names = state.revision, len(state.answers), state.classes.current_by_id()
+            choices = _choices(state, votes)
         self._revision = UNTAUGHT  # If the teaching is interrupted, the next call starts again.
         if must_restart:
             self._learner.reset()
             self._unusable, self._class_names = set(), {}
-        self._tell(self._learner, votes)
+        self._tell(self._learner, votes, choices)
         if class_names != self._class_names:
             self._describe(self._learner, list(class_names.values()))
         self._revision, self._answer_count, self._class_names = revision, answer_count, class_names
         return self._learner
 
-    def _tell(self, learner: Learner, votes: list[tuple[int, Vote]]) -> None:
+    def _tell(self, learner: Learner, votes: list[tuple[int, Vote]], choices: Choices) -> None:
         """Tell each action's votes in one call, so that the learner sees the same order however often it catches up."""
         self._unusable.update(item for item, vote in votes if vote.label is None)
         usable = ((item, vote) for item, vote in votes if vote.label is not None and learner.pool.has(item))
-        for _, action in groupby(usable, key=lambda pair: pair[1].action):
+        for moment, action in groupby(usable, key=lambda pair: pair[1].moment):
             labels = {item: learner.task.value(vote.label) for item, vote in action}
-            learner.tell(list(labels), labels.values())
+            learner.tell(list(labels), labels.values(), among=choices.get(moment))
 
     def _describe(self, learner: Learner, names: list[str]) -> None:
         view, cache = self.encoding.view, learner.pool.cache
@@ -166,3 +172,13 @@ class Trainer:
             contents = list(made_up.values())
             encoded = cache.get("class-names", lambda: {"rows": view.encoder.encode(contents, None)}, repr(contents))
             learner.describe(dict(zip(made_up, encoded["rows"], strict=True)))
+
+
+def _choices(state: State, votes: list[tuple[int, Vote]]) -> Choices:
+    """List the labels that each vote could give, if an item has several. Equal lists are one object."""
+    moments, shared = (
+        {vote.moment for _, vote in votes} if state.several_since else set(),
+        dict[frozenset[str], frozenset[str]](),
+    )
+    known = {moment: frozenset(map(state.classes.label, state.classes.known_at(moment))) for moment in moments}
+    return {moment: shared.setdefault(names, names) for moment, names in known.items()}

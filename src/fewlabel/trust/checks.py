@@ -1,7 +1,7 @@
 """An audit with its answers, and what follows for the whole file: people's answers, and the frozen labels beside."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,14 +25,15 @@ WIDEST_VOUCHED = 0.3  # A rare class is too rare to vouch for if the interval of
 class Checks:
     action: int
     audit: Audit
-    classes: list[str | None]  # The current names of the audited model's classes, or None for one that is gone.
+    classes: list[str | None]  # The audited model's labels by today's names, or None for a class that is gone.
     risk: float
     errors: Total  # How wrong the frozen labels are.
     answers: list[str | None]  # The latest answer for each of the sample's rows, if it has one.
     first_answers: list[str | None]  # The same, but a row's first blind answer if it has one.
     is_open: Mask  # For each of the audit's items, whether the file has its frozen label.
-    given: Counter[str | None]  # How many of people's answers have each label.
+    given: Counter[str | None]  # How many of people's complete answers have each label.
     uncovered: Ints  # The items that have neither, such as those that were added since.
+    names_in: Callable[[str], list[str]] = lambda label: [label]  # The classes in a label.
 
     @property
     def sample(self) -> Sample:
@@ -75,14 +76,33 @@ class Checks:
         gone = len(self.is_open) - int(self.is_open.sum()) - int((~np.isnan(total.values)).sum())
         return Interval(estimate, low - gone, high + gone)
 
-    # The rest is for tasks with classes. A class's code is its place in `names`.
+    # The rest is for tasks with classes. A label is a class or a set of classes, and its code is its place in `labels`.
 
     @cached_property
+    def labels(self) -> list[str]:
+        every = dict.fromkeys([*self.classes, *self.given, *self.first_answers])
+        return [label for label in every if label is not None]
+
+    @cached_property
+    def _codes_with(self) -> dict[str, list[int]]:
+        codes = defaultdict(list)
+        for code, label in enumerate(self.labels):
+            for name in self.names_in(label):
+                codes[name].append(code)
+        return dict(codes)
+
+    @property
     def names(self) -> list[str]:
-        return [name for name in dict.fromkeys([*self.classes, *self.given, *self.first_answers]) if name is not None]
+        return list(self._codes_with)
+
+    def has(self, name: str) -> Mask:
+        """Say for each code whether its label has this class. The last entry is for NO_CLASS."""
+        has_class = np.zeros(len(self.labels) + 1, bool)
+        has_class[self._codes_with.get(name, [])] = True
+        return has_class
 
     def codes(self, labels: list[str | None]) -> Ints:
-        known: dict[str | None, int] = {name: code for code, name in enumerate(self.names)}
+        known: dict[str | None, int] = {label: code for code, label in enumerate(self.labels)}
         return np.array([known.get(label, NO_CLASS) for label in labels], int)
 
     @cached_property
@@ -93,13 +113,13 @@ class Checks:
     def _classes_of_rows(self) -> tuple[Ints, Ints, Ints]:
         return self.frozen[self.sample.rows], self.codes(self.answers), self.codes(self.first_answers)
 
-    def _count(self, value: Callable[[Ints, Ints], Array], lowest: float = 0) -> Total:
-        """Sum a value of the frozen and the answered class."""
-        frozen, latest, first = self._classes_of_rows
+    def _count(self, value: Callable[[Array, Array], Array], lowest: float = 0, name: str | None = None) -> Total:
+        """Sum a value of the frozen and the answered code or, with a `name`, of whether those have that class."""
+        frozen, latest, first = (codes if name is None else self.has(name)[codes] for codes in self._classes_of_rows)
         return self.total(value(frozen, latest), value(frozen, first), lowest)
 
-    def _missed(self, code: int) -> Total:
-        return self._count(lambda frozen, answered: (frozen != code) & (answered == code))
+    def _missed(self, name: str) -> Total:
+        return self._count(lambda frozen, answered: ~frozen & answered, name=name)
 
     def _unseen(self, risk: float) -> float:
         """So many open rows could be of any class, without one of them having been drawn."""
@@ -110,21 +130,31 @@ class Checks:
     def has_refuted_class(self) -> bool:
         """Whether people have given some class far more often than the draws allowed, as when a class is split."""
         frozen, answered, _ = self._classes_of_rows
-        found = np.bincount(answered[(answered != frozen) & (answered != NO_CLASS) & ~self.sample.is_blind])
-        suspects = np.flatnonzero(found > FEWEST_TELLING).tolist()
-        return any(self._missed(code).is_refuted(self.risk / len(suspects)) for code in suspects)
+        is_found = (answered != frozen) & (answered != NO_CLASS) & ~self.sample.is_blind
+        found = Counter(
+            name
+            for before, after in zip(frozen[is_found].tolist(), answered[is_found].tolist(), strict=True)
+            for name in self.names_in(self.labels[after])
+            if before == NO_CLASS or name not in self.names_in(self.labels[before])
+        )
+        suspects = [name for name, count in found.items() if count > FEWEST_TELLING]
+        return any(self._missed(name).is_refuted(self.risk / len(suspects)) for name in suspects)
 
     @cached_property
-    def _open_counts(self) -> Ints:
-        return np.bincount(self.frozen[self.is_open], minlength=len(self.names))
+    def _label_counts(self) -> Ints:
+        """For each code, how many rows of the file have it from people, and how many from the frozen labels."""
+        given = [self.given[label] for label in self.labels]
+        return np.array([given, np.bincount(self.frozen[self.is_open], minlength=len(self.labels))], int)
+
+    def _in_file(self, name: str) -> list[int]:
+        return list(self._label_counts[:, self._codes_with.get(name, [])].sum(axis=1).tolist())
 
     def share(self, name: str, risk: float) -> Interval:
         """A class's share is the file's count, corrected by the sample (prediction-powered inference)."""
-        code = self.names.index(name) if name in self.names else len(self.names)
-        guessed, open_count = int(self._open_counts[code : code + 1].sum()), int(self.is_open.sum())
-        total = self._count(lambda frozen, answered: 1.0 * (answered == code) - (frozen == code), -1)
+        (given, guessed), open_count = self._in_file(name), int(self.is_open.sum())
+        total = self._count(lambda frozen, answered: 1.0 * answered - frozen, -1, name)
         estimate, low, high = (min(max(guessed + one, 0), open_count) for one in self.correction(total, risk))
-        estimate, low, high = (self.given[name] + one for one in (estimate, low, max(high, self._unseen(risk / 2))))
+        estimate, low, high = (given + one for one in (estimate, low, max(high, self._unseen(risk / 2))))
         covered = self.size - len(self.uncovered)
         return Interval(estimate / max(covered, 1), low / self.size, (high + len(self.uncovered)) / self.size)
 
@@ -140,25 +170,24 @@ class Checks:
     @cached_property
     def class_qualities(self) -> dict[str, dict[str, Any]]:
         """Each class's precision and recall in the covered part of the file."""
-        in_file = ((code, name) for code, name in enumerate(self.names) if self.given[name] or self._open_counts[code])
-        return {name: self._quality(code, name) for code, name in in_file}
+        return {name: self._quality(name) for name in self.names if any(self._in_file(name))}
 
-    def _quality(self, code: int, name: str) -> dict[str, Any]:
-        guessed = int(self._open_counts[code])
-        count, others = self.given[name] + guessed, int(self.is_open.sum()) - guessed
+    def _quality(self, name: str) -> dict[str, Any]:
+        given, guessed = self._in_file(name)
+        count, others = given + guessed, int(self.is_open.sum()) - guessed
         is_telling = count * self.sample.answers >= FEWEST_TELLING * len(self.is_open)
 
         def errors(total: Total, most: int) -> list[float]:
             estimate, low, high = total.rest(self.risk / 2) if is_telling else (total.estimate() - total.known, 0, most)
             return [min(max(one, 0), most) for one in (estimate, low, max(high, self._unseen(self.risk / 4)))]
 
-        false = errors(self._count(lambda frozen, answered: (frozen == code) & (answered != code)), guessed)
-        missed = errors(self._missed(code), others)
+        false = errors(self._count(lambda frozen, answered: frozen & ~answered, name=name), guessed)
+        missed = errors(self._missed(name), others)
         order = (0, 2, 1)  # The most errors give the lower bound.
         precision = Interval(*(1 - false[i] / count if count else 1.0 for i in order))
         recall = Interval(*(_ratio(count - false[i], missed[i]) for i in order))
         is_unsure = max(one.high - one.low for one in (precision, recall)) > WIDEST_VOUCHED
-        too_rare = is_unsure and count < self.size * max(RARE, 0.5 / len(self.names))
+        too_rare = is_unsure and count < self.size * max(RARE, 0.5 / len(self._codes_with))
         return {"precision": precision._asdict(), "recall": recall._asdict(), "too_rare": too_rare}
 
 

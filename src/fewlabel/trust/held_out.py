@@ -10,6 +10,7 @@ from fewlabel.heads import Examples, Head
 from fewlabel.pool import Pool
 
 FOLDS = 10
+FEW_FOLDS = 4  # These are enough where the predictions only set a few weights.
 
 
 class Doubt(NamedTuple):
@@ -21,9 +22,11 @@ class Doubt(NamedTuple):
 
 def held_out(head: Head, pool: Pool, examples: Examples, rows: Ints, folds: int = FOLDS) -> Floats:
     """Predict some rows of the examples, each with a fit that leaves out the row and its copies."""
+    if (unseen := head.unseen(pool, examples)) is not None:
+        return unseen[rows]
     predictions = np.zeros((len(rows), len(examples.constant_output())))
     groups = np.where(examples.ids < 0, -1, pool.original[examples.ids])
-    by_class = np.argsort(examples.targets[rows], kind="stable")  # Dealing in this order spreads each class evenly.
+    by_class = np.argsort(examples.kinds[rows], kind="stable")  # Dealing in this order spreads each class evenly.
     dealt = {group: turn % folds for turn, group in enumerate(dict.fromkeys(groups[rows[by_class]].tolist()))}
     fold_of = np.array([dealt.get(group, -1) for group in groups.tolist()])
     for fold in set(dealt.values()):

@@ -1,0 +1,1 @@
+"""The heads for several labels an item."""

@@ -1,0 +1,47 @@
+"""Turning scores into chances: logistic regression with weights that all labels share, and each label's own line."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabel.arrays import Floats, sigmoid
+
+NEWTON_STEPS = 8
+LARGEST_STEP, SMALLEST_STEP = 3.0, 0.03
+
+
+class Weights(NamedTuple):
+    shared: Floats  # One for each kind of score.
+    own: Floats  # For each label, what it adds to the weights of the first kinds.
+
+
+def weigh_scores(scores: Floats, targets: Floats, prior: Floats, spread: Floats, own_spread: Floats) -> Weights:
+    """Find the most probable weights, for `scores` in the shape (labels, kinds, examples).
+
+    The shared weights lie about `prior`, each within its `spread`, and a label's own additions about 0.
+    """
+    count, kinds, own_kinds = len(scores), len(prior), len(own_spread)
+    is_known, wanted = ~np.isnan(targets.T), np.nan_to_num(targets.T)
+    shared, own = prior.astype(float), np.zeros((count, own_kinds))
+    for _ in range(NEWTON_STEPS):
+        each = (shared + np.pad(own, ((0, 0), (0, kinds - own_kinds)))).astype(np.float32)
+        chances = sigmoid((each[:, None] @ scores)[:, 0])
+        slopes = (scores @ ((chances - wanted) * is_known)[:, :, None])[:, :, 0].astype(float)
+        curves = ((scores * (chances * (1 - chances) * is_known)[:, None]) @ scores.transpose(0, 2, 1)).astype(float)
+        # No label's own weights touch another's, so they are solved for first (the Schur complement).
+        inverse = np.linalg.inv(curves[:, :own_kinds, :own_kinds] + np.diag(own_spread**-2.0))
+        follows = inverse @ curves[:, :own_kinds]
+        own_step = np.einsum("cij,cj->ci", inverse, slopes[:, :own_kinds] + own / own_spread**2)
+        curve = (curves - curves[:, :, :own_kinds] @ follows).sum(axis=0) + np.diag(spread**-2.0)
+        slope = (
+            slopes.sum(axis=0)
+            + (shared - prior) / spread**2
+            - np.einsum("cki,ci->k", curves[:, :, :own_kinds], own_step)
+        )
+        step = np.linalg.solve(curve, slope)
+        own_step -= follows @ step
+        size = max(np.abs(step).max(), np.abs(own_step).max())
+        shared, own = shared - step / max(1, size / LARGEST_STEP), own - own_step / max(1, size / LARGEST_STEP)
+        if size < SMALLEST_STEP:
+            break
+    return Weights(shared.astype(np.float32), own.astype(np.float32))
