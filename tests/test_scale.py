@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from conftest import blobs, require
 from fewlabel import FewlabelError, Learner, Project
 from fewlabel.compute import devices
 from fewlabel.pool import Pool
+from fewlabel.pool.blocks import Block
 from fewlabel.pool.geometry import geometry_of
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.sketch import Sketch
@@ -53,13 +55,16 @@ def test_the_shortcut_finds_most_true_neighbours_and_is_saved_with_the_model(sma
 
 @pytest.fixture
 def strict_tensors(monkeypatch):
-    """CPU tensors forgive two things that a GPU's do not: mixing with NumPy, and being made without a device."""
+    """Give a GPU if there is one, and otherwise PyTorch's own CPU device.
+
+    CPU tensors forgive two things that a GPU's do not: mixing with NumPy, and being made without a device.
+    """
     require("torch")
     import torch
 
     monkeypatch.setattr(torch.Tensor, "__array__", lambda *_, **__: pytest.fail("NumPy was handed a tensor"))
     with torch.device("meta"):
-        yield
+        yield "cpu:0" if devices._fault("cuda") else "cuda"
 
 
 @pytest.mark.parametrize("width", [10, 70])
@@ -71,15 +76,43 @@ def test_tensors_give_the_same_picks_and_predictions_as_numpy(head, strategy, wi
     monkeypatch.setattr("fewlabel.pool.pool.has_room", lambda *_: strategy == "margin")
     copies, batches, predictions = [], [], []
     monkeypatch.setattr("fewlabel.heads.base.to_host", lambda x: copies.append(name) or devices.to_host(x))
-    for name in ("cpu", "cpu:0"):  # NumPy, then PyTorch's own CPU device
+    for name in ("cpu", strict_tensors):
         monkeypatch.setenv("FEWLABEL_DEVICE", name)
         learner = Learner(X, head=head, strategy=strategy)
         learner.tell(range(20), y[:20])
         batches.append(learner.ask(5).tolist())
         predictions.append(learner.predict_proba(X))
-    assert set(copies) == {"cpu:0"}
+    assert set(copies) == {strict_tensors}
     assert batches[0] == batches[1]
     assert np.abs(predictions[0] - predictions[1]).mean() < 1e-3
+
+
+@pytest.mark.parametrize("blocks", [(), (Block("text", 7, 1.0), Block("columns", 3, 1.0, is_table=True))])
+def test_tensors_score_a_table_as_numpy_does_even_in_reverse_order(blocks, monkeypatch, strict_tensors):
+    X, y = blobs(600, width=10, spread=0.6)
+    monkeypatch.setattr(devices, "WORTH_A_COPY", 1)
+    monkeypatch.setenv("FEWLABEL_DEVICE", "cpu")
+    learner = Learner(Pool(X, blocks=blocks))
+    learner.tell(range(40), y[:40])
+    expected = learner.predict_proba(X[::-1])
+    monkeypatch.setenv("FEWLABEL_DEVICE", strict_tensors)
+    assert learner.model.parts.columns is not None
+    assert np.abs(learner.predict_proba(X[::-1]) - expected).mean() < 1e-4
+
+
+def test_a_saved_model_gives_the_same_labels_on_tensors(tmp_path, monkeypatch, strict_tensors):
+    X, y = blobs(600, width=10, spread=0.6)
+    np.save(tmp_path / "x.npy", X)
+    monkeypatch.setattr(devices, "WORTH_A_COPY", 1)
+    monkeypatch.setenv("FEWLABEL_DEVICE", "cpu")
+    project = Project.create(tmp_path / "p", tmp_path / "x.npy")
+    project.tell(range(40), y[:40])
+    project.save_model(tmp_path / "m")
+    labels = []
+    for name in ("cpu", strict_tensors):
+        monkeypatch.setenv("FEWLABEL_DEVICE", name)
+        labels.append([row["label"] for row in Predictor.load(tmp_path / "m").predict(tmp_path / "x.npy")])
+    assert labels[0] == labels[1]
 
 
 def test_an_unknown_device_is_named(monkeypatch):
@@ -87,6 +120,38 @@ def test_an_unknown_device_is_named(monkeypatch):
     monkeypatch.setenv("FEWLABEL_DEVICE", "abacus")
     with pytest.raises(FewlabelError, match="--device cpu"):
         devices.device()
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """Pretend that there is a card, by making its tensors on the CPU."""
+    require("torch")
+    import torch
+
+    ones = torch.ones
+    monkeypatch.setattr(torch, "ones", lambda *shape, device: ones(*shape))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices.shutil, "which", lambda program: program)
+    monkeypatch.setattr(devices, "_resolve", cache(devices._resolve.__wrapped__))
+    monkeypatch.setenv("FEWLABEL_DEVICE", "auto")
+
+
+def test_auto_takes_a_card_that_computes_and_only_for_enough_work(card):
+    assert devices.device(1e20) == "cuda"
+    assert devices.device(1) is None
+
+
+def no_kernel(*_):
+    raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore advice.")
+
+
+@pytest.mark.parametrize(("product", "reason"), [(no_kernel, "no kernel image"), (lambda a, b: 0 * a, "wrong result")])
+def test_auto_falls_back_to_the_cpu_if_an_available_card_cannot_compute(product, reason, card, monkeypatch):
+    monkeypatch.setattr("torch.Tensor.__matmul__", product)
+    assert devices.device(1e20) is None
+    monkeypatch.setenv("FEWLABEL_DEVICE", "cuda")
+    with pytest.raises(FewlabelError, match=f"{reason}.*--device cpu"):
+        devices.device(1e20)
 
 
 POOLS = {

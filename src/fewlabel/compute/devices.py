@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 from fewlabel.arrays import Array
@@ -24,23 +23,29 @@ def device(work: float = WORTH_A_START) -> str | None:
 
 @cache
 def _resolve(name: str) -> str | None:
-    if name == "cpu" or (name == "auto" and not (shutil.which("nvidia-smi") and find_spec("torch"))):
-        return None
+    if name == "auto":
+        return "cuda" if shutil.which("nvidia-smi") and not _fault("cuda") else None
+    if name != "cpu" and (fault := _fault(name)):
+        raise FewlabelError(f"Cannot use the device {name!r}: {fault}. Pass --device cpu.")
+    return None if name == "cpu" else name
+
+
+def _fault(name: str) -> str | None:
+    """Try a small computation, since PyTorch calls a card available even if it has no kernels for it."""
     try:
         import torch
 
-        if name == "auto":
-            return "cuda" if torch.cuda.is_available() else None
-        torch.zeros(1, device=name)
-    except (ImportError, RuntimeError, AssertionError) as error:
-        reason = str(error).splitlines()[0]
-        raise FewlabelError(f"Cannot use the device {name!r}: {reason}. Pass --device cpu.") from error
-    return name
+        ones = torch.ones(8, 8, device=name)
+        return None if (ones @ ones).sum().item() == 8**3 else "it gave a wrong result"
+    except Exception as error:  # A broken installation, an old driver and a full card have no common error type.
+        return str(error).partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def to_device(array: Array, name: str) -> Any:
     import torch
 
+    if min(array.strides, default=0) < 0:  # PyTorch refuses a reversed view, such as X[::-1].
+        array = array.copy()
     return torch.tensor(array, device=name, dtype=torch.float32 if array.dtype.kind == "f" else None)
 
 
