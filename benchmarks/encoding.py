@@ -77,13 +77,15 @@ def main():
     parser.add_argument("--texts", type=Path, nargs="*", default=[], help="CSV files with text and label")
     parser.add_argument("--images", type=Path, nargs="*", default=[], help="folders with one subfolder a class")
     parser.add_argument("--sides", type=int, nargs="*", default=[224, 154, 112], help="to try beside the default")
+    models = [name for name, _, _ in (*recipe.ENGLISH_MODELS, recipe.MULTILINGUAL_MODEL)]
+    parser.add_argument("--models", nargs="*", default=models, help="text models")
     parser.add_argument("--most", type=int, default=3000, help="texts per file")
     args = parser.parse_args()
     print_header("Items", "Encoder", "Items per second", "Speed-up", "Cosine with the peer", "Accuracy")
     for path in args.texts:
         rows = {row["text"]: row["label"] for row in read_rows(path)}
         texts = list(rows)[:: len(rows) // args.most + 1]
-        for name, _, _ in (*recipe.ENGLISH_MODELS, recipe.MULTILINGUAL_MODEL):
+        for name in args.models:
             compare(path, texts, [rows[one] for one in texts], text_encoders(name))
     for folder in args.images:
         paths = sorted(folder.glob("*/*"))
