@@ -155,3 +155,15 @@ def taught(project, table):
 
 def write(path, columns, rows):
     writing.write(path, writing.Output.of(columns, rows))
+
+
+TAGS = ("billing", "delivery", "app", "refund")
+
+
+def tagged(count=600, seed=0, signal=0.8, rates=(0.4, 0.3, 0.2, 0.15)):
+    """Features to which each label that applies adds its own direction, and each item's labels."""
+    rng = np.random.default_rng(seed)
+    marks = rng.random((count, len(TAGS))) < rates
+    directions = np.random.default_rng(99).normal(size=(len(TAGS), 70))
+    features = signal * marks @ directions + rng.normal(size=(count, 70))
+    return features.astype(np.float32), [sorted(np.array(TAGS)[row].tolist()) for row in marks]

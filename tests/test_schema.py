@@ -156,8 +156,11 @@ def test_gaps_in_a_label_column_are_no_classes_unless_named(tmp_path, caplog):
 
 
 def test_no_class_is_named_after_a_list(tmp_path):
-    with pytest.raises(FewlabelError, match="several values"):
-        Project.create(tmp_path / "p", INPUTS / "label-lists.jsonl", label="label", encode=False)
+    project = Project.create(tmp_path / "p", INPUTS / "label-lists.jsonl", label="label", encode=False)
+    assert (project.task.name, project.classes) == ("multilabel", ["billing", "delivery"])
+    assert list(project.labels.values())[1:4] == [["billing"], ["billing", "delivery"], []]
+    with pytest.raises(FewlabelError, match=r"several values.*--task multilabel"):
+        Project.create(tmp_path / "r", INPUTS / "label-lists.jsonl", label="label", task="classification", encode=False)
     rows = [{"x": 1, "label": ["a"]}, {"x": 2, "label": []}]
     assert Project.create(tmp_path / "q", rows, label="label").labels == {"0": "a"}
 

@@ -8,7 +8,7 @@ from fewlabel import recipe
 from fewlabel.arrays import Array, Floats, Ints
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.pool import Pool, Scaling
-from fewlabel.pool.blocks import slices
+from fewlabel.pool.blocks import Block, slices
 
 TOLERANCE = 1e-3
 
@@ -36,15 +36,22 @@ class ViewLayers:
         return Dense(weights, shares @ self.biases)
 
 
+def view_scalings(pool: Pool) -> list[tuple[Block, slice, Scaling]]:
+    """Give each view's features, with the scaling that they would have by themselves."""
+    total, whole = sum(block.share for block in pool.blocks), pool.scaling
+    return [
+        (block, part, Scaling(whole.mean[part], whole.factor[part] * (total / block.share) ** 0.5))
+        for block, part in zip(pool.blocks, slices(pool.blocks), strict=True)
+    ]
+
+
 def fit_view_layers(
     pool: Pool, features: Floats, targets: Ints, importance: Floats, last: ViewLayers | None
 ) -> ViewLayers:
-    total = sum(block.share for block in pool.blocks)
-    views = [(block, part) for block, part in zip(pool.blocks, slices(pool.blocks), strict=True) if not block.is_table]
+    views = [view for view in view_scalings(pool) if not view[0].is_table]
     starts = [layer for _, layer in last.layers()] if last else [None] * len(views)
     weights, biases = np.zeros((pool.width, targets.max() + 1), np.float32), []
-    for (block, part), start in zip(views, starts, strict=True):
-        scaling = Scaling(pool.scaling.mean[part], pool.scaling.factor[part] * (total / block.share) ** 0.5)
+    for (block, part, scaling), start in zip(views, starts, strict=True):
         if block.is_sparse:
             stretch = recipe.KEYWORD_STRETCH * _telling(features[:, part], targets)
             scaling = Scaling(scaling.mean, scaling.factor + stretch)
@@ -59,7 +66,7 @@ def fit_view_layers(
         ).after(scaling)
         weights[part] = layer.weights
         biases.append(layer.bias)
-    return ViewLayers(np.array([(part.start, part.stop) for _, part in views]), weights, np.array(biases))
+    return ViewLayers(np.array([(part.start, part.stop) for _, part, _ in views]), weights, np.array(biases))
 
 
 def _telling(words: Floats, targets: Ints) -> Floats:

@@ -9,8 +9,8 @@ from fewlabel.tasks.base import Context
 from fewlabel.tasks.cells import as_parts
 
 SEPARATOR = re.compile(r"[;；\n\r]")
-DOUBTFUL_SEPARATOR = re.compile(r"[,|，、]")  # These may also be part of a name.
-ANY_SEPARATOR = re.compile(r"[,|，、/+&]| and ")
+OTHER_SEPARATOR = re.compile(r"[,|，、]")  # These may also be part of a name.
+CONJUNCTION = re.compile(r"[/+&]| and ")  # These mostly are.
 NUMBERS = re.compile(r"\s*\[[\d\s,]+\]\s*")
 NO_LABEL_WORDS = ("none", "no label", "no labels", "-")  # These mean that no label applies, unless one is a label.
 
@@ -57,20 +57,24 @@ class TagCells:
 
     def _names(self, part: str) -> list[str]:
         """Another separator is one only if it stands between labels that are known."""
-        if len(part) < 1000 and name_key(part.strip()) not in self._context.classes:
-            for separator in (DOUBTFUL_SEPARATOR, ANY_SEPARATOR):
-                pieces = list(filter(None, map(str.strip, separator.split(part.strip().strip("[]{}")))))
-                if pieces and all(self._is_known(name_key(piece)) for piece in pieces):
-                    return list(map(clean_name, pieces))
-            if DOUBTFUL_SEPARATOR.search(part) and not (self._has_separator or self._context.drops_strays):
+        if len(part := part.strip()) < 1000 and name_key(part) not in self._context.classes:
+            pieces = _split(OTHER_SEPARATOR, part.strip("[]{}"))
+            if pieces != [part] and self._are_known(pieces):
+                return list(map(clean_name, pieces))
+            joined = _split(CONJUNCTION, part)
+            is_unclear = len(pieces) > 1 or (len(joined) > 1 and self._are_known(joined))
+            if is_unclear and not (self._has_separator or self._context.drops_strays):
                 raise FewlabelError(
-                    f"{part.strip()[:60]!r} may be one label or several. Write several as a;b, or name the labels "
-                    "in --classes."
+                    f"{part[:60]!r} may be one label or several. Write several as a;b, or name the labels in --classes."
                 )
         return list(filter(None, [clean_name(part)]))
 
-    def _is_known(self, key: str) -> bool:
-        return key in self._context.classes or key in self._named
+    def _are_known(self, names: list[str]) -> bool:
+        return bool(names) and all(key in self._context.classes or key in self._named for key in map(name_key, names))
+
+
+def _split(separator: re.Pattern[str], text: str) -> list[str]:
+    return list(filter(None, map(str.strip, separator.split(text))))
 
 
 def check_name(name: str) -> None:

@@ -43,7 +43,7 @@ def weigh_tags(state: State, pool: Pool, own: Snapshot | None, classes: list[str
     seen = np.vstack([truth, *(_marks(state, votes, pool.sample(2000), classes) for votes in sources)])
     rates = _logit((np.nansum(seen, axis=0) + 0.5) / ((~np.isnan(seen)).sum(axis=0) + 1))
 
-    def scores(ids: Ints, outputs: Floats | None) -> Floats:
+    def scores(ids: Ints, outputs: Floats | None) -> list[Floats]:
         kinds = [np.ones((len(ids), count)), np.tile(rates, (len(ids), 1)), np.zeros((len(ids), count))]
         if outputs is not None:
             kinds[2][:, :known] = _logit(chances_in(outputs)) - rates[:known]
@@ -53,15 +53,16 @@ def weigh_tags(state: State, pool: Pool, own: Snapshot | None, classes: list[str
             sureness = np.nan_to_num(_logit(stated) - _logit(np.array(PRESUMED_CHANCE)))[:, None]
             lift = np.maximum(_logit(np.array(PRESUMED_CHANCE)) - rates, 1)
             kinds += [(marks == 1) * lift, marks == 0, np.nan_to_num(2 * marks - 1) * sureness]
-        return np.ascontiguousarray(np.transpose(kinds, (2, 0, 1)), np.float32)
+        return kinds
 
     unseen = held_out(own.head, pool, own.examples, np.flatnonzero(own.examples.ids >= 0), FEW_FOLDS) if own else None
-    prior, spread = np.array(PRIOR + SOURCE_PRIOR * len(sources)), np.array(SPREAD + SOURCE_SPREAD * len(sources))
-    shared, biases = weigh_scores(scores(answered, unseen), truth, prior, spread, np.array([OWN_BIAS]))
-    return WeighedTags(
-        np.full(count, 0.5, np.float32),
-        lambda ids: (shared @ scores(ids, own.outputs(ids) if own else None) + biases).T,
-    )
+    prior, spread = PRIOR + SOURCE_PRIOR * len(sources), SPREAD + SOURCE_SPREAD * len(sources)
+    shared, biases = weigh_scores(scores(answered, unseen), truth, prior, spread, [OWN_BIAS])
+
+    def logits(ids: Ints) -> Floats:
+        return np.asarray(np.tensordot(shared, scores(ids, own.outputs(ids) if own else None), 1) + biases[:, 0])
+
+    return WeighedTags(np.full(count, 0.5, np.float32), logits)
 
 
 def _marks(state: State, votes: dict[int, Vote], items: Ints, classes: list[str]) -> Floats:

@@ -80,7 +80,7 @@ def best_thresholds(chances: Floats) -> Floats:
     for _ in range(THRESHOLD_STEPS):
         chosen = chances > thresholds
         hits, sizes = np.einsum("ij,ij->j", chances, chosen), chosen.sum(axis=0) + expected + 1e-9
-        micro, macro = 1 / sizes.sum(), 1 / (len(sizes) * sizes)
+        micro, macro = recipe.MICRO_WEIGHT / sizes.sum(), 1 / (len(sizes) * sizes)
         best = (micro * hits.sum() / sizes.sum() + macro * hits / sizes) / (micro + macro)
         thresholds = np.maximum(best, recipe.LOWEST_THRESHOLD).astype(np.float32)
     return thresholds

@@ -12,10 +12,11 @@ from fewlabel.arrays import Floats, library, sigmoid
 class Keywords:
     start: int  # The place of the first word among the features.
     strengths: Floats  # For each word and label.
+    weight: float = 1.0
 
     def scores(self, features: Floats) -> Floats:
         has_word = library(features).sign(features[:, self.start : self.start + len(self.strengths)])
-        return _squashed(has_word @ self.strengths)
+        return self.weight * _squashed(has_word @ self.strengths)
 
 
 def fit_keywords(features: Floats, words: slice, targets: Floats) -> tuple[Keywords, Floats]:

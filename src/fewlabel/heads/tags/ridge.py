@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabel import recipe
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.heads.softmax import Dense
 
@@ -16,12 +15,13 @@ class Fitted(NamedTuple):
     unseen: Floats  # Each example's scores, as if it had not been told.
 
 
-def fit_ridge(features: Floats, targets: Floats) -> Fitted:
+def fit_ridge(features: Floats, targets: Floats, penalty: float) -> Fitted:
     """Fit to 1 and 0. A target that is NaN is filled in with the fit's own guess, so that it has next to no say."""
     inputs = np.hstack([features, np.ones((len(features), 1))], dtype=np.float32)
     weights, unseen = np.zeros((inputs.shape[1], targets.shape[1]), np.float32), np.zeros_like(targets)
     for rows, columns in _groups(~np.isnan(targets)):
-        weights[:, columns], unseen[np.ix_(rows, columns)] = _fit(inputs[rows], targets[np.ix_(rows, columns)])
+        own = inputs if rows.all() else inputs[rows]
+        weights[:, columns], unseen[np.ix_(rows, columns)] = _fit(own, targets[np.ix_(rows, columns)], penalty)
         unseen[np.ix_(~rows, columns)] = inputs[~rows] @ weights[:, columns]
     return Fitted(Dense(weights[:-1], weights[-1]), unseen)
 
@@ -33,12 +33,14 @@ def _groups(is_known: Mask) -> list[tuple[Mask, Mask]]:
     return [(np.asarray(is_known[:, columns].any(axis=1)), columns) for columns in groups]
 
 
-def _fit(inputs: Floats, targets: Floats) -> tuple[Floats, Floats]:
+def _fit(inputs: Floats, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
     """The fitted values are H y. An example's left-out error is its error over 1 − Hᵢᵢ."""
     is_wide, is_known = len(inputs) <= inputs.shape[1], ~np.isnan(targets)
-    root = _inverse_root(inputs @ inputs.T if is_wide else inputs.T @ inputs)
+    gram = inputs @ inputs.T if is_wide else inputs.T @ inputs
+    gram[np.diag_indices_from(gram)] += penalty
+    root = _inverse_cholesky(gram).T
     # With more features than examples, I − H is `half` times its transpose. Otherwise, H itself is.
-    half = root * recipe.RIDGE**0.5 if is_wide else inputs @ root
+    half = root * penalty**0.5 if is_wide else inputs @ root
     squares = np.einsum("ij,ij->i", half, half)
     slack = np.maximum(squares if is_wide else 1 - squares, 1e-6)[:, None]
 
@@ -51,14 +53,8 @@ def _fit(inputs: Floats, targets: Floats) -> tuple[Floats, Floats]:
     for _ in range(0 if is_known.all() else FILLING_STEPS):
         filled -= errors_of(filled) * ~is_known
     errors = errors_of(filled)
-    weights = inputs.T @ errors / recipe.RIDGE if is_wide else root @ (half.T @ filled)
+    weights = inputs.T @ errors / penalty if is_wide else root @ (half.T @ filled)
     return weights, filled - errors / slack
-
-
-def _inverse_root(gram: Floats) -> Floats:
-    """Return R such that R Rᵀ is the inverse of the penalised matrix."""
-    gram[np.diag_indices_from(gram)] += recipe.RIDGE
-    return _inverse_cholesky(gram).T
 
 
 def _inverse_cholesky(matrix: Array) -> Array:

@@ -1,5 +1,6 @@
 """Turning scores into chances: logistic regression with weights that all labels share, and each label's own line."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +16,27 @@ class Weights(NamedTuple):
     own: Floats  # For each label, what it adds to the weights of the first kinds.
 
 
-def weigh_scores(scores: Floats, targets: Floats, prior: Floats, spread: Floats, own_spread: Floats) -> Weights:
-    """Find the most probable weights, for `scores` in the shape (labels, kinds, examples).
+def weigh_scores(
+    each: Sequence[Floats],
+    targets: Floats,
+    prior: Sequence[float],
+    spreads: Sequence[float],
+    own_spreads: Sequence[float],
+) -> Weights:
+    """Find the most probable weights for some kinds of scores, `each` with a row per example and a column per label.
 
-    The shared weights lie about `prior`, each within its `spread`, and a label's own additions about 0.
+    The shared weights lie about the `prior`, within their `spreads`, and a label's own additions about 0.
     """
-    count, kinds, own_kinds = len(scores), len(prior), len(own_spread)
-    is_known, wanted = ~np.isnan(targets.T), np.nan_to_num(targets.T)
-    shared, own = prior.astype(float), np.zeros((count, own_kinds))
+    scores = np.stack(
+        [one.T for one in each], axis=1, out=np.empty((targets.shape[1], len(each), len(targets)), np.float32)
+    )
+    count, kinds, own_kinds = len(scores), len(prior), len(own_spreads)
+    spread, own_spread = np.array(spreads), np.array(own_spreads)
+    is_known, wanted = (np.ascontiguousarray(one.T, np.float32) for one in (~np.isnan(targets), targets == 1))
+    shared, own = np.array(prior, float), np.zeros((count, own_kinds))
     for _ in range(NEWTON_STEPS):
-        each = (shared + np.pad(own, ((0, 0), (0, kinds - own_kinds)))).astype(np.float32)
-        chances = sigmoid((each[:, None] @ scores)[:, 0])
+        weights = (shared + np.pad(own, ((0, 0), (0, kinds - own_kinds)))).astype(np.float32)
+        chances = sigmoid((weights[:, None] @ scores)[:, 0])
         slopes = (scores @ ((chances - wanted) * is_known)[:, :, None])[:, :, 0].astype(float)
         curves = ((scores * (chances * (1 - chances) * is_known)[:, None]) @ scores.transpose(0, 2, 1)).astype(float)
         # No label's own weights touch another's, so they are solved for first (the Schur complement).
