@@ -19,9 +19,11 @@ from starlette.staticfiles import StaticFiles
 from fewlabel.auditing import wording
 from fewlabel.errors import FewlabelError, StorageError, listing
 from fewlabel.project.status import status_of
+from fewlabel.store import Event
 from fewlabel.trust.rounding import with_range
 from fewlabel.web import browsing
 from fewlabel.web.live import Live
+from fewlabel.web.one_label import tell_one_label
 
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
@@ -56,6 +58,12 @@ class Fields:
         if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             raise FewlabelError(f"The field {name!r} must be a list of strings.")
         return values
+
+    def has_lists(self, name: str) -> bool:
+        return isinstance(values := self._values.get(name), list) and any(isinstance(one, list) for one in values)
+
+    def lists(self, name: str) -> list[list[str]]:
+        return [Fields({f"{name}[{at}]": one}).texts(f"{name}[{at}]") for at, one in enumerate(self._values[name])]
 
     def revision(self, name: str) -> int | None:
         return int(self.number(name, 0, 2**53)) if name in self else None
@@ -108,7 +116,8 @@ class Api:
         fresh = self._live.hand_out(holder, int(fields.number("count", 1, MOST_ITEMS)), keep, mode)
         # An audit draws its items even if someone has them, and two people should not answer the same one.
         taken = {item for item, one in self._file.handouts.out().items() if one.sample and one.holder != holder}
-        items = [item for item in dict.fromkeys(keep + fresh) if item not in taken]
+        answered = self._live.answered_since_asked(keep)
+        items = [item for item in dict.fromkeys(keep + fresh) if item not in taken and item not in answered]
         return browsing.cards(self._live, items, suggest=mode != "audit" and not self._live.goal.is_blind)
 
     def actions(self, fields: Fields) -> Any:
@@ -120,6 +129,15 @@ class Api:
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
         tell = partial(project.tell, how=how, token=token, seen=seen, suggested=suggested, names_at=names_at)
 
+        def label() -> None:
+            if project.task.control != "choices":
+                tell(ids, fields.texts("labels"))
+            elif fields.has_lists("labels"):
+                tell(ids, fields.lists("labels"))
+            else:
+                context = Event("label", how=how, seen=seen, suggested=suggested)
+                tell_one_label(project, ids, fields.texts("labels"), context, token, names_at)
+
         def undo() -> None:
             if "of" not in fields:
                 project.undo(int(fields.number("action", 0, 2**53)) or None, token=token)
@@ -127,7 +145,7 @@ class Api:
                 project.undo(action, token=token)
 
         kinds: dict[str, Callable[[], object]] = {
-            "label": lambda: tell(ids, fields.texts("labels")),
+            "label": label,
             "unusable": lambda: project.mark_unusable(ids, how=how, token=token, seen=seen, suggested=suggested),
             "skip": lambda: project.skip(ids, token=token),
             "add_class": lambda: project.add_class(fields.text("name"), token=token),
@@ -169,6 +187,11 @@ class Api:
         self._live.changed()
         return {"goal": self._project.goal.report(self._file)}
 
+    def task(self, fields: Fields) -> Any:
+        self._project.acting_as(fields.text("who", self._project.who)).set_task(fields.text("task"))
+        self._live.changed()
+        return {"task": self._project.task.name}
+
     def new_audit(self, fields: Fields) -> Any:
         return {"audit": self._live.open_audit(fields.text("who", self._project.who), new=True)}
 
@@ -209,7 +232,14 @@ def make_app(live: Live) -> Starlette:
         "mistakes": lambda _: browsing.mistakes(live),
         "disagreements": lambda _: browsing.disagreements(live),
     }
-    posts = {"next": api.next, "actions": api.actions, "grid": api.grid, "goal": api.goal, "audit": api.new_audit}
+    posts = {
+        "next": api.next,
+        "actions": api.actions,
+        "grid": api.grid,
+        "goal": api.goal,
+        "audit": api.new_audit,
+        "task": api.task,
+    }
     routes = [_route(name, "GET", handler) for name, handler in gets.items()]
     routes += [_route(name, "POST", handler) for name, handler in posts.items()]
     return Starlette(routes=[*routes, Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))])

@@ -11,8 +11,10 @@ from fewlabel.errors import FewlabelError
 from fewlabel.media.telltales import telltale_columns
 from fewlabel.pool import Pool
 from fewlabel.pool.geometry import WORKING_SET, geometry_of
-from fewlabel.store import PERSON
+from fewlabel.store import PERSON, State
 from fewlabel.store.search import containing
+from fewlabel.store.votes import Vote
+from fewlabel.tasks.base import Task
 from fewlabel.training import Snapshot
 from fewlabel.training.mistakes import likely_mistakes_of
 from fewlabel.web.live import LEASE_SECONDS, Live
@@ -31,21 +33,45 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
     medium = live.project.medium
     medium.notice_changes(live.file, positions)
     with live.file.log.reading() as state:
-        revision, answers = state.revision, {position: state.latest(position) for position in positions}
-        blind = state.owed()
-    suggestions = _suggestions(live, [item for item in positions if item not in blind]) if suggest else {}
+        revision, task, blind = state.revision, live.project.task, _blind(live, state)
+        again = {item: state.answers[item] for item in state.incomplete().intersection(positions)}
+        votes = {item: vote for item in positions if item not in blind and (vote := state.latest(item))}
+        answers = {item: _answer(task, vote) for item, vote in votes.items()}
+        for item in again.keys() - blind:
+            answers[item] |= _lacks(state, again[item])
+    advice = _advice(live, [item for item in positions if item not in blind], again) if suggest else {}
     result, hidden = [], telltale_columns(live.file, medium.side_columns)
     for whole in live.file.items.at(positions):
         item = whole._replace(cells={name: cell for name, cell in whole.cells.items() if name not in hidden})
-        card = {"id": item.id, "seen": revision, "suggestions": suggestions.get(item.position, []), **medium.card(item)}
+        card = {"id": item.id, "seen": revision, "suggestions": [], **advice.get(item.position, {})}
+        if item.position in again:
+            card["again"] = again[item.position].seq
         if item.position in blind:
             card["blind"] = True
-        elif answer := answers[item.position]:
-            is_outside = answer.source != PERSON
-            who = answer.source if is_outside else answer.who
-            card["answer"] = {"label": answer.label, "who": who, "outside": is_outside}
-        result.append(card)
+        elif item.position in answers:
+            card["answer"] = answers[item.position]
+        result.append(card | medium.card(item))
     return result
+
+
+def _blind(live: Live, state: State) -> set[int]:
+    """An audit may also ask again for an answer of its own, if a later label has made that incomplete."""
+    again = live.file.handouts.out().items() if (incomplete := state.incomplete()) else ()
+    return state.owed() | {item for item, handout in again if handout.sample and item in incomplete}
+
+
+def _public(task: Task, label: str | None) -> Any:
+    return None if label is None else task.public(label)
+
+
+def _answer(task: Task, vote: Vote) -> dict[str, Any]:
+    is_outside = vote.source != PERSON
+    return {"label": _public(task, vote.label), "who": vote.source if is_outside else vote.who, "outside": is_outside}
+
+
+def _lacks(state: State, vote: Vote) -> dict[str, Any]:
+    """Say why an answer is incomplete."""
+    return {"unasked": sorted(map(state.classes.label, state.unasked(vote))), "chose_one": not vote.is_set}
 
 
 def search(live: Live, words: str) -> list[Card]:
@@ -65,7 +91,7 @@ def similar(live: Live, position: int) -> list[Card]:
     if not live.project.medium.has_features:
         raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
     state = live.file.log.state()
-    if position in (blind := state.owed()):
+    if position in (blind := _blind(live, state)):
         raise FewlabelError("This item is a blind check, so the items like it stay hidden until it has an answer.")
     if not (pool := live.pool) or not pool.has(position):
         raise FewlabelError("This item has not been read yet. Try again in a moment.")
@@ -80,41 +106,57 @@ def grid(live: Live, name: str, holder: str) -> list[Card]:
     """Return the unanswered items that the model puts in one class, surest first. They are reserved for `holder`."""
     snapshot = _trained(live)
     ids = snapshot.pool.sample(WORKING_SET)
-    if name not in snapshot.classes:
-        return []
-    ranking = _ranking(snapshot, ids)
-    inside = ranking["first"] == snapshot.classes.index(name)
+    guesses = snapshot.predict(ids)
+    # A whole label counts as a name too, which gives a grid of the items that get no label.
+    codes = [code for code, label in enumerate(guesses.classes) if name in (label, *snapshot.task.names_in(label))]
+    inside = np.isin(guesses.rows["code"], codes)
     live.hand_out(holder, 0, [])  # This takes back the items that the holder had.
-    blind = live.file.log.state().owed()
-    surest = [item for item in ids[inside][np.argsort(-ranking["first_chance"][inside])].tolist() if item not in blind]
-    return cards(live, live.file.handouts.hand_out(surest, holder, "grid", LEASE_SECONDS, PAGE))
+    state = live.file.log.state()
+    left_out = state.answers.keys() | state.owed()
+    surest = ids[inside][np.argsort(-guesses.rows["confidence"][inside])].tolist()
+    free = (item for item in surest if item not in left_out)
+    return cards(live, live.file.handouts.hand_out(free, holder, "grid", LEASE_SECONDS, PAGE))
 
 
 def mistakes(live: Live) -> list[Card]:
-    _trained(live)
+    public = _trained(live).task.public
     found = likely_mistakes_of(live.project.trainer, PAGE)
     shown = cards(live, [one.item for one in found], suggest=False)
-    return [card | {"instead": one.suggestion} for card, one in zip(shown, found, strict=True) if "answer" in card]
+    pairs = zip(shown, found, strict=True)
+    return [card | {"instead": public(one.suggestion)} for card, one in pairs if "answer" in card]
 
 
 def disagreements(live: Live) -> list[Card]:
-    state = live.file.log.state()
+    state, task = live.file.log.state(), live.project.task
     disputed = dict(list(state.disagreements().items())[: 4 * PAGE])
-    shown = zip(cards(live, list(disputed), suggest=False), disputed.values(), strict=True)
-    return [card | {"opinions": list(votes.items()), "seen": state.revision} for card, votes in shown]
+    return [
+        card | {"opinions": [(who, _public(task, label)) for who, label in votes.items()], "seen": state.revision}
+        for card, votes in zip(cards(live, list(disputed), suggest=False), disputed.values(), strict=True)
+        if not card.get("blind")
+    ]
 
 
 def overview(live: Live) -> dict[str, Any]:
     """Give the share of the pool that the model puts in each class, and the pairs of classes that it wavers between."""
     snapshot = _trained(live)
-    ranking = _ranking(snapshot, snapshot.pool.sample(WORKING_SET))
-    first, second = ranking["first"], ranking["second"]
-    close = ranking["first_chance"] - ranking["second_chance"] < CLOSE_CALL
-    pairs = Counter(map(tuple, np.sort(np.c_[first, second][close]).tolist()))
-    names = snapshot.classes
-    shares = np.bincount(first, minlength=len(names)) / len(first)
-    confused = [[names[one], names[other], count / len(first)] for (one, other), count in pairs.most_common(8)]
-    return {"shares": list(zip(names, shares.tolist(), strict=True)), "confused": confused}
+    ids = snapshot.pool.sample(WORKING_SET)
+    labels = snapshot.predict(ids).labels()
+    counts, pairs = snapshot.task.counts(labels), _close_calls(snapshot, ids, labels)
+    return {
+        "shares": [(name, counts[name] / len(ids)) for name in snapshot.classes],
+        "confused": [[*pair, count / len(ids)] for pair, count in pairs.most_common(8)],
+    }
+
+
+def _close_calls(snapshot: Snapshot, ids: Array, labels: list[str]) -> Counter[tuple[str, ...]]:
+    """Count the items whose two likeliest classes are nearly level, and which get only one of the two."""
+    if len(snapshot.classes) < 2:
+        return Counter()
+    ranking = _ranking(snapshot, ids)
+    close = np.flatnonzero(ranking["first_chance"] - ranking["second_chance"] < CLOSE_CALL)
+    codes = np.sort(np.c_[ranking["first"], ranking["second"]][close]).tolist()
+    pairs = zip(((snapshot.classes[one], snapshot.classes[other]) for one, other in codes), close, strict=True)
+    return Counter(pair for pair, row in pairs if len(set(pair).intersection(snapshot.task.names_in(labels[row]))) == 1)
 
 
 def pool_map(live: Live) -> list[dict[str, Any]]:
@@ -125,12 +167,12 @@ def pool_map(live: Live) -> list[dict[str, Any]]:
     ids, places = pool.sample(MAP_POINTS), pool.cache.get("map", lambda: {"places": _lay_out(pool)})["places"]
     predicted = snapshot.predict(ids).labels() if snapshot and snapshot.classes else [None] * len(ids)
     state, items = live.file.log.state(), live.file.items.at(ids.tolist())
-    answers, blind = state.effective(), state.owed()
+    answers, blind, task = state.effective(), _blind(live, state), live.project.task
     points = []
     for item, (x, y), guess in zip(items, places.round(4).tolist(), predicted, strict=True):
         if item.position in blind:  # Even without a colour, its place among the others would suggest a class.
             continue
-        label = answers[item.position].label if item.position in answers else guess
+        label = _public(task, answers[item.position].label if item.position in answers else guess)
         points.append({"id": item.id, "x": x, "y": y, "labelled": item.position in state.answers, "label": label})
     return points
 
@@ -149,7 +191,9 @@ def _trained(live: Live) -> Snapshot:
     live.project.task.require_classes("This view")
     if snapshot := _usable_snapshot(live):
         return snapshot
-    raise FewlabelError("The model is not ready yet. It needs labels of at least two classes, and a moment to learn.")
+    raise FewlabelError(
+        f"The model is not ready yet. It needs {live.project.task.least_labels}, and a moment to learn."
+    )
 
 
 def _usable_snapshot(live: Live) -> Snapshot | None:
@@ -163,19 +207,26 @@ def _usable_snapshot(live: Live) -> Snapshot | None:
 def _ranking(snapshot: Snapshot, ids: Array) -> Array:
     """Give each item's two likeliest classes, and their probabilities."""
 
-    def top_two(probabilities: Floats) -> Array:
+    def top_two(outputs: Floats) -> Array:
+        probabilities = snapshot.task.probabilities(outputs)
         codes = np.argpartition(-probabilities, 1, axis=1)[:, :2]
         return np.rec.fromarrays([*codes.T, *np.take_along_axis(probabilities, codes, 1).T], RANKING)
 
     return snapshot.model.score_pool(snapshot.pool, ids, top_two)
 
 
-def _suggestions(live: Live, positions: Sequence[int]) -> dict[int, list[tuple[str, float]]]:
-    snapshot, current = _usable_snapshot(live), live.project.classes
+def _advice(live: Live, positions: Sequence[int], again: dict[int, Vote]) -> dict[int, Card]:
+    """Give the likeliest classes as `suggestions`, and as `chosen` those that the model would give."""
+    snapshot, current = _usable_snapshot(live), set(live.project.classes)
     if not snapshot or not snapshot.classes or not (known := list(filter(snapshot.pool.has, positions))):
         return {}
-    suggestions = {}
-    for position, row in zip(known, snapshot.outputs(np.array(known)), strict=True):
+    task, outputs, advice = snapshot.task, snapshot.outputs(np.array(known)), dict[int, Card]()
+    guesses = task.likeliest(outputs, snapshot.classes).tolist()
+    for item, row, guess in zip(known, task.probabilities(outputs), guesses, strict=True):
         likeliest = [(snapshot.classes[code], round(float(row[code]), 3)) for code in largest(row, SUGGESTIONS)]
-        suggestions[position] = [(name, chance) for name, chance in likeliest if name in current]
-    return suggestions
+        advice[item] = {"suggestions": [(name, chance) for name, chance in likeliest if name in current]}
+        if item not in again:
+            advice[item]["chosen"] = [name for name in task.classes_in([guess]) if name in current]
+        elif completed := live.completions.get((item, again[item].label or "")):
+            advice[item]["chosen"] = [name for name in task.names_in(completed) if name in current]
+    return advice

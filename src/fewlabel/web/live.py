@@ -20,6 +20,7 @@ from fewlabel.pool import Pool
 from fewlabel.progress import log
 from fewlabel.project import Project
 from fewlabel.training import Snapshot
+from fewlabel.training.gaps import gaps_in
 
 LEASE_SECONDS = 300
 PICKS_AHEAD = 24
@@ -30,17 +31,18 @@ TRIAL_SIDE = 16
 
 
 class Live:
-    """Requests read the latest `snapshot`, `pool` and picks, which the background threads replace."""
+    """Requests read the latest `snapshot`, `pool`, `completions` and picks, which the background threads replace."""
 
     def __init__(self, folder: Path) -> None:
         self.project = Project(folder, waits=False)
         self.file = self.project.file
-        self.snapshot: Snapshot | None = None
         self.pool: Pool | None = None
         self.encoded = 0 if self.goal.has_model else len(self.file.items)
         self.unreadable: set[int] = set()
         self.problems: dict[str, str] = {}
-        self._wanted = Wanted([])
+        self.completions: dict[tuple[int, str], str] = {}  # What the model would make of each incomplete answer.
+        self._snapshot: Snapshot | None = None
+        self._wanted, self._planned_at = Wanted([]), 0
         self._version: object = None
         self._out: set[int] = set()
         self._taken = 0  # The items that have gone out since the last refit began.
@@ -54,6 +56,12 @@ class Live:
     @property
     def goal(self) -> Goal:
         return self.project.goal
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        """A fit from before the project changed its task is of no use."""
+        snapshot = self._snapshot
+        return snapshot if snapshot and snapshot.task == self.project.task else None
 
     def start(self) -> None:
         for thread in self._threads:
@@ -81,6 +89,12 @@ class Live:
             self.unreadable = self.unreadable | damaged
             checked.update(set(fresh) - damaged)
 
+    def answered_since_asked(self, items: list[int]) -> set[int]:
+        """Find the items whose question has had its answer, but which a later label has opened again."""
+        with self.file.log.reading() as state:
+            asked = self.file.handouts.latest(state.incomplete().intersection(items))
+            return {item for item, handout in asked.items() if state.answers[item].seq > (handout.seen or 0)}
+
     def _damaged_pictures(self, positions: list[int]) -> set[int]:
         """Try to open those pictures that the encoding has not yet reached."""
         medium, readable = self.project.medium, self._readable
@@ -94,8 +108,9 @@ class Live:
         handouts, take = self.file.handouts, self._supply(holder, count, mode)
         with self.file.log.changing():
             handouts.release_from(holder)
-            handouts.renew(keep, holder, LEASE_SECONDS)
-            handouts.hand_out(keep, holder, mode, LEASE_SECONDS)
+            waiting = set(keep) - self.answered_since_asked(keep)
+            handouts.renew(waiting, holder, LEASE_SECONDS)
+            handouts.hand_out(waiting, holder, mode, LEASE_SECONDS)
             fresh = take() if take else []
             if take and not fresh and not keep:  # Only skipped items are left, so ask those again.
                 handouts.release(item for item, handout in handouts.out().items() if handout.how == "skip")
@@ -119,7 +134,11 @@ class Live:
     def _take_planned(self, holder: str, count: int) -> list[int]:
         if self.goal.runs_audits:
             self._recall_skipped_checks()
-        fresh = self._take(self._wanted, holder, count)
+        with self.file.log.reading() as state:
+            # A new label makes a pick's answer incomplete, and it takes a later plan to ask for that item again.
+            answers, picks = state.answers, self._wanted.picks
+            picks = [item for item in picks if item not in answers or answers[item].seq <= self._planned_at]
+        fresh = self._take(self._wanted._replace(picks=picks), holder, count)
         # One plan serves many requests, and together they must not make more draws than it asks for.
         self._wanted = self._wanted._replace(draws=max(self._wanted.draws - len(fresh), 0))
         if len(fresh) < count:
@@ -206,9 +225,12 @@ class Live:
             ahead = min(max(PICKS_AHEAD, 3 * self._taken), MOST_AHEAD) if goal.runs_audits else PICKS_AHEAD
             self._taken = 0
             snapshot, wanted = goal.model(trainer), goal.next_items(trainer, ahead)
+            gaps = gaps_in(self.file, snapshot)
+            completions = zip(zip(gaps.items.tolist(), gaps.labels, strict=True), gaps.suggestions, strict=True)
+            self.completions = dict(completions)
             with self.file.database.lock:  # A request may be counting down the old plan's draws.
-                self._wanted = wanted._replace(picks=wanted.picks[:MOST_AHEAD])
-            self.snapshot, self.pool, self._version, self._out = snapshot, pool, version, out
+                self._wanted, self._planned_at = wanted._replace(picks=wanted.picks[:MOST_AHEAD]), version[0]
+            self._snapshot, self.pool, self._version, self._out = snapshot, pool, version, out
 
 
 def _shuffled(count: int) -> Ints:

@@ -1,18 +1,10 @@
 // Giving an answer, and the tiles through which any item can be answered again.
 
-import { button, fill, h } from "./dom.js";
-import { className, itemView } from "./items.js";
-import { askForClass } from "./picker.js";
+import { control } from "./controls.js";
+import { button, fill, h, quoted } from "./dom.js";
+import { itemView, labelsView } from "./items.js";
 import { act, session } from "./session.js";
-
-// The items that this tab has asked with a suggestion. It stays seen after a skip, an undo or a reload.
-const storageKey = () => `fewlabel-suggested/${session.state.project}`;
-const suggestedIds = () => JSON.parse(sessionStorage.getItem(storageKey()) ?? "[]");
-const REMEMBERED = 2000;
-export const wasSuggested = (card) => suggestedIds().includes(card.id);
-export function noteSuggested(card) {
-  if (!wasSuggested(card)) sessionStorage.setItem(storageKey(), JSON.stringify([...suggestedIds().slice(-REMEMBERED), card.id]));
-}
+import { wasSuggested } from "./suggested.js";
 
 // A label of null means "not usable". `suggested` says whether the caller had a suggestion on show, and `namesAt` at
 // which revision the class's name was read, since someone may have renamed it.
@@ -23,6 +15,14 @@ export function answer(card, label, { how, suggested, namesAt = session.state.re
 
 export const likeLink = (card) =>
   session.state.has_features && !card.blind && h("a.quiet", { href: `#search?${new URLSearchParams({ like: card.id })}` }, "More like this");
+
+// Why an item's earlier answer may lack a label, if it may.
+export function whyIncomplete({ unasked, chose_one: choseOne } = {}) {
+  if (!unasked) return null;
+  const more = unasked.length > 6 ? ` and ${unasked.length - 6} more` : "";
+  const news = unasked.length ? `New since this answer: ${quoted(unasked.slice(0, 6))}${more}.` : "";
+  return choseOne ? `Only one label could be given then. ${news}` : news;
+}
 
 // An item with its answer and a way to change it. `offers` are [label, note] pairs that take one click.
 export function tile(card, { how = "history", offers = [], note } = {}) {
@@ -39,14 +39,15 @@ export function tile(card, { how = "history", offers = [], note } = {}) {
       footer.querySelector("button").focus();
     };
     const choose = async () => {
-      const chosen = await askForClass("What is the right label?", h(".tile", {}, itemView(card, true)));
+      const chosen = await control().ask(control().questions.tile, h(".tile", {}, itemView(card, true)), { start: given?.label ?? offers[0]?.[0] });
       if (chosen) give(chosen.name, chosen.namesAt);
     };
-    const quick = offers.map(([label, why]) => button([className(label), h("small", {}, why)], () => give(label, card.seen)));
+    const quick = offers.map(([label, why]) => button([labelsView(label), h("small", {}, why)], () => give(label, card.seen)));
     const current = given && !quick.length;
-    const change = current ? [className(given.label), h("small", {}, "Change")] : quick.length ? "Other…" : "Label…";
-    const origin = given?.outside && h("span.hint", { dir: "auto" }, `“${given.label}” is from ${given.who}`);
-    fill(footer, quick, button(change, choose, { kind: current ? "plain.given" : "plain" }), origin);
+    const change = current ? [labelsView(given.label), h("small", {}, "Change")] : quick.length ? "Other…" : "Label…";
+    const origin = given?.outside && h("span.hint", { dir: "auto" }, `${quoted([given.label].flat()) || "This"} is from ${given.who}`);
+    const gap = whyIncomplete(given);
+    fill(footer, quick, button(change, choose, { kind: current ? "plain.given" : "plain" }), origin, gap && h("span.hint", { dir: "auto" }, gap));
   };
   show(card.answer);
   return h("li.tile", {}, itemView(card, true), footer, h(".row.small-print", {}, h("span.hint", { dir: "auto" }, note ?? `Item ${card.id}`), likeLink(card)));

@@ -1,7 +1,7 @@
 // The frame around the views: navigation, the header, and the notice when the server is away.
 
 import { classesView } from "./classes.js";
-import { empty, fill, h, isTyping, number, plural } from "./dom.js";
+import { empty, fill, h, isTyping, number, plural, toast } from "./dom.js";
 import { gridView } from "./grid.js";
 import { historyView, reviewView } from "./history.js";
 import { labelView } from "./label.js";
@@ -58,6 +58,13 @@ function route() {
   scrollTo(0, 0);
 }
 
+// Whatever is on show was made for one label an item, so it starts again.
+function followTask() {
+  find("dialog").close();
+  route();
+  toast("An item can now have several labels. A key switches a label on or off, and Enter confirms.");
+}
+
 function showStanding() {
   const { state, trouble } = session;
   fill(find("#count"), `${number(state.labelled)} of ${number(state.items)}`);
@@ -92,6 +99,7 @@ try {
   find("#who").value = session.who;
   find("#who").addEventListener("change", (event) => (setWho(event.target.value), event.target.blur()));
   session.changes.addEventListener("state", showViews);
+  session.changes.addEventListener("task", followTask);
   for (const change of ["state", "outbox"]) session.changes.addEventListener(change, showStanding);
   addEventListener("hashchange", route);
   addEventListener("keydown", onShortcut);

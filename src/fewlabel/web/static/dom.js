@@ -51,4 +51,17 @@ export function toast(message, action) {
   toastTimer = setTimeout(() => (box.hidden = true), 6000);
 }
 
+export const quoted = (names) => names.map((name) => `“${name}”`).join(", ");
+
+// Shows what `make` returns in the dialog. Resolves to what it passes to `finish`, or to undefined if the person cancels.
+export function ask(title, make) {
+  const dialog = document.querySelector("dialog");
+  return new Promise((resolve) => {
+    const finish = (result) => (resolve(result), dialog.close());
+    fill(dialog, h("h2", { dir: "auto" }, title), make(finish)).setAttribute("aria-label", title);
+    dialog.addEventListener("close", () => resolve(undefined), { once: true });
+    dialog.showModal();
+  });
+}
+
 export const isTyping = (event) => event.target.matches("input, select, textarea");

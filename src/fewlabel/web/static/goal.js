@@ -1,6 +1,7 @@
 // The goal: how far it is, and the form that sets it.
 
 import { post } from "./api.js";
+import { control } from "./controls.js";
 import { button, fill, h, panel, tidy, toast } from "./dom.js";
 import { isNumeric, refresh } from "./session.js";
 
@@ -10,8 +11,8 @@ const FOR_CLASSES = {
 };
 const FOR_NUMBERS = { shares: { aim: "The mean of all items", asks: "To within this much, in the labels' unit", usual: "", scale: 1 } };
 
-export function goalBar({ goal, labelled, unusable }) {
-  const answers = labelled + unusable;
+export function goalBar({ goal, labelled, unusable, incomplete }) {
+  const answers = labelled + unusable - incomplete;
   return h("progress", { value: answers, max: answers + goal.answers_left, "aria-label": "Progress towards the goal" });
 }
 
@@ -48,6 +49,6 @@ export function goalPanel(goal) {
   ask();
   const fields = [h("label", {}, "What you need", kind), h("label", {}, question, amount)];
   const buttons = [h("button.primary", {}, goal ? "Change the goal" : "Set the goal"), goal && button("Clear the goal", () => set({}))];
-  const hint = "With a goal, you answer what comes until it is met. All answers so far count.";
+  const hint = `With a goal, you answer what comes until it is met. All answers so far count.${control().notes.goal}`;
   return panel("Goal", hint, h("form.row.bottom", { onsubmit }, fields, h(".row", {}, buttons)));
 }

@@ -1,17 +1,18 @@
 // Many items that the model puts in one class: fix the odd ones, and confirm the rest at a stroke.
 
 import { post } from "./api.js";
+import { control } from "./controls.js";
 import { button, empty, fill, h, load, plural } from "./dom.js";
-import { className, itemView } from "./items.js";
-import { askForClass } from "./picker.js";
+import { isSameAnswer, itemView, labelsView } from "./items.js";
 import { act, classes, session } from "./session.js";
 
 export function gridView(root, { query, on }) {
   const holder = `${session.holder}-grid`;
-  if (classes().length < 2) return void fill(root, empty("Too early for the grid", "Label items of at least two classes first."));
+  const { grid: rules, pause } = control();
+  if (classes().length < rules.fewestClasses) return void fill(root, empty("Too early for the grid", rules.tooEarly));
   const body = h("");
   const names = classes().sort((a, b) => a.localeCompare(b));
-  const select = h("select", { id: "grid-class", onchange: show }, names.map((name) => h("option", { value: name }, name)));
+  const select = h("select", { id: "grid-class", onchange: show }, [...names, ...rules.others].map((name) => h("option", { value: name }, name)));
   select.value = names.includes(query.get("class")) ? query.get("class") : names[0];
   let confirm = () => {};
   fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
@@ -20,13 +21,14 @@ export function gridView(root, { query, on }) {
     const name = select.value;
     confirm = () => {};
     load(body, async () => {
-      const cards = await post("grid", { name, holder });
+      const cards = (await post("grid", { name, holder })).filter((card) => rules.label(card, name));
+      const readyAt = performance.now() + pause;
       if (!cards.length) return empty("None just now", "The model puts no unanswered item in this class.");
-      const labels = new Map(cards.map((card) => [card.id, name]));
+      const labels = new Map(cards.map((card) => [card.id, rules.label(card, name)]));
       const confirmButton = button("", () => confirm(), { kind: "primary" });
-      const count = () => fill(confirmButton, `Confirm ${plural(labels.size, "label")}`, h("kbd", { "aria-hidden": true }, "Ctrl+Enter"));
+      const count = () => fill(confirmButton, `Confirm ${plural(labels.size, control().answerNoun)}`, h("kbd", { "aria-hidden": true }, "Ctrl+Enter"));
       confirm = async () => {
-        if (!labels.size || name !== select.value) return;
+        if (!labels.size || name !== select.value || performance.now() < readyAt) return;
         confirm = () => {};
         const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid", seen: cards[0].seen, names_at: cards[0].seen, suggested: true };
         await act(fields, { says: `Labelled ${plural(labels.size, "item")}.` });
@@ -34,8 +36,8 @@ export function gridView(root, { query, on }) {
       };
       count();
       return [
-        h("p.hint", {}, "Choose any item that is wrong to correct it. Then confirm them all."),
-        h("ul.tiles.compact", {}, cards.map((card) => cell(card, name, labels, count))),
+        h("p.hint", {}, rules.hint),
+        h("ul.tiles.compact", {}, cards.map((card) => cell(card, labels, count))),
         h(".row.end.sticky", {}, confirmButton),
       ];
     });
@@ -44,7 +46,7 @@ export function gridView(root, { query, on }) {
   on(document, "keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog").open) return;
     event.preventDefault();
-    confirm();
+    if (!event.repeat) confirm();
   });
   // A page of labels must not mix the names from before and after a rename, so it starts again.
   on(session.changes, "renamed", () => (document.querySelector("dialog").close(), dispatchEvent(new Event("hashchange"))));
@@ -53,17 +55,21 @@ export function gridView(root, { query, on }) {
   return () => post("next", { holder, count: 0 }, true).catch(() => {});
 }
 
-function cell(card, name, labels, count) {
-  const mark = h(".mark");
+function cell(card, labels, count) {
+  const { ask, questions, grid: rules } = control();
+  const guess = labels.get(card.id);
+  const mark = h(".mark", {}, rules.showsGuess && labelsView(guess));
   const element = h("button.tile", { type: "button", "data-id": card.id, onclick: correct }, itemView(card, true), mark);
 
   async function correct() {
-    const label = (await askForClass("Which class is this?", h(".tile", {}, itemView(card, true)), { withoutClass: "Leave it out" }))?.name;
+    const options = { withoutClass: "Leave it out", start: labels.get(card.id) ?? guess, also: [...labels.values()].flat() };
+    const label = (await ask(questions.grid, h(".tile", {}, itemView(card, true)), options))?.name;
     if (label === undefined) return;
     if (label === null) labels.delete(card.id);
     else labels.set(card.id, label);
-    element.classList.toggle("changed", label !== name);
-    fill(mark, label === null ? "Left out" : label !== name && className(label));
+    const isChanged = label === null || !isSameAnswer(label, guess);
+    element.classList.toggle("changed", isChanged);
+    fill(mark, label === null ? "Left out" : (isChanged || rules.showsGuess) && labelsView(label));
     count();
   }
 

@@ -2,7 +2,8 @@
 
 import { tile, tiles } from "./answers.js";
 import { get } from "./api.js";
-import { button, empty, fill, h, load, panel } from "./dom.js";
+import { button, empty, fill, h, load, panel, quoted } from "./dom.js";
+import { isSameAnswer } from "./items.js";
 import { act, isNumeric, session } from "./session.js";
 
 const PAGE = 50;
@@ -10,6 +11,7 @@ const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { month: "
 
 const DEEDS = {
   label: ({ value }) => `labelled “${value}”`,
+  labels: ({ value }) => (value.length ? `labelled ${quoted(value)}` : "said that no label applies"),
   number: ({ value }) => `answered ${value}`,
   unusable: () => "marked not usable",
   withdraw: () => "deleted their annotation",
@@ -17,7 +19,10 @@ const DEEDS = {
   add_class: ({ value }) => `added the class “${value}”`,
   rename: ({ previous, value }) => `renamed “${previous}” to “${value}”`,
   delete_class: ({ previous }) => `deleted the class “${previous}”`,
+  allow_several: () => "allowed several labels an item",
+  split_class: ({ previous }) => `split the class “${previous}” into its labels`,
 };
+const FINAL = ["allow_several", "split_class"];
 
 export function historyView(root, { query, on }) {
   const offset = Number(query.get("from")) || 0;
@@ -27,10 +32,10 @@ export function historyView(root, { query, on }) {
     const who = entry.source === "person" ? entry.who : entry.source;
     const deed = entry.item?.blind && entry.kind !== "skip" ? "gave an answer, which is hidden during its blind check" : DEEDS[entry.kind](entry);
     const note = `${who} ${deed} · ${when(entry.at)}${entry.undone ? " · undone" : ""}${entry.picture_replaced ? " · for an earlier picture" : ""}`;
-    const isCurrent = entry.kind === "label" && !entry.undone && !entry.picture_replaced && entry.value === entry.item.answer?.label;
+    const isCurrent = ["label", "labels"].includes(entry.kind) && !entry.undone && !entry.picture_replaced && entry.item.answer && isSameAnswer(entry.value, entry.item.answer.label);
     if (entry.item) return tile(entry.item, { note: isCurrent ? `${who} · ${when(entry.at)}` : note });
     const takeBack = () => act({ kind: "undo", action: entry.action }).then(show);
-    return h("li.tile", {}, h("p.text", { dir: "auto" }, note), !entry.undone && h(".row", {}, button("Undo", takeBack)));
+    return h("li.tile", {}, h("p.text", { dir: "auto" }, note), !entry.undone && !FINAL.includes(entry.kind) && h(".row", {}, button("Undo", takeBack)));
   }
 
   function show() {

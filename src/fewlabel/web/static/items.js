@@ -11,6 +11,13 @@ export function colourOf(name, names = classes()) {
 export const className = (name) =>
   h("span.class-name", {}, h("i", { style: { background: colourOf(name) } }), h("bdi", {}, name ?? "Not usable"));
 
+// A whole answer: a class, a number, or a list of labels.
+export const labelsView = (label) =>
+  Array.isArray(label) ? h("span.class-names", {}, label.length ? label.map(className) : h("em", {}, "No label applies")) : className(label);
+
+const spelt = (label) => JSON.stringify([label].flat().sort());
+export const isSameAnswer = (one, other) => spelt(one) === spelt(other);
+
 export function itemView(card, small = false) {
   const parts = [card.image && pictureView(card, small), card.text !== undefined && textView(card, small), card.fields?.length && fieldsView(card)].filter(Boolean);
   return parts.length > 1 ? h(".parts", {}, parts) : (parts[0] ?? h("p.text", {}, `Row ${card.id}${card.fields ? "" : " of the features"}`));

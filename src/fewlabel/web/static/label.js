@@ -1,39 +1,27 @@
 // One item at a time. A blind check looks the same, but shows no suggestion.
 
-import { answer, likeLink, noteSuggested, wasSuggested } from "./answers.js";
-import { button, empty, fill, h, isTyping, number, percent } from "./dom.js";
+import { answer, likeLink, whyIncomplete } from "./answers.js";
+import { control } from "./controls.js";
+import { button, empty, fill, h, number } from "./dom.js";
 import { goalBar } from "./goal.js";
-import { className } from "./items.js";
-import { picker } from "./picker.js";
+import { labelsView } from "./items.js";
+import { pressKey } from "./keys.js";
 import { Queue } from "./queue.js";
-import { act, classes, hasGoal, isNumeric, session, undo } from "./session.js";
-
-const KEYS = [..."1234567890"];
-
-// With few classes each keeps its key, so that the fingers can learn it. With many, the likeliest get the keys.
-function keyed(card) {
-  const all = classes();
-  if (all.every((name) => KEYS.includes(name))) return all.sort().map((name) => ({ key: name, name }));
-  const likeliest = card.suggestions.map(([name]) => name);
-  const counts = new Map(Object.entries(session.state.labels_by_class));
-  const commonest = () => all.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0)).slice(0, 9);
-  const names = all.length <= KEYS.length ? all : card.blind || !session.state.has_model ? commonest() : likeliest;
-  return names.map((name, place) => ({ key: KEYS[place], name }));
-}
+import { act, hasGoal, session, undo } from "./session.js";
+import { wasSuggested } from "./suggested.js";
 
 const blindMark = () => h("span.blind", { title: "Your answer checks the model, so nothing is suggested." }, "Blind check: no suggestion");
 
 export function labelView(root, { mode = "strategy", on }) {
   const isAudit = mode === "audit";
   const queue = new Queue(mode, show);
-  const [stage, choices, last, guidance] = [h("section.stage"), h(".choices"), h("p.last", { role: "status" }), h("p.guidance")];
-  const search = picker(give);
+  const [stage, last, guidance] = [h("section.stage"), h("p.last", { role: "status" }), h("p.guidance")];
+  const pad = control().pad(give, root);
   const moves = { ArrowLeft: () => undo(), ArrowRight: skip, Delete: () => give(null) };
   const controls = h(
     "section.controls",
     { "aria-label": "Your answer" },
-    search.element,
-    choices,
+    pad.parts,
     h(
       ".row",
       {},
@@ -43,11 +31,9 @@ export function labelView(root, { mode = "strategy", on }) {
     ),
     last,
   );
+  const reason = h("p.again", { dir: "auto" });
   let shown; // the card on the screen
   let shownBlind;
-  let options = [];
-  let optionsAt; // the revision at which their names were read
-  let favourite;
   fill(root, h(".labelling", {}, stage, controls), guidance);
 
   const hasEnded = () => !isAudit && Boolean(session.state.ending);
@@ -64,8 +50,8 @@ export function labelView(root, { mode = "strategy", on }) {
     show();
   }
 
-  function give(label, namesAt = optionsAt) {
-    advance((card, takeBack) => answer(card, label, { how: mode, namesAt, takeBack }), ["Last answer: ", className(label)]);
+  function give(label, namesAt) {
+    advance((card, takeBack) => answer(card, label, { how: mode, namesAt, takeBack }), ["Last answer: ", labelsView(label)]);
   }
 
   function skip() {
@@ -75,29 +61,16 @@ export function labelView(root, { mode = "strategy", on }) {
   function show() {
     const card = current();
     const isSame = card && card === shown && isBlind(card) === shownBlind;
-    // Keys never move under the person's fingers: while an item is on show, its choices may only be added to.
-    if (isSame && !offersMore(card)) return;
     if (!isSame) fill(stage, card ? itemStage(card) : nothingLeft());
     [shown, shownBlind] = [card, isBlind(card)];
-    options = card ? keyed(card) : [];
-    optionsAt = session.state.revision;
-    favourite = card?.suggestions[0]?.[0];
-    if (favourite) noteSuggested(card);
-    const hadFocus = choices.contains(document.activeElement);
-    const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
-    const hint = card && !options.length && !isNumeric() && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
-    fill(choices, hint, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
-    if (hadFocus) root.focus();
-  }
-
-  function offersMore(card) {
-    const offer = keyed(card);
-    const keepsKeys = options.every(({ name }, place) => offer[place]?.name === name);
-    return keepsKeys && (offer.length > options.length || (!favourite && card.suggestions.length > 0));
+    pad.show(card, isSame);
+    const why = card?.again && !card.blind && whyIncomplete(card.answer);
+    fill(reason, why && `Asked again. ${why}`).hidden = !why;
   }
 
   const itemStage = (card) => [
     h(".item", { tabindex: 0, role: "group", "aria-label": "The item to label", "data-id": card.id }, card.view),
+    reason,
     h(".row.about", {}, h("span.hint", { dir: "auto" }, card.image ? card.id : `Item ${card.id}`), isBlind(card) ? blindMark() : likeLink(card)),
   ];
 
@@ -108,16 +81,6 @@ export function labelView(root, { mode = "strategy", on }) {
     const done = session.state.advice.next === "stop" && !session.state.handed_out;
     return empty(done ? "Every item has an answer" : "Nothing is free just now", h("a", { href: "#progress" }, "See the progress and download the labels"));
   }
-
-  const choice = ({ key, name }, probability) =>
-    h(
-      name === favourite ? "button.choice.favourite" : "button.choice",
-      { type: "button", onclick: () => give(name), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },
-      h("kbd", { "aria-hidden": true }, key),
-      className(name),
-      name === favourite && h("kbd.enter", { "aria-hidden": true }, "Enter"),
-      probability >= 0.005 && h("small", {}, percent(probability)),
-    );
 
   function guide() {
     const { advice, audit, audit_sentence: sentence, encoded, items } = session.state;
@@ -130,26 +93,18 @@ export function labelView(root, { mode = "strategy", on }) {
     else fill(guidance, advice.reason, " ", link && h("a", { href: link[0] }, link[1]));
   }
 
-  on(document, "keydown", (event) => {
-    if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog").open) return;
-    const option = options.find(({ key }) => key === event.key);
-    const accepts = event.key === "Enter" && favourite && !event.target.matches("a, button");
-    const move = option ? () => give(option.name) : accepts ? () => give(favourite) : moves[event.key];
-    if (move || event.key === "/") event.preventDefault();
-    if (move && !event.repeat) move();
-    else if (!move && event.key.length === 1 && event.key !== " ") search.input.focus();
-  });
+  on(document, "keydown", (event) => document.querySelector("dialog").open || pressKey(event, pad, moves));
   let [trained, hadEnded] = [session.state.trained, hasEnded()];
   on(session.changes, "state", () => {
     guide();
     if (hasEnded() && !hadEnded) queue.cards = [];
     if (hasEnded() !== hadEnded) queue.loaded = false;
-    if (hasEnded() || hadEnded) show();
+    if (hasEnded() || hadEnded || current()) show();
     if (trained !== session.state.trained || hasEnded() !== hadEnded) queue.refill(); // also for fresh suggestions
     [trained, hadEnded] = [session.state.trained, hasEnded()];
   });
   on(session.changes, "renamed", () => {
-    for (const card of queue.cards) card.suggestions = []; // they have the old names, and come again
+    for (const card of queue.cards) Object.assign(card, { suggestions: [], chosen: undefined }); // they have the old names, and come again
     shown = undefined;
     show();
     queue.refill();

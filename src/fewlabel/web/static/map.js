@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { colourOf } from "./items.js";
-import { classes } from "./session.js";
+import { classes, session } from "./session.js";
 
 export function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -14,9 +14,11 @@ export function svg(tag, attributes, ...children) {
 export function poolMap(points) {
   if (!points.length) return h("p.none", {}, "The items are still being read.");
   const names = classes();
+  const counts = new Map(Object.entries(session.state.labels_by_class));
   const dot = ({ id, x, y, label, labelled }) => {
-    const shape = { cx: 10 + 780 * x, cy: 10 + 440 * y, r: labelled ? 4 : 3, fill: colourOf(label, names) };
-    const title = svg("title", {}, `${id}: ${label ?? "no class"}`);
+    const rarestFirst = [label ?? []].flat().sort((a, b) => counts.get(a) - counts.get(b));
+    const shape = { cx: 10 + 780 * x, cy: 10 + 440 * y, r: labelled ? 4 : 3, fill: colourOf(rarestFirst[0], names) };
+    const title = svg("title", {}, `${id}: ${rarestFirst.join("; ") || "no class"}`);
     const circle = svg("circle", { ...shape, class: labelled ? "labelled" : "guessed" }, title);
     circle.addEventListener("click", () => (location.hash = `search?${new URLSearchParams({ like: id })}`));
     return circle;

@@ -1,14 +1,21 @@
 // A box that finds a class by any part of its name, or makes a new one. In regression it takes a number.
 
-import { button, fill, h } from "./dom.js";
+import { ask, button, fill, h } from "./dom.js";
 import { className } from "./items.js";
-import { classOnceCalled, classes, isNumeric, session } from "./session.js";
+import { classOnceCalled, classes, isNumeric, session, takesSeveral } from "./session.js";
 
 const SHOWN = 8;
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
 // The number is shown as it was understood before it is taken. A comma before exactly three digits marks thousands.
 const asNumber = (typed) => String(Number(typed.replace(/(?<=[1-9]\d*),(?=\d{3}$)/, "").replace(",", ".")));
 let made = 0;
+
+// The server refuses these names too, but by then the next item would be on show and the typing lost.
+function objection(name) {
+  if (!takesSeveral()) return name.includes(";") && "That looks like several labels. To allow several, go to Classes, or pass --task multilabel.";
+  if (name.includes(";")) return "No label can contain “;”. Type one label at a time.";
+  return /^(\(none\)|none|no labels?|-)\.?$/i.test(name) && "If no label applies, clear this box and confirm with nothing switched on.";
+}
 
 function optionsFor(typed, listAll) {
   if (isNumeric()) return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(typed.trim()) ? [{ name: asNumber(typed) }] : [];
@@ -19,15 +26,15 @@ function optionsFor(typed, listAll) {
   const exists = classes().some((name) => name.toLowerCase() === typed.trim().toLowerCase());
   const renamed = !exists && classOnceCalled(typed.trim());
   if (renamed) return [{ name: renamed, was: typed.trim() }, ...options.filter(({ name }) => name !== renamed)];
-  return typed.trim() && !exists ? [...options, { name: typed.trim(), isNew: true }] : options;
+  return typed.trim() && !exists && !objection(typed.trim()) ? [...options, { name: typed.trim(), isNew: true }] : options;
 }
 
-export function picker(choose, { listAll = false } = {}) {
+export function picker(choose, { listAll = false, noun = "class" } = {}) {
   const id = `classes-${made++}`;
   const list = h("ul.options", { id, role: "listbox", "aria-label": "Classes" });
   const input = h("input", {
     role: "combobox",
-    placeholder: isNumeric() ? "Type a number" : "Type to find a class or make one",
+    placeholder: isNumeric() ? "Type a number" : `Type to find a ${noun} or make one`,
     inputmode: isNumeric() && "decimal",
     dir: "auto",
     maxlength: 200,
@@ -40,6 +47,7 @@ export function picker(choose, { listAll = false } = {}) {
     oninput: () => show(0),
     onkeydown,
   });
+  const refusal = h("p.options.refusal", { role: "alert" });
   let options = [];
   let active = 0;
   let namesAt; // the revision at which the options were read
@@ -51,10 +59,12 @@ export function picker(choose, { listAll = false } = {}) {
       h(
         "li",
         { id: `${id}-${place}`, role: "option", "aria-selected": String(place === active), onclick: () => take(name) },
-        isNew ? ["New class: ", h("bdi.new", {}, name)] : className(name),
+        isNew ? [`New ${noun}: `, h("bdi.new", {}, name)] : className(name),
         was && h("small.hint", { dir: "auto" }, ` was “${was}”`),
       );
     fill(list, options.map(row)).hidden = !options.length;
+    const why = !options.length && !isNumeric() && objection(input.value.trim());
+    fill(refusal, why).hidden = !why;
     input.setAttribute("aria-expanded", options.length > 0);
     input.setAttribute("aria-activedescendant", options.length ? `${id}-${active}` : "");
     list.children[active]?.scrollIntoView({ block: "nearest" });
@@ -79,19 +89,16 @@ export function picker(choose, { listAll = false } = {}) {
   }
 
   show(0);
-  return { element: h(".picker", {}, input, list), input };
+  return { element: h(".picker", {}, input, list, refusal), input };
 }
 
 // Resolves to { name, namesAt }, with a null name for the `withoutClass` button, or to undefined if the person cancels.
-export function askForClass(title, preview, { withoutClass = "Not usable" } = {}) {
-  const dialog = document.querySelector("dialog");
-  return new Promise((resolve) => {
-    const finish = (name, namesAt) => (resolve({ name, namesAt }), dialog.close());
-    const none = withoutClass && button(withoutClass, () => finish(null));
-    const { element, input } = picker(finish, { listAll: true });
-    fill(dialog, h("h2", { dir: "auto" }, title), preview, element, h(".row.end", {}, none, button("Cancel", () => dialog.close())));
-    dialog.addEventListener("close", () => resolve(undefined), { once: true });
-    dialog.showModal();
-    input.focus();
+export const askForClass = (title, preview, { withoutClass = "Not usable" } = {}) =>
+  ask(title, (finish) => {
+    const { element, input } = picker((name, namesAt) => finish({ name, namesAt }), { listAll: true });
+    input.autofocus = true;
+    return [preview, element, waysOut(finish, withoutClass)];
   });
-}
+
+export const waysOut = (finish, withoutClass) =>
+  h(".row.end", {}, withoutClass && button(withoutClass, () => finish({ name: null })), button("Cancel", () => finish()));

@@ -1,7 +1,8 @@
 // How the job stands.
 
 import { get } from "./api.js";
-import { fill, h, load, number, panel, percent } from "./dom.js";
+import { control } from "./controls.js";
+import { fill, h, load, number, panel, percent, plural } from "./dom.js";
 import { goalBar, goalPanel } from "./goal.js";
 import { className, colourOf } from "./items.js";
 import { poolMap } from "./map.js";
@@ -30,7 +31,8 @@ function confusions(pairs) {
 
 function standingPanel(state) {
   const { goal } = state;
-  const figure = h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`);
+  const gaps = state.incomplete > 0 && h("p.hint", {}, `${plural(state.incomplete, "earlier answer")} may lack a label.`);
+  const figure = [h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`), gaps];
   if (goal?.done) return panel(state.ending[0], null, figure, h("p", {}, goal.sentence));
   if (goal) return panel("What to do next", null, figure, goalBar(state), h("p", {}, goal.sentence), h("a.button.plain", { href: "#label" }, "Go on answering"));
   return panel("What to do next", null, figure, h("p", {}, state.advice.reason), !isNumeric() && h("p.hint", {}, state.unseen_sentence));
@@ -69,7 +71,7 @@ export function progressView(root, { on }) {
     h(
       ".panels",
       {},
-      panel(isNumeric() ? "The mean" : "Shares", "Measured for the whole file, with 95% confidence.", shares),
+      panel(isNumeric() ? "The mean" : "Shares", `Measured for the whole file, with 95% confidence.${control().notes.shares}`, shares),
       !isNumeric() && panel("Your labels", "Labels that people gave, by class.", counts),
     ),
     showsModel && h(
@@ -78,7 +80,7 @@ export function progressView(root, { on }) {
       panel("The model's view", "A raw count of its guesses, with no error bar. These are not the classes' true shares.", guesses),
       panel("Classes it confuses", "The share of items that it finds a close call.", confused),
     ),
-    showsModel && panel("Map of the pool", "A sample of the items, coloured by class. People have labelled the ringed ones. Choose one to see its neighbours.", map),
+    showsModel && panel("Map of the pool", `A sample of the items, coloured by class.${control().notes.map} People have labelled the ringed ones. Choose one to see its neighbours.`, map),
   );
   on(session.changes, "state", show);
   show();

@@ -10,7 +10,7 @@ export class Queue {
   cards = [];
   loaded = false;
   problem = "";
-  #answered = new Set();
+  #answered = new Map();
   #busy = false;
   #again = false;
 
@@ -22,7 +22,7 @@ export class Queue {
 
   shift() {
     const card = this.cards.shift();
-    this.#answered.add(card.id);
+    this.#answered.set(card.id, card);
     this.refill();
     return card;
   }
@@ -34,22 +34,26 @@ export class Queue {
 
   // Called once the server has the answer, after which it is the judge of whether the item may come again.
   settled(card) {
-    if (!session.trouble) setTimeout(() => this.#answered.delete(card.id), 1000);
+    if (!session.trouble) setTimeout(() => this.#answered.get(card.id) === card && this.#answered.delete(card.id), 1000);
   }
 
   async refill() {
     if (this.closed) return;
     if (this.#busy) return void (this.#again = true);
     this.#busy = true;
-    const keep = [...this.cards.map((card) => card.id), ...this.#answered];
+    const kept = new Map([...this.cards, ...this.#answered.values()].map((card) => [card.id, card]));
+    const keep = [...kept.keys()];
+    // An item that was just answered comes again only as a new question, once a later label has reopened it.
+    const isNew = ({ id, again }) => !kept.has(id) || again > (kept.get(id).again ?? 0);
     try {
       const count = Math.max(READY - this.cards.length, 0);
       const fresh = await post("next", { holder: this.holder, mode: this.mode, count, keep });
       for (const card of fresh) {
         const known = this.cards.find(({ id }) => id === card.id);
         // A blind card stays blind: the server may not yet know that its answer was undone.
-        if (known && !known.blind) Object.assign(known, { suggestions: card.suggestions, blind: card.blind });
-        else if (!known && !keep.includes(card.id)) this.cards.push({ ...card, view: itemView(card) }); // this loads its picture
+        if (known && !known.blind) Object.assign(known, { suggestions: card.suggestions, chosen: card.chosen, blind: card.blind });
+        if (known?.again && known.again === card.again) known.answer = card.answer; // more labels may have come
+        if (!known && isNew(card)) this.cards.push({ ...card, view: itemView(card) }); // this loads its picture
       }
       const isTaken = ({ id }) => keep.includes(id) && !fresh.some((card) => card.id === id);
       this.cards = this.cards.filter((card, place) => place === 0 || !isTaken(card)); // the first is on show

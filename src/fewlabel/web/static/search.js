@@ -2,6 +2,7 @@
 
 import { tile, tiles } from "./answers.js";
 import { get } from "./api.js";
+import { control } from "./controls.js";
 import { empty, fill, h, load } from "./dom.js";
 import { session } from "./session.js";
 
@@ -27,7 +28,8 @@ export function searchView(root, { query }) {
     if (!cards.length) return empty("No item has all of those words", "Try fewer or shorter words.");
     // Likeness suggests the label of the item that the search began from.
     const model = like !== null && cards[0].answer?.label;
-    const offers = (card) => (card.answer ? [] : model ? [[model, ""]] : card.suggestions.slice(0, 1).map(([name]) => [name, "Accept"]));
+    const { guess } = control();
+    const offers = (card) => (card.answer ? [] : model ? [[model, ""]] : guess(card) ? [[guess(card), "Accept"]] : []);
     return [
       like !== null && h("p.hint", {}, "The first item, then the unanswered items most like it."),
       tiles(cards.map((card) => tile(card, { how: "search", offers: offers(card) }))),

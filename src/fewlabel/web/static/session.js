@@ -16,6 +16,7 @@ export const session = {
 const announce = (what) => session.changes.dispatchEvent(new Event(what));
 const prefix = () => `fewlabel/${session.state.project}/`;
 const undoable = [];
+const pastClasses = new Set();
 let outbox = [];
 let sending = null;
 let clock = 0;
@@ -25,12 +26,21 @@ export const waiting = () => outbox.length;
 
 // Includes classes that only the waiting answers know.
 export function classes() {
-  const answered = outbox.flatMap((action) => (isNumeric() ? [] : action.labels ?? []));
+  const answered = outbox.flatMap((action) => (isNumeric() || action.refused ? [] : action.labels?.flat() ?? []));
   return [...new Set([...session.state.classes, ...answered.map((name) => classOnceCalled(name) ?? name)])];
 }
 
 // An answer under a name that a class no longer has still means that class.
 export const classOnceCalled = (name) => session.state.old_names.find(([old]) => old.toLowerCase() === name.toLowerCase())?.[1];
+
+// Today's names for some labels, without those that this tab has seen go, unless they are in `keep`.
+export function present(names, keep = []) {
+  const all = new Set(classes());
+  const now = (name) => (all.has(name) ? name : classOnceCalled(name) ?? (pastClasses.has(name) && !keep.includes(name) ? [] : name));
+  return [...new Set(names.flatMap(now))];
+}
+
+export const takesSeveral = () => session.state.control === "choices";
 
 export const isNumeric = () => session.state.control === "number";
 
@@ -94,6 +104,7 @@ async function deliver() {
       session.state.classes = classes(); // a new class must not go missing between the outbox and the next state
     } catch (error) {
       if (!(error instanceof Refusal)) return report(error.message);
+      action.refused = true;
       forget(action.token)?.takeBack?.();
       toast(`Not saved: ${error.message}`);
     }
@@ -115,6 +126,8 @@ export async function refresh() {
     if (turn !== refreshes) return;
     if (state.project !== before.project) throw new Error("The server now holds another project. Reload to see it.");
     session.state = state;
+    for (const name of before.classes) pastClasses.add(name);
+    if (before.control !== state.control) announce("task");
     if (!outbox.length) report("");
     if (JSON.stringify(state) !== JSON.stringify(before)) announce("state");
     if (before.classes.some((name, place) => name !== state.classes[place])) announce("renamed");

@@ -1,0 +1,55 @@
+// Answering with one class or one number: a key gives it at once.
+
+import { fill, h, percent } from "./dom.js";
+import { className } from "./items.js";
+import { commonest, keyed } from "./keys.js";
+import { picker } from "./picker.js";
+import { classes, isNumeric, session } from "./session.js";
+import { noteSuggested } from "./suggested.js";
+
+const offerFor = (card) => keyed(() => (card.blind || !session.state.has_model ? commonest() : card.suggestions.map(([name]) => name)));
+
+export function choicePad(give, root) {
+  const [search, choices] = [picker(give), h(".choices")];
+  let options = [];
+  let optionsAt; // the revision at which their names were read
+  let favourite;
+
+  function show(card, isSame) {
+    // Keys never move under the person's fingers: while an item is on show, its choices may only be added to.
+    if (isSame && !offersMore(card)) return;
+    options = card ? offerFor(card) : [];
+    optionsAt = session.state.revision;
+    favourite = card?.suggestions[0]?.[0];
+    if (favourite) noteSuggested(card);
+    const hadFocus = choices.contains(document.activeElement);
+    const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
+    const hint = card && !options.length && !isNumeric() && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
+    fill(choices, hint, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
+    if (hadFocus) root.focus();
+  }
+
+  function offersMore(card) {
+    const offer = offerFor(card);
+    const keepsKeys = options.every(({ name }, place) => offer[place]?.name === name);
+    return keepsKeys && (offer.length > options.length || (!favourite && card.suggestions.length > 0));
+  }
+
+  const choice = ({ key, name }, probability) =>
+    h(
+      name === favourite ? "button.choice.favourite" : "button.choice",
+      { type: "button", onclick: () => give(name, optionsAt), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },
+      h("kbd", { "aria-hidden": true }, key),
+      className(name),
+      name === favourite && h("kbd.enter", { "aria-hidden": true }, "Enter"),
+      probability >= 0.005 && h("small", {}, percent(probability)),
+    );
+
+  function moveFor(event) {
+    const accepts = event.key === "Enter" && !event.target.matches("a, button");
+    const name = accepts ? favourite : options.find(({ key }) => key === event.key)?.name;
+    return name ? () => give(name, optionsAt) : undefined;
+  }
+
+  return { parts: [search.element, choices], input: search.input, show, moveFor };
+}

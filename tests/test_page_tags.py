@@ -1,0 +1,199 @@
+"""Several labels an item, in headless Chromium."""
+
+import numpy as np
+import pytest
+import test_page
+from playwright.sync_api import expect
+from test_page import go, saved, shown, type_class
+
+from fewlabel import Project
+from fewlabel.web.server import Server
+
+browser, visit, served = test_page.browser, test_page.visit, test_page.served
+NAMES = ["ant", "bee, wild", "cat"]
+MARKS = np.random.default_rng(0).random((200, 3)) < 0.4
+TRUTH = [[name for name, has in zip(NAMES, row, strict=True) if has] for row in MARKS]
+READING_MS = 350
+
+
+@pytest.fixture
+def tagged(tmp_path):
+    features = (5 * MARKS + np.random.default_rng(1).normal(size=MARKS.shape)).astype(np.float32)
+    return Project.create(tmp_path / "tagged", features, task="multilabel")
+
+
+@pytest.fixture
+def url(tagged):
+    with Server(tagged.folder, port=0) as server:
+        yield server.url
+
+
+def switched_on(page):
+    return sorted(page.locator(".toggle[aria-pressed=true] bdi").all_text_contents())
+
+
+def confirm(page):
+    id = shown(page)
+    page.wait_for_timeout(READING_MS)
+    page.keyboard.press("Enter")
+    return id
+
+
+def test_labels_are_typed_toggled_confirmed_and_taken_back(visit, url, tagged):
+    page = visit(url)
+    first = type_class(page, "ant")
+    type_class(page, "bee, wild")
+    page.keyboard.type("a;b")
+    page.keyboard.press("Enter")
+    expect(page.locator(".refusal")).to_contain_text("No label can contain")
+    page.locator(".confirm").click()
+    assert shown(page) == first
+    page.keyboard.press("Escape")
+    page.keyboard.press("Enter")
+    second = shown(page)
+    for key in "121":
+        page.keyboard.press(key)
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowLeft")
+    assert (shown(page), switched_on(page)) == (second, ["bee, wild"])
+    page.locator(".toggle", has_text="bee").click()
+    expect(page.locator(".confirm")).to_contain_text("No label applies")
+    page.keyboard.press("Enter")
+    saved(page)
+    assert tagged.labels == {first: ["ant", "bee, wild"], second: []}
+    assert tagged.status()["incomplete"] == 0
+
+
+def test_suggestions_start_on_and_a_held_or_doubled_enter_answers_once(visit, url, tagged):
+    tagged.tell(range(60), TRUTH[:60])
+    page = visit(url)
+    expect(page.locator(".toggle small").first).to_be_visible()
+    on, id = switched_on(page), shown(page)
+    page.wait_for_timeout(READING_MS)
+    page.evaluate("""() => [0, 1].forEach(() =>
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true })))""")
+    page.wait_for_timeout(READING_MS)
+    page.locator("body").dispatch_event("keydown", {"key": "Enter", "repeat": True})
+    saved(page)
+    assert (len(tagged.labels), tagged.labels[id]) == (61, on)
+    assert tagged.history(id)[0]["suggested"]
+
+
+def test_late_suggestions_leave_the_persons_switches_alone(visit, url, tagged):
+    tagged.add_class("dog")
+    page = visit(url)
+    id = shown(page)
+    page.keyboard.press("1")
+    others = [item for item in range(60) if str(item) != id]
+    tagged.tell(others, [["ant", *TRUTH[item]] for item in others])
+    with page.expect_response(lambda response: response.url.endswith("/next") and "chosen" in response.text()):
+        pass
+    page.wait_for_timeout(100)
+    assert (shown(page), switched_on(page)) == (id, ["dog"])
+
+
+def test_an_incomplete_answer_comes_back_and_the_same_labels_complete_it(visit, url, tagged):
+    tagged.tell(range(200), [["ant", "cat"]] * 100 + [["ant"]] * 100)
+    tagged.add_class("dog")
+    page = visit(url)
+    expect(page.locator(".again")).to_contain_text("New since this answer: “dog”")
+    before = tagged.labels
+    for _ in range(6):
+        assert switched_on(page) == before[shown(page)]
+        confirm(page)
+    saved(page)
+    assert (tagged.labels, tagged.status()["incomplete"]) == (before, 194)
+    assert page.request.post(f"{url}api/grid", data={"holder": "grid", "name": "ant"}).json() == []
+
+
+def test_a_blind_check_shows_nothing_of_an_earlier_answer(visit, url, tagged):
+    tagged.tell(range(60), TRUTH[:60])
+    page = visit(f"{url}#audit")
+    id = shown(page)
+    page.keyboard.press("1")
+    page.keyboard.press("Enter")
+    saved(page)
+    go(page, "Classes")
+    tagged.add_class("dog")
+    go(page, "Audit")
+    expect(page.locator(".blind")).to_be_visible()
+    assert (shown(page), switched_on(page)) == (id, [])
+    expect(page.locator(".again:visible, .toggle small")).to_have_count(0)
+    confirm(page)
+    saved(page)
+    assert (tagged.labels[id], tagged.history(id)[0]["suggested"]) == ([], False)
+
+
+def test_the_grid_stores_the_sets_that_it_shows_and_history_changes_them(visit, url, tagged):
+    tagged.tell(range(60), TRUTH[:60])
+    page = visit(f"{url}#grid")
+    page.locator("button.tile").first.click()
+    page.keyboard.type("dog")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator(".tile.changed")).to_contain_text("dog")
+    tiles = page.locator("button.tile").all()
+    sets = {tile.get_attribute("data-id"): tile.locator(".mark bdi").all_text_contents() for tile in tiles}
+    page.wait_for_timeout(READING_MS)
+    page.keyboard.press("Control+Enter")
+    saved(page)
+    assert {id: tagged.labels[id] for id in sets} == sets
+
+    go(page, "History")
+    page.get_by_role("button", name="Change").first.click()
+    id = tagged.history(limit=1)[0]["id"]
+    assert switched_on(page) == sets[id]
+    page.locator(".toggle", has_text="ant").click()
+    page.keyboard.press("Enter")
+    saved(page)
+    assert tagged.labels[id] == sets[id][1:]
+
+
+def test_review_progress_and_deleting_a_label(visit, url, tagged):
+    tagged.tell(range(60), TRUTH[:60])
+    tagged.acting_as("other").tell([0], [NAMES if not TRUTH[0] else []])
+    page = visit(f"{url}#review")
+    page.locator(".panel", has_text="Disagreements").get_by_role("button", name="No label applies").click()
+    saved(page)
+    assert (tagged.labels["0"], tagged.status()["disagreements"]) == ([], 0)
+    go(page, "Progress")
+    expect(page.locator(".panel", has_text="The model's view").locator("li")).to_have_count(3)
+    go(page, "Classes")
+    page.get_by_role("button", name="Delete ant").click()
+    expect(page.locator("#toast")).to_contain_text("Their other labels stay")
+    saved(page)
+    assert len(tagged.labels) == 60
+
+
+def test_with_500_labels_all_that_are_on_are_on_show(visit, url, tagged):
+    tagged.tell([0], [[f"topic {number}" for number in range(500)]])
+    page = visit(url)
+    for number in (499, 498, 497):
+        id = type_class(page, f"topic {number}")
+    assert switched_on(page) == ["topic 497", "topic 498", "topic 499"]
+    assert page.locator(".toggle").count() < 15
+    page.keyboard.press("Enter")
+    saved(page)
+    assert len(tagged.labels[id]) == 3
+
+
+def test_a_project_changes_to_several_labels_under_an_open_tab(visit, served, taught):
+    page, other = visit(served), visit(f"{served}#classes")
+    id = type_class(page, "ant;bee")
+    expect(page.locator(".refusal")).to_contain_text("--task multilabel")
+    assert (shown(page), page.get_by_role("combobox").input_value()) == (id, "ant;bee")
+    page.keyboard.press("Escape")
+    page.context.set_offline(True)
+    type_class(page, "cat")
+    other.get_by_role("button", name="Allow several…").click()
+    assert taught.task.control == "choice"
+    other.get_by_role("button", name="Allow several labels").click()
+    expect(other.locator("#toast")).to_contain_text("can now have several labels")
+    page.context.set_offline(False)
+    expect(page.locator(".confirm")).to_be_visible()
+    saved(page)
+    # The answer that waited chose one label, so it says nothing about the others.
+    assert (taught.labels[id], taught.status()["incomplete"]) == (["cat"], 13)
+    go(other, "History")
+    expect(other.locator(".tile", has_text="allowed several labels").get_by_role("button")).to_have_count(0)
+    expect(other.get_by_text("Only one label could be given then.")).to_have_count(13)
