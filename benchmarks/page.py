@@ -21,9 +21,10 @@ from fewlabel import Project
 from fewlabel.study.data import load_labelled
 
 # From the key's own time stamp to the first frame that has another item in it.
-STOPWATCH = """() => {
+STOPWATCH = """(keys) => {
   window.waits = [];
   addEventListener("keydown", (event) => {
+    if (!keys.includes(event.key)) return;
     const shown = () => document.querySelector(".item")?.dataset.id, before = shown();
     const note = () => waits.push(performance.now() - event.timeStamp);
     const look = () => (shown() && shown() !== before ? note() : requestAnimationFrame(look));
@@ -50,10 +51,12 @@ def labelling(browser, folder, *arguments):
             server.kill()
 
 
-def press_keys(name, page, first, presses=100):
-    page.evaluate(STOPWATCH)
+def press_keys(name, page, first, presses=100, confirms=False):
+    page.evaluate(STOPWATCH, ["Enter"] if confirms else ["1", "2"])
     for press in range(presses):
         page.keyboard.press("12"[press % 2])
+        if confirms:
+            page.keyboard.press("Enter")
         page.wait_for_timeout(200)
     waits = page.evaluate("() => waits")
     print_row(name, f"{first:.1f} s", len(waits), *(f"{wait:.0f} ms" for wait in np.percentile(waits, [50, 95, 100])))
@@ -91,6 +94,11 @@ def main():
             with labelling(browser, folder, title, *goal) as (page, first):
                 page.wait_for_selector(".choice")
                 press_keys(f"100,000 items and 1,000 labels, {title}", page, first)
+        project.set_task("multilabel")
+        project.ask(1)
+        with labelling(browser, folder, "trained") as (page, first):
+            page.wait_for_selector(".toggle small")
+            press_keys("100,000 items and 1,000 labels, several an item", page, first, confirms=True)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,18 @@ def test_a_repeated_action_counts_once(client, project):
     assert len(project.history()) == 2
 
 
+def test_several_labels_are_lists(client, project):
+    assert "looks like several labels" in act(client, "t0", ids=["1"], labels=["a;b"]).json()["error"]
+    assert act(client, "t1", ids=["1"], labels=[["a", "b"]]).status_code == 400
+    assert client.post("api/task", json={"task": "regression"}).status_code == 400
+    assert client.post("api/task", json={"task": "multilabel"}).json() == {"task": "multilabel"}
+    for wrong in ([["a"], "b"], [["a"], [1]], [["a"], None], [["a"]], [["a;b"], []], ["a", ""]):
+        assert act(client, "t2", ids=["1", "2"], labels=wrong).status_code == 400
+    act(client, "t3", ids=["1", "2"], labels=[["b", "a"], []])
+    answers = {entry["id"]: entry["item"]["answer"]["label"] for entry in client.get("api/history").json()[:2]}
+    assert answers == project.labels == {"1": ["a", "b"], "2": []}
+
+
 def test_people_get_different_items_and_abandoned_ones_return(client, project, monkeypatch):
     from_shell = {question["id"] for question in project.ask(20)}
     first = ids_for(client, "one tab", 50)

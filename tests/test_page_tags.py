@@ -68,7 +68,9 @@ def test_suggestions_start_on_and_a_held_or_doubled_enter_answers_once(visit, ur
     tagged.tell(range(60), TRUTH[:60])
     page = visit(url)
     expect(page.locator(".toggle small").first).to_be_visible()
-    on, id = switched_on(page), shown(page)
+    while not (on := switched_on(page)):
+        page.keyboard.press("ArrowRight")
+    id = shown(page)
     page.wait_for_timeout(READING_MS)
     page.evaluate("""() => [0, 1].forEach(() =>
         document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true })))""")
@@ -79,17 +81,19 @@ def test_suggestions_start_on_and_a_held_or_doubled_enter_answers_once(visit, ur
     assert tagged.history(id)[0]["suggested"]
 
 
-def test_late_suggestions_leave_the_persons_switches_alone(visit, url, tagged):
+def test_a_late_model_and_another_persons_label_leave_the_switches_alone(visit, url, tagged):
     tagged.add_class("dog")
     page = visit(url)
     id = shown(page)
-    page.keyboard.press("1")
     others = [item for item in range(60) if str(item) != id]
-    tagged.tell(others, [["ant", *TRUTH[item]] for item in others])
-    with page.expect_response(lambda response: response.url.endswith("/next") and "chosen" in response.text()):
-        pass
-    page.wait_for_timeout(100)
-    assert (shown(page), switched_on(page)) == (id, ["dog"])
+    tagged.acting_as("other").tell(others, [["ant", *TRUTH[item]] for item in others])
+    expect(page.locator(".toggle small").first).to_be_visible()
+    assert (shown(page), switched_on(page)) == (id, [])
+    page.keyboard.press("1")
+    page.keyboard.press("Enter")
+    saved(page)
+    # The item was asked before the other labels existed, so its answer does not deny them.
+    assert (tagged.labels[id], tagged.status()["incomplete"]) == (["dog"], 1)
 
 
 def test_an_incomplete_answer_comes_back_and_the_same_labels_complete_it(visit, url, tagged):
@@ -97,31 +101,44 @@ def test_an_incomplete_answer_comes_back_and_the_same_labels_complete_it(visit, 
     tagged.add_class("dog")
     page = visit(url)
     expect(page.locator(".again")).to_contain_text("New since this answer: “dog”")
+    expect(page.locator(".again")).to_contain_text("The answer was: ant")
     before = tagged.labels
-    for _ in range(6):
+    for _ in range(3):
         assert switched_on(page) == before[shown(page)]
         confirm(page)
     saved(page)
-    assert (tagged.labels, tagged.status()["incomplete"]) == (before, 194)
+    assert (tagged.labels, tagged.status()["incomplete"]) == (before, 197)
     assert page.request.post(f"{url}api/grid", data={"holder": "grid", "name": "ant"}).json() == []
 
 
-def test_a_blind_check_shows_nothing_of_an_earlier_answer(visit, url, tagged):
-    tagged.tell(range(60), TRUTH[:60])
-    page = visit(f"{url}#audit")
-    id = shown(page)
-    page.keyboard.press("1")
-    page.keyboard.press("Enter")
+def test_a_goal_is_met_after_a_late_label_and_its_blind_checks_start_with_nothing_on(visit, url, tagged):
+    tagged.tell(range(150), [[name for name in names if name != "cat"] for names in TRUTH[:150]])
+    tagged.tell(range(150, 180), TRUTH[150:180])
+    tagged.set_goal(accuracy=0.8)
+    page, seen = visit(url), {}
+    # One script looks and answers. It presses a key twice, since that ends the pause before an Enter counts.
+    look = """truth => {
+        const id = document.querySelector(".item")?.dataset.id;
+        const hints = document.querySelectorAll(".toggle[aria-pressed=true], .toggle small, .again:not([hidden])");
+        const marks = [Boolean(document.querySelector(".blind")), hints.length > 0];
+        const wrong = [...document.querySelectorAll(".toggle")].filter(
+            (one) => id && truth[id].includes(one.value) !== (one.ariaPressed === "true"));
+        for (const key of id ? [...wrong.map((one) => one.ariaKeyShortcuts), "1", "1", "Enter"] : [])
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+        return [id, ...marks];
+    }"""
+    while not page.get_by_text("The goal is met").count():
+        id, *marks = page.evaluate(look, TRUTH)
+        seen |= {id: tuple(marks)} if id else {}
+        page.wait_for_timeout(30)
     saved(page)
-    go(page, "Classes")
-    tagged.add_class("dog")
-    go(page, "Audit")
-    expect(page.locator(".blind")).to_be_visible()
-    assert (shown(page), switched_on(page)) == (id, [])
-    expect(page.locator(".again:visible, .toggle small")).to_have_count(0)
-    confirm(page)
-    saved(page)
-    assert (tagged.labels[id], tagged.history(id)[0]["suggested"]) == ([], False)
+    assert (True, True) not in seen.values()
+    assert any(is_blind and int(id) < 150 for id, (is_blind, _) in seen.items())
+    assert all(tagged.labels[id] == TRUTH[int(id)] for id in seen)
+    assert all(tagged.history(id)[0]["suggested"] == marks[1] for id, marks in seen.items())
+    go(page, "Progress")
+    expect(page.locator(".quality tr")).to_have_count(4)
+    expect(page.locator(".panel", has_text="need not add up").locator("li")).to_have_count(3)
 
 
 def test_the_grid_stores_the_sets_that_it_shows_and_history_changes_them(visit, url, tagged):
@@ -165,6 +182,19 @@ def test_review_progress_and_deleting_a_label(visit, url, tagged):
     assert len(tagged.labels) == 60
 
 
+def test_on_a_phone_the_next_item_comes_into_sight(visit, url, tagged):
+    tagged.tell([0], [[f"topic {number}" for number in range(30)]])
+    page = visit(url, viewport={"width": 375, "height": 600})
+    id = shown(page)
+    page.locator(".chips .toggle").last.click()
+    on = switched_on(page)
+    page.locator(".confirm").dblclick()
+    expect(page.locator(".item")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    saved(page)
+    assert (tagged.labels.keys(), tagged.labels[id]) == ({"0", id}, on)
+
+
 def test_with_500_labels_all_that_are_on_are_on_show(visit, url, tagged):
     tagged.tell([0], [[f"topic {number}" for number in range(500)]])
     page = visit(url)
@@ -180,9 +210,9 @@ def test_with_500_labels_all_that_are_on_are_on_show(visit, url, tagged):
 def test_a_project_changes_to_several_labels_under_an_open_tab(visit, served, taught):
     page, other = visit(served), visit(f"{served}#classes")
     id = type_class(page, "ant;bee")
-    expect(page.locator(".refusal")).to_contain_text("--task multilabel")
-    assert (shown(page), page.get_by_role("combobox").input_value()) == (id, "ant;bee")
-    page.keyboard.press("Escape")
+    expect(page.locator("#toast")).to_contain_text("looks like several labels")
+    saved(page)
+    assert (shown(page), "ant;bee" in taught.classes) == (id, False)
     page.context.set_offline(True)
     type_class(page, "cat")
     other.get_by_role("button", name="Allow several…").click()

@@ -33,7 +33,7 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
     medium = live.project.medium
     medium.notice_changes(live.file, positions)
     with live.file.log.reading() as state:
-        revision, task, blind = state.revision, live.project.task, _blind(live, state)
+        revision, task, blind = state.revision, live.project.task, state.owed()
         again = {item: state.answers[item] for item in state.incomplete().intersection(positions)}
         votes = {item: vote for item in positions if item not in blind and (vote := state.latest(item))}
         answers = {item: _answer(task, vote) for item, vote in votes.items()}
@@ -52,12 +52,6 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
             card["answer"] = answers[item.position]
         result.append(card | medium.card(item))
     return result
-
-
-def _blind(live: Live, state: State) -> set[int]:
-    """An audit may also ask again for an answer of its own, if a later label has made that incomplete."""
-    again = live.file.handouts.out().items() if (incomplete := state.incomplete()) else ()
-    return state.owed() | {item for item, handout in again if handout.sample and item in incomplete}
 
 
 def _public(task: Task, label: str | None) -> Any:
@@ -91,7 +85,7 @@ def similar(live: Live, position: int) -> list[Card]:
     if not live.project.medium.has_features:
         raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
     state = live.file.log.state()
-    if position in (blind := _blind(live, state)):
+    if position in (blind := state.owed()):
         raise FewlabelError("This item is a blind check, so the items like it stay hidden until it has an answer.")
     if not (pool := live.pool) or not pool.has(position):
         raise FewlabelError("This item has not been read yet. Try again in a moment.")
@@ -167,7 +161,7 @@ def pool_map(live: Live) -> list[dict[str, Any]]:
     ids, places = pool.sample(MAP_POINTS), pool.cache.get("map", lambda: {"places": _lay_out(pool)})["places"]
     predicted = snapshot.predict(ids).labels() if snapshot and snapshot.classes else [None] * len(ids)
     state, items = live.file.log.state(), live.file.items.at(ids.tolist())
-    answers, blind, task = state.effective(), _blind(live, state), live.project.task
+    answers, blind, task = state.effective(), state.owed(), live.project.task
     points = []
     for item, (x, y), guess in zip(items, places.round(4).tolist(), predicted, strict=True):
         if item.position in blind:  # Even without a colour, its place among the others would suggest a class.

@@ -61,6 +61,7 @@ export function ask(title, make) {
     fill(dialog, h("h2", { dir: "auto" }, title), make(finish)).setAttribute("aria-label", title);
     dialog.addEventListener("close", () => resolve(undefined), { once: true });
     dialog.showModal();
+    dialog.scrollTop = 0; // The focus may have scrolled the item out of sight.
   });
 }
 

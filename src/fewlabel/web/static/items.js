@@ -15,6 +15,9 @@ export const className = (name) =>
 export const labelsView = (label) =>
   Array.isArray(label) ? h("span.class-names", {}, label.length ? label.map(className) : h("em", {}, "No label applies")) : className(label);
 
+// The incomplete answer for which an item is asked again. A blind check shows nothing of it.
+export const earlierAnswer = (card) => (card?.again && !card.blind ? card.answer : undefined);
+
 const spelt = (label) => JSON.stringify([label].flat().sort());
 export const isSameAnswer = (one, other) => spelt(one) === spelt(other);
 

@@ -4,7 +4,7 @@ import { answer, likeLink, whyIncomplete } from "./answers.js";
 import { control } from "./controls.js";
 import { button, empty, fill, h, number } from "./dom.js";
 import { goalBar } from "./goal.js";
-import { labelsView } from "./items.js";
+import { earlierAnswer, labelsView } from "./items.js";
 import { pressKey } from "./keys.js";
 import { Queue } from "./queue.js";
 import { act, hasGoal, session, undo } from "./session.js";
@@ -31,7 +31,7 @@ export function labelView(root, { mode = "strategy", on }) {
     ),
     last,
   );
-  const reason = h("p.again", { dir: "auto" });
+  const reason = h("p.again");
   let shown; // the card on the screen
   let shownBlind;
   fill(root, h(".labelling", {}, stage, controls), guidance);
@@ -64,8 +64,8 @@ export function labelView(root, { mode = "strategy", on }) {
     if (!isSame) fill(stage, card ? itemStage(card) : nothingLeft());
     [shown, shownBlind] = [card, isBlind(card)];
     pad.show(card, isSame);
-    const why = card?.again && !card.blind && whyIncomplete(card.answer);
-    fill(reason, why && `Asked again. ${why}`).hidden = !why;
+    const earlier = earlierAnswer(card);
+    fill(reason, earlier && ["Asked again. The answer was: ", labelsView(earlier.label), h("br"), whyIncomplete(earlier)]).hidden = !earlier;
   }
 
   const itemStage = (card) => [

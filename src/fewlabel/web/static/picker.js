@@ -2,20 +2,13 @@
 
 import { ask, button, fill, h } from "./dom.js";
 import { className } from "./items.js";
-import { classOnceCalled, classes, isNumeric, session, takesSeveral } from "./session.js";
+import { classOnceCalled, classes, isNumeric, session } from "./session.js";
 
 const SHOWN = 8;
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
 // The number is shown as it was understood before it is taken. A comma before exactly three digits marks thousands.
 const asNumber = (typed) => String(Number(typed.replace(/(?<=[1-9]\d*),(?=\d{3}$)/, "").replace(",", ".")));
 let made = 0;
-
-// The server refuses these names too, but by then the next item would be on show and the typing lost.
-function objection(name) {
-  if (!takesSeveral()) return name.includes(";") && "That looks like several labels. To allow several, go to Classes, or pass --task multilabel.";
-  if (name.includes(";")) return "No label can contain “;”. Type one label at a time.";
-  return /^(\(none\)|none|no labels?|-)\.?$/i.test(name) && "If no label applies, clear this box and confirm with nothing switched on.";
-}
 
 function optionsFor(typed, listAll) {
   if (isNumeric()) return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(typed.trim()) ? [{ name: asNumber(typed) }] : [];
@@ -26,10 +19,11 @@ function optionsFor(typed, listAll) {
   const exists = classes().some((name) => name.toLowerCase() === typed.trim().toLowerCase());
   const renamed = !exists && classOnceCalled(typed.trim());
   if (renamed) return [{ name: renamed, was: typed.trim() }, ...options.filter(({ name }) => name !== renamed)];
-  return typed.trim() && !exists && !objection(typed.trim()) ? [...options, { name: typed.trim(), isNew: true }] : options;
+  return typed.trim() && !exists ? [...options, { name: typed.trim(), isNew: true }] : options;
 }
 
-export function picker(choose, { listAll = false, noun = "class" } = {}) {
+// `objection` gives the reason why a name cannot be a new class, if there is one.
+export function picker(choose, { listAll = false, noun = "class", objection = () => null } = {}) {
   const id = `classes-${made++}`;
   const list = h("ul.options", { id, role: "listbox", "aria-label": "Classes" });
   const input = h("input", {
@@ -47,13 +41,15 @@ export function picker(choose, { listAll = false, noun = "class" } = {}) {
     oninput: () => show(0),
     onkeydown,
   });
-  const refusal = h("p.options.refusal", { role: "alert" });
+  const refusal = h("p.refusal", { role: "alert" });
   let options = [];
   let active = 0;
   let namesAt; // the revision at which the options were read
 
   function show(index) {
-    [options, namesAt] = [optionsFor(input.value, listAll), session.state.revision];
+    const why = objection(input.value.trim());
+    options = optionsFor(input.value, listAll).filter(({ isNew }) => !(isNew && why));
+    namesAt = session.state.revision;
     active = options.length ? (index + options.length) % options.length : 0;
     const row = ({ name, isNew, was }, place) =>
       h(
@@ -63,8 +59,7 @@ export function picker(choose, { listAll = false, noun = "class" } = {}) {
         was && h("small.hint", { dir: "auto" }, ` was “${was}”`),
       );
     fill(list, options.map(row)).hidden = !options.length;
-    const why = !options.length && !isNumeric() && objection(input.value.trim());
-    fill(refusal, why).hidden = !why;
+    fill(refusal, why).hidden = !why || options.length > 0;
     input.setAttribute("aria-expanded", options.length > 0);
     input.setAttribute("aria-activedescendant", options.length ? `${id}-${active}` : "");
     list.children[active]?.scrollIntoView({ block: "nearest" });

@@ -1,7 +1,7 @@
 // Answering with several labels: a key switches one on or off, and Enter confirms those that are on.
 
 import { ask, fill, h, number, percent } from "./dom.js";
-import { className, labelsView } from "./items.js";
+import { className, earlierAnswer, labelsView } from "./items.js";
 import { KEYS, commonest, keyed, pressKey } from "./keys.js";
 import { picker, waysOut } from "./picker.js";
 import { classes, present, session } from "./session.js";
@@ -11,19 +11,24 @@ export const PAUSE_MS = 300; // Nobody has read an item in this time, so a secon
 const MOST_CHIPS = 50;
 const byName = (a, b) => a.localeCompare(b);
 
-// A card keeps its draft, so it comes back from an undo as it was left. `typed` has the labels that may not exist yet.
-function draftOf(card) {
-  const earlier = card.again && !card.blind ? card.answer?.label : null;
-  const draft = (card.draft ??= { on: earlier ?? [], typed: [], chances: [], isOpen: true });
-  if (earlier) noteSuggested(card);
-  // Suggestions switch labels on only once, and never after the person has begun.
-  if (!draft.isOpen || !card.chosen) return draft;
-  noteSuggested(card);
-  return Object.assign(draft, { on: [...draft.on, ...card.chosen], chances: card.suggestions, isOpen: false });
+// The server would find these only once the whole set is confirmed, and would read the second kind as no label.
+function objection(name) {
+  if (name.includes(";")) return "No label can contain “;”. Type one label at a time.";
+  return /^(\(none\)|none|no labels?|-)\.?$/i.test(name) && "If no label applies, clear this box and confirm with nothing switched on.";
 }
 
-export function togglePad(give) {
-  const search = picker(switchOn, { noun: "label" });
+// A card keeps its draft, so it comes back from an undo as it was left. `typed` has the labels that may not exist yet.
+// Once an item is on show, only the person switches its labels: a suggestion that comes later shows just its chances.
+function draftOf(card) {
+  const earlier = earlierAnswer(card)?.label;
+  const draft = (card.draft ??= { on: [earlier ?? [], card.chosen ?? []].flat(), typed: [], chances: [] });
+  if (earlier || card.chosen) noteSuggested(card);
+  if (card.chosen && !draft.chances.length) draft.chances = card.suggestions;
+  return draft;
+}
+
+export function togglePad(give, root) {
+  const search = picker(switchOn, { noun: "label", objection });
   const [choices, chips] = [h(".choices"), h(".chips")];
   const confirmButton = h("button.confirm", { type: "button", onclick: confirm, "aria-keyshortcuts": "Enter", "aria-live": "polite" });
   const element = h(".toggles", { tabindex: -1, role: "group", "aria-label": "Labels" }, search.element, choices, chips, confirmButton);
@@ -42,13 +47,15 @@ export function togglePad(give) {
     on = present(draft.on, draft.typed);
     if (!isSame || on.join(";") !== before.join(";")) readyAt = performance.now() + PAUSE_MS;
     if (!isSame) options = keyed(foremost);
+    // On a small screen the button stays in sight while the item has scrolled away, and nobody should confirm unseen.
+    if (!isSame && root) scrollTo(0, 0);
     // Enter must not press a button that was clicked for the last item.
     if (!isSame && document.activeElement.matches(".controls button")) takeFocus();
     draw();
   }
 
   function foremost() {
-    const unasked = (!card.blind && card.answer?.unasked?.slice(0, 4)) || [];
+    const unasked = earlierAnswer(card)?.unasked.slice(0, 4) ?? [];
     return present([...on, ...unasked, ...draft.chances.map(([name]) => name), ...commonest()], draft.typed).slice(0, Math.max(on.length, 9));
   }
 
@@ -93,7 +100,7 @@ export function togglePad(give) {
   }
 
   function set(names) {
-    Object.assign(draft, { on: (on = names), isOpen: false });
+    draft.on = on = names;
     readyAt = 0;
     draw();
   }
