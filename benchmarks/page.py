@@ -97,7 +97,8 @@ def main():
         project.set_task("multilabel")
         project.ask(1)
         with labelling(browser, folder, "trained") as (page, first):
-            page.wait_for_selector(".toggle small")
+            while page.request.get(f"{page.url}api/state").json()["trained"] is None:
+                page.wait_for_timeout(200)
             press_keys("100,000 items and 1,000 labels, several an item", page, first, confirms=True)
 
 

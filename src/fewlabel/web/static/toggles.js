@@ -18,7 +18,7 @@ function objection(name) {
 }
 
 // A card keeps its draft, so it comes back from an undo as it was left. `typed` has the labels that may not exist yet.
-// Once an item is on show, only the person switches its labels: a suggestion that comes later shows just its chances.
+// Once an item is on show, only the person switches its labels: a suggestion that comes later is shown, but stays off.
 function draftOf(card) {
   const earlier = earlierAnswer(card)?.label;
   const draft = (card.draft ??= { on: [earlier ?? [], card.chosen ?? []].flat(), typed: [], chances: [] });
@@ -70,7 +70,7 @@ export function togglePad(give, root) {
     const unkeyed = () => all.filter((name) => !options.some((option) => option.name === name));
     const isListed = unkeyed().length <= MOST_CHIPS;
     if (all.length <= KEYS.length) all.forEach(addOption);
-    present([...on, ...draft.typed], draft.typed).filter((name) => !isListed || !all.includes(name)).forEach(addOption);
+    present([...on, ...draft.typed, ...(card.chosen ?? [])], draft.typed).filter((name) => !isListed || !all.includes(name)).forEach(addOption);
     const rest = unkeyed();
     const look = JSON.stringify([options, draft.chances, rest]);
     if (look !== drawn) {
