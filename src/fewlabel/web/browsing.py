@@ -37,8 +37,8 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
         again = {item: state.answers[item] for item in state.incomplete().intersection(positions)}
         votes = {item: vote for item in positions if item not in blind and (vote := state.latest(item))}
         answers = {item: _answer(task, vote) for item, vote in votes.items()}
-        for item in again.keys() - blind:
-            answers[item] |= _lacks(state, again[item])
+        for position in again.keys() - blind:
+            answers[position] |= _lacks(state, again[position])
     advice = _advice(live, [item for item in positions if item not in blind], again) if suggest else {}
     result, hidden = [], telltale_columns(live.file, medium.side_columns)
     for whole in live.file.items.at(positions):
