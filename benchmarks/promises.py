@@ -16,6 +16,7 @@ from common import on_all_cores, print_header, print_row
 from sklearn.decomposition import PCA
 
 from fewlabel import Project
+from fewlabel.names import names_in_set, set_text
 from fewlabel.trust import audit
 
 ACCURACY, MARGIN, BATCH, ROWS = 0.9, 0.06, 40, 1000
@@ -54,7 +55,15 @@ def source_and_model(folder, rng):
     return X, y, (np.where(rng.random(ROWS) < 0.2, rng.integers(10, size=ROWS), y), rng.uniform(0.5, 1, ROWS).round(2))
 
 
-SETS = {function.__name__: function for function in (sorted_file, hidden_errors, sure_source, source_and_model)}
+def several_labels(folder, rng):
+    """Each label is a group of classes. A twelfth of the rows gains another at random, and the last label is rare."""
+    X, y = from_features(folder / "eurosat.npz", rng)
+    marks = np.c_[y < 4, y % 2 == 0, y > 6, (y == 5) & (rng.random(ROWS) < 0.15)]
+    marks[rng.random(ROWS) < 1 / 12, 2] = True
+    return X, np.array([set_text(np.array(list("abcd"))[row]) for row in marks]), None
+
+
+SETS = {one.__name__: one for one in (sorted_file, hidden_errors, sure_source, source_and_model, several_labels)}
 
 
 def as_columns(X, source, rows):
@@ -91,15 +100,18 @@ def failures(project, truth, source):
     def misses(interval, value):
         return not interval["low"] - 1e-9 <= value <= interval["high"] + 1e-9
 
+    def have(name, labels):
+        return np.array([name in names_in_set(label) for label in labels])
+
     shares = project.shares() if status["audit"] else {}
-    failed["Shares"] = any(misses(one, np.mean(truth == name)) for name, one in shares.items())
+    failed["Shares"] = any(misses(one, have(name, truth).mean()) for name, one in shares.items())
     if source and (accuracy := status["sources"]["predicted"]["accuracy"]):
         failed["Source's accuracy"] = misses(accuracy, np.mean(source[0][: len(truth)].astype(str) == truth))
     if status["goal"]["kind"] == "accuracy":
-        labels = np.array([row["label"] for row in project.export()])
+        labels = np.array([set_text(np.atleast_1d(row["label"])) for row in project.export()])
         failed["Accuracy"] = np.mean(labels == truth) < ACCURACY
-        if first := status["goal"]["classes"].get(truth[0]):
-            failed["A class's recall"] = misses(first["recall"], np.mean(labels[truth == truth[0]] == truth[0]))
+        if first := status["goal"]["classes"].get(name := truth[0].split(";")[0]):
+            failed["A class's recall"] = misses(first["recall"], have(name, labels)[have(name, truth)].mean())
     return list(failed.values())
 
 
@@ -109,12 +121,13 @@ def job(name, folder, seed, loosen):
     rng = np.random.default_rng(seed)
     X, y, source = SETS[name](folder, rng)
     truth, first = y.astype(str), ROWS if rng.random() < 0.5 else int(0.75 * ROWS)
-    is_hard = source[0] != y if source else y != np.bincount(y).argmax()
+    is_hard = source[0] != y if source else y != max(np.unique(y), key=list(y).count)
     options = {"predicted": "predicted", "predicted_confidence": "sureness"} if source else {}
     goals, seen = rng.permutation([{"accuracy": ACCURACY}, {"shares": MARGIN}]), []
     with tempfile.TemporaryDirectory() as place:
         # No promise depends on the head, so a quick one serves.
-        project = Project.create(place, as_columns(X, source, np.arange(first)), id="id", head="softmax", **options)
+        options |= {"task": "multilabel", "head": "logistic"} if name == "several_labels" else {"head": "softmax"}
+        project = Project.create(place, as_columns(X, source, np.arange(first)), id="id", **options)
         for goal in goals:
             project.set_goal(**goal)
             work(project, truth, is_hard, rng)

@@ -179,6 +179,8 @@ def test_a_pair_that_cannot_work_is_refused_with_one_that_can(task):
                 Learner([[0.0]], head=head, strategy=strategy, task=task)
             except FewlabelError as error:
                 refused += 1
-                named = re.search(r"Use head='(\w+)' with (?:it|strategy='(\w+)')", str(error))
-                Learner([[0.0]], head=named[1], strategy=named[2] or strategy, task=task)
+                if named := re.search(r"Use head='(\w+)' with (?:it|strategy='(\w+)')", str(error)):
+                    Learner([[0.0]], head=named[1], strategy=named[2] or strategy, task=task)
+                else:
+                    Learner([[0.0]], strategy=str(error).rstrip(".").split(", ")[-1], task=task)
     assert refused > 20

@@ -86,6 +86,21 @@ def test_a_migrated_file_is_like_a_new_one(stored, project):
         assert query(old, sql) == query(project.folder, sql)
 
 
+def test_a_project_of_format_4_gains_the_column_for_sets(stored):
+    project = Project(stored("1-history"))
+    query(project.folder, "ALTER TABLE events DROP COLUMN class_ids")
+    query(project.folder, "PRAGMA user_version = 4")
+    assert Project(project.folder).labels == json.loads((FORMATS / "1-history.json").read_text())["labels"]
+
+
+def test_a_project_of_format_1_can_change_to_several_labels(stored):
+    project = Project(stored("1-history"))
+    before = project.labels
+    project.set_task("multilabel")
+    assert Project(project.folder).labels == {id: [label] for id, label in before.items()}
+    assert all(isinstance(row["label"], list) for row in project.export() if row["label_source"] == "model")
+
+
 def test_work_goes_on_where_it_stopped(stored):
     project = Project(stored("1-history"), "first")
     answers, labels = project.status()["audit"]["answers"], project.labels

@@ -111,6 +111,15 @@ def test_the_default_finds_a_rare_label_sooner_than_chance():
     assert sum("refund" in one for one in learner.labels.values()) >= 6  # Chance would add about one.
 
 
+def test_one_example_of_each_label_is_enough_to_learn_from():
+    rng = np.random.default_rng(0)
+    classes = np.arange(600) % 15
+    features = rng.normal(size=(15, 80))[classes] + 0.7 * rng.normal(size=(600, 80))
+    learner = Learner(features, task="multilabel")
+    learner.tell(range(15), classes[:15, None])
+    assert micro_f1(learner.predict(), classes[:, None]) > 0.8
+
+
 def test_labels_that_go_together_pull_each_other():
     X, sets = tagged(800, signal=0.35)
     sets = [[*one, "twin"] if "app" in one else one for one in sets]

@@ -243,6 +243,16 @@ def test_precision_recall_and_shares_hold_the_truth(make):
         assert quality["recall"]["low"] <= ours[true].mean() <= quality["recall"]["high"]
 
 
+def test_shares_count_what_incomplete_answers_do_say(make):
+    project = make(classes=TAGS[:3])
+    answer(project, [{"id": item} for item in range(len(SETS) - 150)], without=["refund"])
+    project.add_class("refund")
+    answer(project, project.audit(100))
+    for name, share in project.shares().items():
+        assert share["low"] <= np.mean([name in one for one in SETS]) <= share["high"]
+        assert (share["high"] - share["low"] < 0.1) == (name != "refund")
+
+
 def test_an_audit_is_blind_and_measures_whole_sets(make):
     features, truth = tagged(900, signal=0.35)
     project = make(features=features)
@@ -256,6 +266,14 @@ def test_an_audit_is_blind_and_measures_whole_sets(make):
     assert project.calibration()["calibrated"]["error"] < 0.15
     project.add_class("new")
     assert project.status()["audit"] is None
+
+
+@pytest.mark.parametrize("write", [";".join, str, list])
+def test_a_column_of_earlier_sets_is_kept_out_of_sight(tmp_path, write):
+    pairs = [[TAGS[row % 4], TAGS[(row + 1) % 4]] for row in range(40)]
+    rows = [{"x": row**0.5, "old": write(pair), "town": f"t{row % 3}"} for row, pair in enumerate(pairs)]
+    project = Project.create(tmp_path / "p", rows, columns=["x"], task="multilabel", classes=TAGS)
+    assert {"old", "town"}.intersection(project.ask(3).columns) == {"town"}
 
 
 def test_likely_mistakes_are_a_missing_and_a_false_label(make):

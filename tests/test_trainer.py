@@ -55,7 +55,7 @@ def test_catching_up_equals_reading_the_whole_log(tmp_path_factory, text_model, 
 def test_a_new_answer_is_told_once_and_copies_no_state(taught, table, monkeypatch):
     taught.ask(1)
     told, tell = [], Learner.tell
-    monkeypatch.setattr(Learner, "tell", lambda self, ids, labels: told.append(ids) or tell(self, ids, labels))
+    monkeypatch.setattr(Learner, "tell", lambda self, ids, *more, among: told.append(ids) or tell(self, ids, *more))
     monkeypatch.setattr(Learner, "reset", lambda *_: pytest.fail("The learner started again."))
     monkeypatch.setattr(State, "copy", lambda _: pytest.fail("The state was copied."))
     for item in (20, 21):
@@ -80,7 +80,7 @@ def test_an_interrupted_lesson_is_given_again(taught, table, monkeypatch):
     taught.ask(1)
     taught.tell([20], [table[1][20]])
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Learner, "tell", lambda *_: 1 / 0)
+        patch.setattr(Learner, "tell", lambda *_, among: 1 / 0)
         taught.ask(1)
     assert lesson(taught) == lesson(Project(taught.folder))
 

@@ -66,25 +66,25 @@ KEYWORDS_PER_CLASS = 5  # Before any answer, this many words are expected to tel
 KEYWORD_STRETCH = 1.0  # What such a word counts in the layer on the words, where a whole text counts 1.
 
 # Several labels an item (heads/tags/).
-PLAIN_RIDGE, JOINT_RIDGE, VIEW_RIDGE = 0.6, 0.6, 0.6  # The penalties of the parts that are fitted by least squares.
+PLAIN_RIDGE, JOINT_RIDGE, VIEW_RIDGE = 1.5, 0.6, 0.6  # The penalties of the parts that are fitted by least squares.
 STRETCH_POWER = 0.4  # A label's scores are divided by this power of how common it is among the answers.
 LEAST_KNOWN = 0.25  # For that, a late label counts as if at least this share of the answers spoke of it.
-SPREAD_ITEMS, SPREAD_STEPS = 8000, 3
+SPREAD_ITEMS, SPREAD_STEPS = 8000, 2
 SPREAD_SHARE = 0.7  # A label is drawn to this share of the items that it is expected to have.
 SPREAD_SHARPNESS, SPREAD_SCALE = 6, 1 / 8
 KEYWORDS_PER_LABEL, KEYWORD_TRUST = 10, 0.7
 # The prior weights. The parts that are fitted by least squares share the first in the proportions of the next three.
-TAG_RIDGE_WEIGHT, TAG_PLAIN_SHARE, TAG_JOINT_SHARE, TAG_VIEW_SHARE = 5.5, 3.0, 2.0, 1.0
-TAG_SPREAD_WEIGHT, TAG_KEYWORD_WEIGHT, TAG_BIAS = 3.0, 1.5, -3.5
-TAG_WEIGHT_SPREAD, OWN_BIAS = 1.5, 1.0  # How far the weights, and each label's own bias, may stray.
+TAG_RIDGE_WEIGHT, TAG_PLAIN_SHARE, TAG_JOINT_SHARE, TAG_VIEW_SHARE = 10.0, 3.0, 2.0, 1.0
+TAG_SPREAD_WEIGHT, TAG_KEYWORD_WEIGHT, TAG_BIAS = 2.2, 1.5, -3.8
+TAG_WEIGHT_SPREAD, OWN_BIAS = 1.5, 1.4  # How far the weights, and each label's own bias, may stray.
 COMPANY_CENTRE = -3.0  # A label's own slope turns its logit about this value.
 # How far the weights may stray: of the bias, the slope, the labels that go with a label, all others, and the strongest.
 COMPANY_SPREAD = (0.5, 0.15, 1.5, 0.5, 0.3)
 OWN_LINE = (0.5, 0.2)  # For each label's own bias and slope.
-MICRO_WEIGHT = 1.0
+MICRO_WEIGHT = 1.5  # The thresholds count micro F1 this many times as much as macro F1.
 LOWEST_THRESHOLD = 0.05
-RARITY_POWER = 0.35  # The doubt about a label is divided by this power of the number of items that have it.
-TAG_DOUBT_POWER = 0.43
+RARITY_POWER = 0.25  # The doubt about a label is divided by this power of the number of items that have it.
+TAG_DOUBT_POWER = 0.8
 
 # Texts that nearly equal labelled ones (training/lookalikes.py).
 LOOKALIKE_LENGTH = 200  # In characters. Shorter texts are close because they mean the same, not by a shared passage.

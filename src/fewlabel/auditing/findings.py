@@ -1,6 +1,5 @@
 """What the audits show: accuracy, the labels that can be promised, shares, outside sources, and calibration."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -97,11 +96,7 @@ def shares(file: ProjectFile) -> dict[str, Interval] | None:
 def _counted_shares(file: ProjectFile, state: State) -> dict[str, Interval]:
     """The shares are exact, except that an incomplete answer may lack any label that it does not rule out."""
     exact = file.task.exact_shares([vote.label for vote in state.answers.values()], state.classes.current())
-    votes, every = [state.answers[item] for item in state.incomplete()], set(state.classes.in_use)
-    lacking = (
-        state.unasked(vote) if vote.is_set else every - set(map(state.classes.heir, vote.class_ids)) for vote in votes
-    )
-    unknown = Counter(state.classes.label(known) for some in lacking for known in some)
+    unknown = state.gaps_by_class(state.incomplete())
     return {name: Interval(one, one, one + unknown[name] / len(state.answers)) for name, one in exact.items()}
 
 

@@ -11,6 +11,7 @@ from fewlabel.store import ProjectFile, State
 from fewlabel.store.votes import Vote
 from fewlabel.trust import Audit, Checks, Sample, Total
 from fewlabel.trust.audit import risk_of
+from fewlabel.trust.checks import Incomplete
 
 NEVER = np.iinfo(int).max
 
@@ -84,8 +85,10 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
     errors = Total(sample, losses.max(axis=1), step=task.loss_step, rivals=losses.min(axis=1))
     labels = Counter(state.answers[item].label for item in state.answers if item in settled)
     uncovered = np.flatnonzero(is_uncovered)
+    items = [item for item in state.answers.keys() - settled if is_uncovered[item]]
+    some = Incomplete(len(items), task.counts(state.answers[item].label for item in items), state.gaps_by_class(items))
     checks = Checks(
-        action, audit, classes, risk, errors, answers, first_answers, is_open, labels, uncovered, task.names_in
+        action, audit, classes, risk, errors, answers, first_answers, is_open, labels, uncovered, some, task.names_in
     )
     return None if errors.is_refuted(risk) or (task.has_classes and checks.has_refuted_class) else checks
 

@@ -1,13 +1,15 @@
 """Columns that would give an answer away to the person who labels."""
 
+import re
 from collections.abc import Sequence
 
-from fewlabel.names import LONGEST_NAME, name_key
+from fewlabel.names import name_key
 from fewlabel.store import ProjectFile
 from fewlabel.tables import as_text
 from fewlabel.tables.schema.numbers import is_number
 
-SAMPLE = 200
+SAMPLE, LONGEST_CELL = 200, 1000
+LIST_SEPARATOR = re.compile(r"[;,|\n]")
 COMMONPLACE = {"yes", "no", "y", "n", "true", "false", "other"}  # Like numbers, these stand in all sorts of columns.
 
 
@@ -20,8 +22,13 @@ def telltale_columns(file: ProjectFile, names: Sequence[str]) -> set[str]:
     sample = file.items.at(range(0, count, count // SAMPLE + 1))
 
     def is_telltale(name: str) -> bool:
-        cells = list(filter(None, (name_key(as_text(item.cells.get(name))[:LONGEST_NAME]) for item in sample)))
-        named = [cell for cell in cells if cell in classes]
-        return 4 * len(named) > len(cells) and 2 * len(set(named)) > len(classes)
+        cells = list(filter(None, (as_text(item.cells.get(name))[:LONGEST_CELL] for item in sample)))
+        named = list(filter(None, (classes & _names_in(cell) for cell in cells)))
+        return 4 * len(named) > len(cells) and 2 * len(set().union(*named)) > len(classes)
 
     return set(filter(is_telltale, names))
+
+
+def _names_in(cell: str) -> set[str]:
+    """A cell may be one name, or a list of them in any notation."""
+    return {name_key(part.strip(" []{}'\"")) for part in LIST_SEPARATOR.split(cell)} | {name_key(cell)}

@@ -58,11 +58,11 @@ def choose_uncertified(trainer: Trainer, count: int, who: str, accuracy: float) 
 
 def suggestions(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
     with trainer.file.log.reading() as state:
-        blind = state.owed()
+        blind, has_answered = state.owed(), any(item in state.answers for item in positions)
     shown = [item for item in positions if item not in blind]
     snapshot = goal.model(trainer) if shown else None
     labels = dict(zip(shown, snapshot.predict(np.array(shown)).labels(), strict=True)) if snapshot else {}
-    if trainer.file.log.state().answers.keys() & shown:
+    if has_answered:
         gaps = gaps_in(trainer.file, snapshot)
         labels |= {
             item: label for item, label in zip(gaps.items.tolist(), gaps.suggestions, strict=True) if item not in blind

@@ -1,7 +1,8 @@
 """What the log of events adds up to: the classes, and each item's votes."""
 
 import json
-from collections.abc import Callable, Set
+from collections import Counter
+from collections.abc import Callable, Iterable, Set
 from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -81,6 +82,14 @@ class State:
             - self.classes.known_at(vote.moment)
             - set(map(self.classes.heir, vote.class_ids))
         )
+
+    def gaps_by_class(self, items: Iterable[int]) -> Counter[str]:
+        """Count how many of some incomplete answers may lack each class."""
+        every, votes = set(self.classes.in_use), map(self.answers.__getitem__, items)
+        lacking = (
+            self.unasked(vote) if vote.is_set else every - set(map(self.classes.heir, vote.class_ids)) for vote in votes
+        )
+        return Counter(self.classes.label(known) for some in lacking for known in some)
 
     def last_new_label(self) -> int:
         """The last action that made earlier answers incomplete. With one label an item, there is none."""

@@ -34,9 +34,9 @@ class Gaps(NamedTuple):
 
 def gaps_in(file: ProjectFile, snapshot: Snapshot | None) -> Gaps:
     """Judge each incomplete answer by a fit that has not seen it."""
-    state = file.log.state()
-    items = np.array(sorted(state.incomplete()), int)
-    votes = [state.answers[item] for item in items.tolist()]
+    with file.log.reading() as state:
+        items = np.array(sorted(state.incomplete()), int)
+        votes = [state.answers[item] for item in items.tolist()]
     classes = snapshot.classes[: snapshot.examples.class_count] if snapshot and len(items) else []
     chances, thresholds = np.zeros((2, len(items), len(classes)))
     if snapshot and classes:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ RARE = 0.05  # A class is rare if it has under this share of the rows, or under 
 WIDEST_VOUCHED = 0.3  # A rare class is too rare to vouch for if the interval of its precision or recall is wider.
 
 
+class Incomplete(NamedTuple):
+    """The uncovered items that have an incomplete answer."""
+
+    size: int
+    given: Counter[str]  # How many have each class.
+    gaps: Counter[str]  # How many may lack it.
+
+
 @dataclass(frozen=True)
 class Checks:
     action: int
@@ -33,7 +41,8 @@ class Checks:
     is_open: Mask  # For each of the audit's items, whether the file has its frozen label.
     given: Counter[str | None]  # How many of people's complete answers have each label.
     uncovered: Ints  # The items that have neither, such as those that were added since.
-    names_in: Callable[[str], list[str]] = lambda label: [label]  # The classes in a label.
+    incomplete: Incomplete
+    names_in: Callable[[str], list[str]]  # The classes in a label.
 
     @property
     def sample(self) -> Sample:
@@ -155,8 +164,11 @@ class Checks:
         total = self._count(lambda frozen, answered: 1.0 * answered - frozen, -1, name)
         estimate, low, high = (min(max(guessed + one, 0), open_count) for one in self.correction(total, risk))
         estimate, low, high = (given + one for one in (estimate, low, max(high, self._unseen(risk / 2))))
-        covered = self.size - len(self.uncovered)
-        return Interval(estimate / max(covered, 1), low / self.size, (high + len(self.uncovered)) / self.size)
+        # The uncovered rows are presumed to be like the others, as far as their incomplete answers allow.
+        uncovered, least = len(self.uncovered), self.incomplete.given[name]
+        most = least + self.incomplete.gaps[name] + uncovered - self.incomplete.size
+        presumed = min(max(estimate * uncovered / max(self.size - uncovered, 1), least), most)
+        return Interval((estimate + presumed) / self.size, (low + least) / self.size, (high + most) / self.size)
 
     def agreement(self, items: Ints, labels: list[str | None]) -> Interval:
         """Bound how many of some other labels are right, among those for the items that the file has frozen."""

@@ -71,7 +71,7 @@ def chosen_in(outputs: Floats) -> Mask:
 
 
 def best_thresholds(chances: Floats) -> Floats:
-    """Find the thresholds that give the pool the highest expected sum of micro and macro F1.
+    """Find the thresholds that give the pool the highest expected weighted sum of micro and macro F1.
 
     One more item raises an F1 score if its chance is above half of that score. Each label's threshold is the mean of
     those two halves, weighted by how far one item moves each score.

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewlabel import recipe
 from fewlabel.arrays import Floats, library, sigmoid
-from fewlabel.heads.tags.weighing import weigh_scores
+from fewlabel.heads.tags.weighing import says_of, weigh_scores
 from fewlabel.scores import lead
 
 NEVER = -30  # The logit of a label that nobody has given.
@@ -32,8 +32,12 @@ def fit_company(logits: Floats, targets: Floats) -> Company:
     together = others * (is_given.T @ is_given - meetings * rates) / (meetings + 2)
     chances, centre = sigmoid(logits), recipe.COMPANY_CENTRE
     kinds = [np.ones_like(logits), logits - centre, chances @ together, chances @ others, _rivals(logits)]
-    shared, own = weigh_scores(kinds, targets, [centre, 1, 0, 0, 0], recipe.COMPANY_SPREAD, recipe.OWN_LINE)
+    shared, own = weigh_scores(
+        kinds, targets, [centre, 1, 0, 0, 0], recipe.COMPANY_SPREAD, recipe.OWN_LINE, says_of(targets)
+    )
     biases, slopes = (shared[:2] + own).T
+    # The answers that speak of a late label begin with its first example, so at first they overstate how common it is.
+    biases += np.log(np.maximum(is_known.mean(axis=0), 1e-3)) / np.maximum(is_given.sum(axis=0), 1)
     biases = np.where(is_given.any(axis=0), biases - slopes * centre, np.float32(NEVER))
     return Company(slopes, biases, shared[2] * together + shared[3] * others, float(shared[4]))
 

@@ -13,7 +13,7 @@ from fewlabel.heads.softmax import Dense
 from fewlabel.heads.tags.keywords import Keywords, fit_keywords
 from fewlabel.heads.tags.ridge import fit_ridge
 from fewlabel.heads.tags.spreading import fit_spread
-from fewlabel.heads.tags.weighing import weigh_scores
+from fewlabel.heads.tags.weighing import says_of, weigh_scores
 from fewlabel.heads.views import view_scalings
 from fewlabel.pool import Pool
 from fewlabel.pool.geometry import Coordinates
@@ -63,7 +63,9 @@ def fit_scores(pool: Pool, examples: Examples, coordinates: Coordinates) -> tupl
             keywords, unseen = fit_keywords(examples.features, words, targets)
             kinds, prior = [*kinds, unseen], [*prior, recipe.TAG_KEYWORD_WEIGHT]
             break
-    shared, own = weigh_scores(kinds, targets, prior, [recipe.TAG_WEIGHT_SPREAD] * len(prior), [recipe.OWN_BIAS])
+    shared, own = weigh_scores(
+        kinds, targets, prior, [recipe.TAG_WEIGHT_SPREAD] * len(prior), [recipe.OWN_BIAS], says_of(targets)
+    )
 
     layers: dict[str, Dense] = {}
     for part, weight in zip(parts, shared[1:], strict=False):

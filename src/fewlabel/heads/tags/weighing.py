@@ -16,16 +16,23 @@ class Weights(NamedTuple):
     own: Floats  # For each label, what it adds to the weights of the first kinds.
 
 
+def says_of(targets: Floats) -> Floats:
+    """A fit that leaves out a label's only example knows nothing of it, so its miss says nothing about the scores."""
+    return np.asarray((1 - 1 / np.maximum((targets == 1).sum(axis=0), 1)) ** 2)
+
+
 def weigh_scores(
     each: Sequence[Floats],
     targets: Floats,
     prior: Sequence[float],
     spreads: Sequence[float],
     own_spreads: Sequence[float],
+    says: Floats | None = None,
 ) -> Weights:
     """Find the most probable weights for some kinds of scores, `each` with a row per example and a column per label.
 
     The shared weights lie about the `prior`, within their `spreads`, and a label's own additions about 0.
+    `says` has how much each label counts for the shared weights.
     """
     scores = np.stack(
         [one.T for one in each], axis=1, out=np.empty((targets.shape[1], len(each), len(targets)), np.float32)
@@ -34,6 +41,7 @@ def weigh_scores(
     spread, own_spread = np.array(spreads), np.array(own_spreads)
     is_known, wanted = (np.ascontiguousarray(one.T, np.float32) for one in (~np.isnan(targets), targets == 1))
     shared, own = np.array(prior, float), np.zeros((count, own_kinds))
+    says = np.ones(count) if says is None else says
     for _ in range(NEWTON_STEPS):
         weights = (shared + np.pad(own, ((0, 0), (0, kinds - own_kinds)))).astype(np.float32)
         chances = sigmoid((weights[:, None] @ scores)[:, 0])
@@ -43,12 +51,9 @@ def weigh_scores(
         inverse = np.linalg.inv(curves[:, :own_kinds, :own_kinds] + np.diag(own_spread**-2.0))
         follows = inverse @ curves[:, :own_kinds]
         own_step = np.einsum("cij,cj->ci", inverse, slopes[:, :own_kinds] + own / own_spread**2)
-        curve = (curves - curves[:, :, :own_kinds] @ follows).sum(axis=0) + np.diag(spread**-2.0)
-        slope = (
-            slopes.sum(axis=0)
-            + (shared - prior) / spread**2
-            - np.einsum("cki,ci->k", curves[:, :, :own_kinds], own_step)
-        )
+        curve = np.tensordot(says, curves - curves[:, :, :own_kinds] @ follows, 1) + np.diag(spread**-2.0)
+        slope = says @ (slopes - np.einsum("cki,ci->ck", curves[:, :, :own_kinds], own_step))
+        slope += (shared - prior) / spread**2
         step = np.linalg.solve(curve, slope)
         own_step -= follows @ step
         size = max(np.abs(step).max(), np.abs(own_step).max())
