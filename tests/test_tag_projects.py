@@ -105,6 +105,15 @@ def test_an_unclear_set_is_refused_and_nothing_is_stored(make, cell, message):
     assert not project.labels
 
 
+@pytest.mark.parametrize("column", ["", "Label 2"])
+def test_a_second_label_in_the_next_cell_is_not_passed_over(make, tmp_path, column):
+    project = make()
+    with pytest.raises(FewlabelError, match="in one cell"):
+        project.tell_file(write_csv(tmp_path / "a.csv", ["id", "label", column], [[0, "a", "B"], [1, "b", ""]]))
+    assert not project.labels
+    assert project.tell_file(write_csv(tmp_path / "a.csv", ["id", "label", column], [[0, "a", "not sure"]])) == 1
+
+
 def test_a_label_may_hold_a_comma(make, tmp_path):
     project = make()
     project.tell([0, 1, 2], [["price, fees", "price"], ["fees"], ["price, fees"]])

@@ -1,5 +1,6 @@
 """Reading a table of answers. Only what a person has typed since the project last saw that table is new."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from fewlabel.answers.recording import as_handed_out, record
 from fewlabel.answers.rows import Difference, Rows
 from fewlabel.answers.versions import earlier_versions, new_items
 from fewlabel.errors import FewlabelError, counted, listing
+from fewlabel.names import name_key
 from fewlabel.progress import log
 from fewlabel.store import PERSON, Event, ProjectFile
 from fewlabel.store.digests import file_digest
@@ -18,6 +20,8 @@ from fewlabel.store.sheets import BATCH, EXPORT, LIST, Export, Sheet
 from fewlabel.tables import Source, as_text, could_become, fold
 from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, bare_name
 from fewlabel.tables.guarding import unguard
+
+FURTHER_COLUMN = re.compile(r"column_\d+|unnamed: ?\d+|label[ _.-]?\d+", re.IGNORECASE)
 
 
 def sheet_at(path: Path, kind: str, origin: int | None, who: str) -> Sheet:
@@ -96,10 +100,23 @@ class Told:
         if changed := list(dict.fromkeys(one.column for one in differences)):
             origin.leftovers.append(f"Only labels are stored, and not the changes in the column {listing(changed)}.")
         if strange := rows.strange_columns():
+            self._refuse_further_labels(strange)
             origin.leftovers.append(f"The column {listing(strange)} is not stored.")
         self._note_overridden()
         self.leftovers = [*rows.source.notes, *origin.leftovers]
         self.drafts = self._drafts(sorted(self.new))
+
+    def _refuse_further_labels(self, columns: list[str]) -> None:
+        """With several labels an item, passing over the next cell's label would store that it does not apply."""
+        task = self._file.task
+        names = map(name_key, [*self._file.log.classes().current(), *task.counts(filter(None, self._saved))])
+        known = set(names) if task.list_columns else set()
+        for column in filter(FURTHER_COLUMN.fullmatch, columns):
+            if known.intersection(map(name_key, self.rows.source.texts(column))):
+                raise FewlabelError(
+                    f"The column {column!r} has labels too. Write all of an item's labels in one cell, as a;b. "
+                    "Nothing was stored."
+                )
 
     def _settling_rows(self) -> set[int]:
         """In a list of disagreements, find the answered rows that show the disagreement as it is now."""
