@@ -143,7 +143,7 @@ def main():
     labels = []
     for path in args.data:
         means = np.mean([next(results) for _ in range(args.seeds)], axis=0)
-        print_row(f"{path.parent.name}/{path.stem}", *map(format, means, formats))
+        print_row(f"{path.parent.name}/{path.stem}", *map(format, means, formats, strict=True))
         labels.append(means[1])
     print(f"Geometric mean of the labels: {geometric_mean(labels):,.0f}")
 

@@ -245,4 +245,4 @@ def test_a_cell_that_is_longer_than_the_sample_for_the_dialect_stays_whole(load)
     ],
 )
 def test_an_odd_row_at_the_top_is_told_from_a_header(load, top, form, is_item):
-    assert len(load([*top, *map(form.format, range(12), TEXTS, TEAMS)]).rows) == 12 + is_item
+    assert len(load([*top, *map(form.format, range(12), TEXTS, TEAMS, strict=False)]).rows) == 12 + is_item

@@ -9,7 +9,6 @@ import numpy as np
 
 from fewlabel.arrays import Array
 
-Record = TypeVar("Record")
 _hints: Any = cache(get_type_hints)
 
 
@@ -25,7 +24,7 @@ def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
     return flat
 
 
-def rebuild(kind: type[Record], flat: Mapping[str, Array], prefix: str = "") -> Record:
+def rebuild[Record](kind: type[Record], flat: Mapping[str, Array], prefix: str = "") -> Record:
     values: dict[str, Any] = {}
     for name, hint in _hints(kind).items():
         if inner := next((option for option in (hint, *get_args(hint)) if is_dataclass(option)), None):

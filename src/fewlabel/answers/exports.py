@@ -68,7 +68,7 @@ def find_edits(
     return _compare(table, [fit for fit in fits if fit.export.id == hint] or fits, labels, saved, hint)
 
 
-def _compare(table: "_Table", fits: list[_Fit], labels: Labels, saved: list[str], hint: int | None) -> Origin:
+def _compare(table: _Table, fits: list[_Fit], labels: Labels, saved: list[str], hint: int | None) -> Origin:
     """Of the exports that fit equally well, take the one with the most labels untouched, and find the edits to it."""
     shown = [fit.export.shown_labels(table.rows.positions) for fit in fits]
     untouched = [np.array(labels.untouched(one, saved), bool) for one in shown]
@@ -109,7 +109,7 @@ def _sorted_alone(rows: Rows) -> FewlabelError:
     return FewlabelError(f"{problem}, so nothing was stored. {advice}")
 
 
-def _closest(table: "_Table", exports: Iterable[Export], hint: int | None) -> tuple[list[_Fit], bool]:
+def _closest(table: _Table, exports: Iterable[Export], hint: int | None) -> tuple[list[_Fit], bool]:
     """The exports that fit best, and whether the table has the marks of any export beside other ids."""
     best, is_shuffled = list[_Fit](), False
     for fit in map(table.fit, exports):

@@ -56,7 +56,7 @@ def tell_table(file: ProjectFile, table: Source, who: str, source: str, present:
     return receipt.stored
 
 
-def read_told(file: ProjectFile, table: Source, who: str, source: str, present: Callable[[], Export]) -> "Told":
+def read_told(file: ProjectFile, table: Source, who: str, source: str, present: Callable[[], Export]) -> Told:
     """Work out what a table holds, and store nothing. `present` makes the export that would be written now."""
     rows, labels = Rows(file, table), Labels(file)
     saved = _read_labels(labels, rows.source, rows.column("label") or table.require("label"))

@@ -25,7 +25,7 @@ class Experiment:
         self._database = Database(path, APPLICATION_ID, FORMAT_VERSION)
 
     @classmethod
-    def create(cls, path: Path, policy: Policy) -> "Experiment":
+    def create(cls, path: Path, policy: Policy) -> Experiment:
         with replacing(path, exclusive=True) as draft:
             database = Database(draft, APPLICATION_ID, FORMAT_VERSION, SCHEMA)
             database.rows("INSERT INTO policy VALUES (?)", policy.to_json())

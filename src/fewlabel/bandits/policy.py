@@ -20,7 +20,7 @@ MOST_ARMS = 100_000
 ONE_ARM = (str, int, np.generic)
 DERIVED = ("slots", "cells")
 PLANNED = {"uniform": "horizon", "halving": "budget"}  # These must know the number of trials in advance.
-POLICIES: dict[str, type["Policy"]] = {}
+POLICIES: dict[str, type[Policy]] = {}
 
 
 class ArmSummary(NamedTuple):
@@ -134,7 +134,7 @@ class Policy(ABC):
         pulls, pending = self.count.astype(int).tolist(), (self.asked - self.count).astype(int).tolist()
         unscaled = self.low + (self.high - self.low) * self.mean
         means = [float(mean) if count else None for mean, count in zip(unscaled, pulls, strict=True)]
-        return list(map(ArmSummary, self.arms, pulls, pending, means, low.tolist(), high.tolist()))
+        return list(map(ArmSummary, self.arms, pulls, pending, means, low.tolist(), high.tolist(), strict=True))
 
     def to_json(self) -> str:
         """Return all state, the random generator's included, so that `from_json` resumes exactly."""
@@ -186,14 +186,14 @@ class Policy(ABC):
     def _slot(self, arm: Any) -> int:
         try:
             return self.slots[arm]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise FewlabelError(f"Unknown arm {arm!r}. The arms are {listing(self.arms)}.") from None
 
     def _scaled(self, reward: Any) -> float:
         try:
             if self.low <= reward <= self.high:
                 return (float(reward) - self.low) / (self.high - self.low)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise FewlabelError(f"A reward must be a number from {self.low:g} to {self.high:g}, not {reward!r}.")
 

@@ -17,7 +17,7 @@ File = Annotated[Path, Argument(metavar="FILE", help="The experiment's file.")]
 POLICY_NAMES = "thompson,ucb,kl-ucb,epsilon-greedy,uniform,elimination,halving"
 
 
-def _open(file: Path) -> "Experiment":
+def _open(file: Path) -> Experiment:
     from fewlabel.bandits.experiment import Experiment
 
     return Experiment(file)

@@ -115,4 +115,4 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     cells = [[str(cell) for cell in row] for row in (header, *rows)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     for name, *values in cells:
-        show("  ".join([name.ljust(first), *map(str.rjust, values, widths)]).rstrip())
+        show("  ".join([name.ljust(first), *map(str.rjust, values, widths, strict=True)]).rstrip())

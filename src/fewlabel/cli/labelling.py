@@ -98,7 +98,7 @@ def disagreements(project: common.ProjectPath, output: common.Output = None) -> 
     _deliver(fewlabel.Project(project).disagreements(output), project, output, if_empty="Nobody disagrees.")
 
 
-def _deliver(table: "Table", project: Path, output: Path | None, if_empty: str = "") -> None:
+def _deliver(table: Table, project: Path, output: Path | None, if_empty: str = "") -> None:
     if output is None:
         table.write()
     elif table:
@@ -153,7 +153,7 @@ def redo(project: common.ProjectPath, who: common.Who = None) -> None:
     say(f"{opened.redo()} {_standing(opened)}")
 
 
-def _standing(project: "fewlabel.Project") -> str:
+def _standing(project: fewlabel.Project) -> str:
     status = project.status()
     goal = f" {status['goal']['sentence']}" if status["goal"] else ""
     return f"People have labelled {status['labelled']:,} of {status['items']:,} items.{goal}"

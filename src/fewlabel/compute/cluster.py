@@ -13,8 +13,6 @@ from typing import Any, TypeVar
 
 from fewlabel.errors import FewlabelError
 
-Shard = TypeVar("Shard")
-Result = TypeVar("Result")
 PENDING_SHARDS_PER_CORE = 2
 
 
@@ -23,7 +21,7 @@ def cluster_address() -> str | None:
     return os.environ.get("FEWLABEL_RAY") or None
 
 
-def spread(function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
+def spread[Shard, Result](function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
     """Work like `map`, on the cluster if there is one. Ray schedules the shards, and reruns one if its worker dies."""
     if not (address := cluster_address()):
         yield from map(function, shards)
@@ -42,7 +40,7 @@ def spread(function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iter
         raise error.cause from None
 
 
-def _work(function: Callable[[Shard], Result], shard: Shard) -> Result:
+def _work[Shard, Result](function: Callable[[Shard], Result], shard: Shard) -> Result:
     os.environ.pop("FEWLABEL_RAY", None)  # A worker does its shard by itself, on the one core that it was given.
     os.environ["OMP_NUM_THREADS"] = "1"
     if home := os.environ.get("FEWLABEL_REAL_HOME"):

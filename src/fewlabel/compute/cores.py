@@ -9,8 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-Part = TypeVar("Part")
-Result = TypeVar("Result")
 _limiting = threading.Lock()
 
 
@@ -21,7 +19,7 @@ def core_count() -> int:
     return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 
 
-def on_all_cores(function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+def on_all_cores[Part, Result](function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """Work like `map`, with one part per core at a time. NumPy by itself spreads only its matrix products."""
     if (cores := min(core_count(), len(parts))) < 2:
         return list(map(function, parts))

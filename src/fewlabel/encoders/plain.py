@@ -30,7 +30,7 @@ class TableEncoder(Encoder):
         self.spec = spec | {"name": "standardised columns", "width": self._transform.width}
 
     @classmethod
-    def fit(cls, layout: Layout, contents: Sequence[Any]) -> "TableEncoder":
+    def fit(cls, layout: Layout, contents: Sequence[Any]) -> TableEncoder:
         sample = Batches.of(contents, len(layout.columns)).sample(FITTED_ROWS)
         return cls({"transform": asdict(TableTransform.fit(_columns(layout, sample)))}, layout)
 

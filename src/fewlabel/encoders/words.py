@@ -34,7 +34,7 @@ class WordEncoder(Encoder):
         self._rarity = np.array(spec["rarity"] or [0], np.float32)
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> "WordEncoder":
+    def fit(cls, texts: Sequence[str]) -> WordEncoder:
         """Keep the terms that split the texts most evenly. One that nearly all of them share says nothing."""
         counts = Counter[str]()
         for text in texts:

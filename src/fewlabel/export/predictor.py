@@ -37,7 +37,7 @@ class Predictor:
     calibration: float
 
     @classmethod
-    def load(cls, path: Place, encoder: str | None = None) -> "Predictor":
+    def load(cls, path: Place, encoder: str | None = None) -> Predictor:
         """Open a saved model. `encoder` names the folder that holds its encoder, if that is elsewhere now."""
         from safetensors import SafetensorError, safe_open
 

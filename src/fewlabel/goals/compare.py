@@ -30,7 +30,7 @@ class Comparison(Goal):
         "change classes": "A comparison's classes are those in its candidates' columns, and cannot change.",
     }
     when_done = "The comparison is decided"
-    _entries: "_Entries | None" = None
+    _entries: _Entries | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -69,7 +69,7 @@ class Comparison(Goal):
         left = len(worth_asking(entries.predictions, answers, verdict))  # It takes at most these.
         return result | {"answers_left": left, "remaining": remaining, "dropped": dropped, "sentence": sentence}
 
-    def _judge(self, file: ProjectFile) -> tuple["_Entries", Ints, Verdict]:
+    def _judge(self, file: ProjectFile) -> tuple[_Entries, Ints, Verdict]:
         entries = self._entries = self._entries or _Entries(file, self.columns)
         answers = np.full(len(entries.order), UNANSWERED)
         for item, vote in file.log.state().answers.items():

@@ -46,5 +46,5 @@ def has_unlearned_items(trainer: Trainer, last: Checks) -> bool:
 
 def _is_covering(trainer: Trainer, outlook: Outlook) -> bool:
     is_own_method = trainer.file.setting("strategy") != "auto" or "probabilities" not in outlook.snapshot.head.offers
-    errors = outlook.doubts.sum() * outlook.copies
+    errors = float(outlook.doubts.sum()) * outlook.copies
     return trainer.has_features and (is_own_method or outlook.labels < max(FIRST_LABELS, COVERING * errors))

@@ -27,7 +27,7 @@ class Outlook:
     gaps: Gaps  # An item with an incomplete answer is open too, and that answer is its prediction.
 
     @classmethod
-    def of(cls, file: ProjectFile, snapshot: Snapshot) -> "Outlook":
+    def of(cls, file: ProjectFile, snapshot: Snapshot) -> Outlook:
         pool, labels = snapshot.pool, len(file.log.state().answers)
         items = every = np.flatnonzero(unanswered(file)[: len(pool)] & pool.present)
         if len(every) > MOST_ITEMS:

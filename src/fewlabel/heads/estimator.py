@@ -56,7 +56,7 @@ class EstimatorHead(Head):
             self.estimator.set_params(**{name: seed for name in unseeded if name.split("__")[-1] == "random_state"})
 
     @classmethod
-    def named(cls, path: str, task: str, seed: int) -> "EstimatorHead":
+    def named(cls, path: str, task: str, seed: int) -> EstimatorHead:
         module, _, name = path.rpartition(".")
         return cls(getattr(import_module(module), name)(), task, seed, scaled=True)
 

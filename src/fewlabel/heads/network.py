@@ -46,7 +46,7 @@ class NetworkHead(Head):
         wanted = one_hot(examples.targets, examples.class_count)
         shapes = [(pool.width, HIDDEN), (HIDDEN,), (HIDDEN, examples.class_count), (examples.class_count,)]
         spreads = zip(shapes, (0.3, 0, 0.1, 0), strict=True)
-        parameters = [rng.standard_normal(shape, np.float32) * spread for shape, spread in spreads]
+        parameters: list[Floats] = [rng.standard_normal(shape, np.float32) * spread for shape, spread in spreads]
         averages = [np.zeros((2, *shape), np.float32) for shape in shapes]
         for step in range(1, STEPS + 1):
             batch = rng.permutation(len(inputs))[:BATCH]

@@ -29,7 +29,7 @@ def regime(features: Floats, targets: Ints, most: int = MOST_COEFFICIENTS) -> Re
     if len(inputs) <= inputs.shape[1] and np.linalg.matrix_rank(inputs) == len(inputs):
         return "separated"  # Independent rows can be given any logits at all.
     classes = int(targets.max()) + 1
-    items, rivals = np.nonzero(np.arange(classes) != targets[:, None])
+    items, rivals = np.argwhere(np.arange(classes) != targets[:, None]).T
     if 2 * len(items) * inputs.shape[1] > most:
         raise FewlabelError(
             f"The linear programme would have over {most:,} coefficients "

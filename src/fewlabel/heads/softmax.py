@@ -41,15 +41,15 @@ class Dense(Model):
     def boundary_distance(self, features: Floats) -> Floats:
         return lead(self.logits(features))
 
-    def scaled(self, factor: float | Floats) -> "Dense":
+    def scaled(self, factor: float | Floats) -> Dense:
         return Dense(self.weights * factor, self.bias * factor)
 
-    def after(self, scaling: Scaling) -> "Dense":
+    def after(self, scaling: Scaling) -> Dense:
         """The layer that does `scaling` and then this one, so that a pass over the pool is a single product."""
         weights = self.weights * scaling.factor[:, None]
         return Dense(weights, self.bias - scaling.mean @ weights)
 
-    def before(self, scaling: Scaling) -> "Dense":
+    def before(self, scaling: Scaling) -> Dense:
         """Undo `after`."""
         weights = self.weights / np.where(scaling.factor > 0, scaling.factor, 1)[:, None]
         return Dense(weights, self.bias + scaling.mean @ self.weights)

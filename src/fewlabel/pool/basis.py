@@ -19,7 +19,7 @@ class Basis:
     kernel_centre: Floats | None = None
 
     @classmethod
-    def fit(cls, scaling: Scaling, sample: Floats, is_joined: bool = False) -> "Basis":
+    def fit(cls, scaling: Scaling, sample: Floats, is_joined: bool = False) -> Basis:
         basis, scaled = cls(scaling, np.zeros(1, np.float32)), scaling(sample)
         if sample.shape[1] > (recipe.JOINED_WIDTH if is_joined else recipe.WIDE):
             from sklearn.utils.extmath import randomized_svd

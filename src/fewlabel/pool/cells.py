@@ -20,7 +20,7 @@ class Cells:
     shortlists: Ints
 
     @classmethod
-    def fit(cls, anchors: Floats, neighbours: Ints) -> "Cells":
+    def fit(cls, anchors: Floats, neighbours: Ints) -> Cells:
         # scikit-learn's k-means is no faster here, and importing it takes a second.
         centres = anchors[np.random.default_rng(0).permutation(len(anchors))[:CELLS]]
         for _ in range(LLOYD_STEPS):

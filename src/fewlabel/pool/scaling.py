@@ -17,7 +17,7 @@ class Scaling:
     factor: Floats
 
     @classmethod
-    def fit(cls, sample: Floats, may_standardise: bool = True) -> "Scaling":
+    def fit(cls, sample: Floats, may_standardise: bool = True) -> Scaling:
         mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         centred = sample - mean
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(sample))

@@ -43,7 +43,7 @@ class Sketch:
     def map(self, weights: Floats, bias: Floats, function: Callable[[Floats, Floats], Array]) -> Array:
         """Apply `function` to each item's rough probabilities and a bound on the error in any of its logits."""
         steps = weights * self._step[:, None]
-        scale = np.float32(max(np.abs(steps).max(), 1e-30) / WEIGHT_STEPS)
+        scale = np.float32(np.abs(steps).max(initial=1e-30) / WEIGHT_STEPS)
         rounded = np.rint(steps / scale + self._weight_shift[:, None])  # This shift moves all logits alike.
         bias = (bias + self._centre @ weights - scale * (self._shift @ rounded)).astype(np.float32)
         layer = {"zero": np.array(ZERO, np.uint8), "weights": rounded.astype(np.int8), "scale": np.array(scale)}
@@ -67,7 +67,7 @@ class Sketch:
             lengths = np.where(fits, squared_lengths(steps) + steps.shape[1] / 12, np.nan)
             steps += self._shift + (ZERO + 0.5)
             self._codes[rows] = steps
-        return lengths
+        return np.asarray(lengths)
 
 
 @cache

@@ -22,7 +22,7 @@ class Classes:
     used_names: dict[str, int] = field(default_factory=dict)  # Each name that a class has gone by, oldest first.
     users: dict[tuple[int, str], None] = field(default_factory=dict)  # Who has added or given each class.
 
-    def __copy__(self) -> "Classes":
+    def __copy__(self) -> Classes:
         return Classes(**{name: dict(part) for name, part in vars(self).items()})
 
     def current(self) -> list[str]:

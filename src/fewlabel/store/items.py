@@ -212,7 +212,7 @@ class Items:
             columns = _origin_at(origins, start).columns
             cells += [dict(zip(columns, row, strict=False)) for row in rows_of(self._pages.read(start, "cells", rows))]
         order, digests = wanted.tolist(), dict(self.digests_at(wanted))
-        items = map(Item, order, self.ids(order), cells, self.contents(order), map(digests.get, order))
+        items = map(Item, order, self.ids(order), cells, self.contents(order), map(digests.get, order), strict=True)
         by_position = dict(zip(order, items, strict=True))
         return [by_position[position] for position in positions]
 

@@ -21,7 +21,6 @@ from fewlabel.tasks.base import Task
 from fewlabel.trust import Audit
 
 FILE_NAME = "project.sqlite"
-Result = TypeVar("Result")
 
 
 class ProjectFile:
@@ -65,7 +64,7 @@ class ProjectFile:
             self._audits[action] = rebuild(Audit, arrays)
         return self._audits[action]
 
-    def derived(self, name: object, compute: Callable[[], Result]) -> Result:
+    def derived[Result](self, name: object, compute: Callable[[], Result]) -> Result:
         """Compute something from the log and the items only once, until either changes."""
         version, (known, results) = (self.log.revision, len(self.items), self.items.missing()), self._derived
         if version != known:

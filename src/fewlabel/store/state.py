@@ -43,7 +43,7 @@ class State:
     drawn: dict[int, dict[int, Draw]] = field(default_factory=dict)  # The items that each audit has handed out.
     several_since: int | None = None  # The action from which on an item may have several labels.
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         parts = {name: copy(value) for name, value in vars(self).items()}
         for name in ("sources", "drawn"):
             parts[name] = {key: dict(items) for key, items in parts[name].items()}

@@ -39,7 +39,7 @@ class Herding(Strategy):
         def kernel(some: Ints) -> Floats:
             exponents = (items @ (2 * items[slots[some]]).T).T - lengths
             exponents -= lengths[slots[some], None]
-            return np.exp(np.clip(exponents, -60, 0, out=exponents), out=exponents)
+            return np.asarray(np.exp(np.clip(exponents, -60, 0, out=exponents), out=exponents))
 
         def gains(some: Ints) -> Floats:
             return np.asarray(np.maximum(kernel(some) - cover, 0).sum(axis=1))

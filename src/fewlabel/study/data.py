@@ -33,14 +33,14 @@ class LabelledData:
         present = np.unique(self.labels)
         return list(map(str, present if self.names is None else self.names[present]))
 
-    def split(self, seed: int) -> tuple["LabelledData", "LabelledData"]:
+    def split(self, seed: int) -> tuple[LabelledData, LabelledData]:
         """Return a shuffled pool and the test rows, which are the data's own or a random quarter of at most 5,000."""
         rng, count = np.random.default_rng(seed), len(self.labels)
         is_test = rng.permutation(count) < min(max(count // 4, 1), 5000) if self.test is None else self.test
         pool, test = rng.permutation(np.flatnonzero(~is_test)), np.flatnonzero(is_test)
         return self[pool], self[test]
 
-    def __getitem__(self, rows: Array) -> "LabelledData":
+    def __getitem__(self, rows: Array) -> LabelledData:
         return LabelledData(self.features[rows], self.labels[rows], task=self.task, blocks=self.blocks)
 
 

@@ -83,7 +83,8 @@ def run_episodes(
 def _curve(
     learner: Learner, labels: Array, test: LabelledData, first_share: float = FIRST_SHARE, enough: float = np.inf
 ) -> tuple[Floats, Floats]:
-    ids, shares, accuracies = np.arange(max(1, round(first_share * len(labels)))), [], []
+    ids: Array = np.arange(max(1, round(first_share * len(labels))))
+    shares, accuracies = [], []
     while len(ids):
         learner.tell(ids, labels[ids])
         shares.append(len(learner.labels) / len(labels))

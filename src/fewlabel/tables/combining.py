@@ -25,7 +25,7 @@ def read_several(paths: Sequence[Path], read: Callable[[Path], Source]) -> Sourc
     files = {storable(Path(os.path.relpath(path.resolve(), root)).as_posix()): path for path in paths}
     whole, lines, empty = Source([], []), [], list[Source]()
 
-    def frames() -> Iterator["pl.DataFrame"]:
+    def frames() -> Iterator[pl.DataFrame]:
         """The column of files comes first for now, since the number of the others is not yet known."""
         for name, path in files.items():
             part = read(path)

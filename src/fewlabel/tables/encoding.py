@@ -24,7 +24,7 @@ class Categories(NamedTuple):
     codes: Ints  # The place of each row's category among the names.
 
     @classmethod
-    def of(cls, values: Iterable[str]) -> "Categories":
+    def of(cls, values: Iterable[str]) -> Categories:
         places: dict[str, int] = {}
         codes = np.array([places.setdefault(value, len(places)) for value in values], int)
         return cls(list(places), codes)
@@ -41,7 +41,7 @@ class TableTransform:
     categories: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, columns: Columns) -> "TableTransform":
+    def fit(cls, columns: Columns) -> TableTransform:
         numbers: dict[str, Sequence[float]] = {}
         categories = {}
         for name, values in columns.items():
@@ -84,7 +84,7 @@ def _numbers(name: str, values: Floats | Categories) -> Floats:
     if not isinstance(values, Categories):
         return values
     try:
-        return np.array([value or np.nan for value in values.names], float)[values.codes]
+        return np.take(np.array([value or np.nan for value in values.names], float), values.codes)
     except ValueError as error:
         raise FewlabelError(f"The column {name!r} must hold numbers.") from error
 

@@ -151,7 +151,7 @@ def _describes(row: Row, header: Row, below: list[Row]) -> bool:
     columns = [_filled(below, index) for index in range(len(row))]
     has_groups = not all(header)  # Years may stand under a name that is merged across them.
     years = {cell for cell, column in zip(row, columns, strict=True) if has_groups and _is_year_over(cell, column)}
-    if any(map(is_value, set(row) - years)) or any(map(contains, columns, row)):
+    if any(map(is_value, set(row) - years)) or any(map(contains, columns, row, strict=False)):
         return False
     filled = [
         (cell, column) for cell, column in zip(row, columns, strict=True) if not is_missing(tidy(cell)) and column

@@ -70,7 +70,7 @@ def look_alike(one: bytes | None, other: bytes | None) -> bool:
     return sum(abs(a - b) for a, b in zip(one, other, strict=True)) <= THUMBNAIL_TOLERANCE * len(one)
 
 
-def open_image(path: Path, least_side: int) -> "Image | None":
+def open_image(path: Path, least_side: int) -> Image | None:
     """Open the picture upright, in RGB, on a ground that shows it. A large JPEG is decoded at a reduced size."""
     from PIL import Image, ImageOps
 
@@ -101,7 +101,7 @@ def _usable_formats() -> list[str]:
     return [name for name in FORMATS if name in Image.OPEN]
 
 
-def _in_rgb(image: "Image") -> "Image":
+def _in_rgb(image: Image) -> Image:
     from PIL import Image
 
     if image.mode.startswith(("I", "F")):  # A plain conversion would clip more than 8 bits to white.
@@ -128,7 +128,7 @@ def _shades(values: Floats) -> Array:
     return np.asarray(shades.astype(np.float32), np.uint8)
 
 
-def _is_light(image: "Image") -> bool:
+def _is_light(image: Image) -> bool:
     """Say whether nearly all that is drawn is so light that it would vanish on white."""
     shades = image.convert("L").histogram(mask=image.getchannel("A").point(lambda alpha: 255 * (alpha > 32)))
     return sum(shades[LIGHT_SHADE:]) > 0.9 * sum(shades)

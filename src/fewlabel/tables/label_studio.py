@@ -28,7 +28,7 @@ class Reference(NamedTuple):
         return json.dumps(self._asdict())
 
     @classmethod
-    def from_json(cls, text: str) -> "Reference":
+    def from_json(cls, text: str) -> Reference:
         return cls(**json.loads(text))
 
 
@@ -63,11 +63,11 @@ def flattened(record: dict[str, Any]) -> dict[str, Any]:
     return dict(record["data"]) | ({"label": given[-1].label, ANNOTATIONS: record[ANNOTATIONS]} if given else {})
 
 
-def is_flat_export(source: "Source") -> bool:
+def is_flat_export(source: Source) -> bool:
     return source.tasks is None and all(map(source.find, FLAT_COLUMNS))
 
 
-def flat_tasks(source: "Source") -> list[Task]:
+def flat_tasks(source: Source) -> list[Task]:
     """Make a task from each row of a JSON-MIN or CSV export."""
     names = ("id", *FLAT_COLUMNS, "updated_at", CHOICES)
     columns = [source.texts(name) if source.find(name) else [""] * len(source.rows) for name in names]

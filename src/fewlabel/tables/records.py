@@ -23,7 +23,6 @@ from fewlabel.tables.values import fold
 
 DEEPEST_JSON = 50
 BLOCK = 2**24
-Record = TypeVar("Record")
 
 
 def read_json(path: Path, reading: Reading) -> Source:
@@ -118,7 +117,7 @@ def _fields(number: int, record: Any, name: str) -> dict[Any, Any]:
     return {"text": str(record)}
 
 
-def _shallow(name: str, value: Record) -> Record:
+def _shallow[Record](name: str, value: Record) -> Record:
     """Return the value, unless it is nested too deeply."""
     level, depth = list[Any]([value]), 0
     while depth <= DEEPEST_JSON and (level := [item for item in level if isinstance(item, list | dict)]):

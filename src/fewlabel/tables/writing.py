@@ -62,7 +62,7 @@ class Output:
 
         def frames() -> Iterator[pl.DataFrame]:
             splits = list(map(self.lists.get, table.columns))
-            return (frame_of(map(_as_lists, frame, splits)) for frame in table.frames())
+            return (frame_of(map(_as_lists, frame, splits, strict=True)) for frame in table.frames())
 
         return replace(table, frames=frames, lists={}) if self.lists else table
 
@@ -154,7 +154,7 @@ def _workbook(path: Path, table: Output) -> None:
     source, typings = _typed(table.flat(), may_mix=True)
     if len(source.rows) >= SHEET_ROWS:
         raise FewlabelError(f"A sheet holds {SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
-    columns = (map(_sheet_cells, frame, typings) for frame in source.batches.frames())
+    columns = (map(_sheet_cells, frame, typings, strict=True) for frame in source.batches.frames())
     rows = chain.from_iterable(zip(*batch, strict=True) for batch in columns)
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
         sheet, widened = book.add_worksheet(), set()

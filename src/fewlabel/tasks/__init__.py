@@ -16,7 +16,7 @@ TASKS = {
 }
 
 
-def task_named(name: str) -> "Task":
+def task_named(name: str) -> Task:
     if name not in TASKS:
         raise FewlabelError(f"Unknown task {name!r}. Use one of {', '.join(TASKS)}.")
     task: Task = resolve_name(TASKS[name])(name)

@@ -121,7 +121,7 @@ class Encoding:
             ready, known = cache.readable.sum(), self._pool.present.sum() if self._pool else 0
             if not ready:
                 raise FewlabelError("None of the project's items can be read.")
-            may_lag = may_lag and ready < 2 * known and not cache.done.all()
+            may_lag = may_lag and bool(ready < 2 * known) and not cache.done.all()
             if self._pool is None or (ready > known and not may_lag):
                 self._pool = cache.pool(blocks_of(self._view.spec))
             return self._pool

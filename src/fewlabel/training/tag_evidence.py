@@ -38,7 +38,7 @@ class WeighedTags(TagModel):
 def weigh_tags(state: State, pool: Pool, own: Snapshot | None, classes: list[str], has_features: bool) -> WeighedTags:
     """Each label gets its likelier side, since a source's own labels are the ones to beat."""
     sources, count = [votes for votes in state.sources.values() if votes], len(classes)
-    answered = own.examples.ids[own.examples.ids >= 0] if own else np.fromiter(filter(pool.has, state.answers), int)
+    answered = own.examples.ids[own.examples.ids >= 0] if own else np.array([*filter(pool.has, state.answers)], int)
     truth, known = _marks(state, state.answers, answered, classes), own.examples.class_count if own else 0
     seen = np.vstack([truth, *(_marks(state, votes, pool.sample(2000), classes) for votes in sources)])
     rates = _logit((np.nansum(seen, axis=0) + 0.5) / ((~np.isnan(seen)).sum(axis=0) + 1))
@@ -52,7 +52,7 @@ def weigh_tags(state: State, pool: Pool, own: Snapshot | None, classes: list[str
             stated = np.array([votes[item].confidence if item in votes else None for item in ids.tolist()], float)
             sureness = np.nan_to_num(_logit(stated) - _logit(np.array(PRESUMED_CHANCE)))[:, None]
             lift = np.maximum(_logit(np.array(PRESUMED_CHANCE)) - rates, 1)
-            kinds += [(marks == 1) * lift, marks == 0, np.nan_to_num(2 * marks - 1) * sureness]
+            kinds += [(marks == 1) * lift, 1.0 * (marks == 0), np.nan_to_num(2 * marks - 1) * sureness]
         return kinds
 
     unseen = held_out(own.head, pool, own.examples, np.flatnonzero(own.examples.ids >= 0), FEW_FOLDS) if own else None

@@ -67,7 +67,7 @@ class Trainer:
     def has_features(self) -> bool:
         return self.encoding.view.medium.has_features
 
-    def of_people(self) -> "Trainer":
+    def of_people(self) -> Trainer:
         """Return a trainer that learns from people's answers alone, and not from outside sources."""
         with self.file.log.reading() as state:
             return self._of_people if state.outside else self

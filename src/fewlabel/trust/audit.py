@@ -48,7 +48,7 @@ class Audit:
     attempt: int = 0  # Which share of the risk it has. Audits of older formats do not say.
 
     @classmethod
-    def draw(cls, items: Ints, predicted: Array, confidence: Floats, rng: np.random.Generator) -> "Audit":
+    def draw(cls, items: Ints, predicted: Array, confidence: Floats, rng: np.random.Generator) -> Audit:
         ranks = np.argsort(-confidence, kind="stable")
         weights = weights_for(1 - confidence[ranks])
         order = random_order(weights, rng)

@@ -28,7 +28,7 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def scaled(self, factor: float, offset: float = 0) -> "Interval":
+    def scaled(self, factor: float, offset: float = 0) -> Interval:
         low, high = sorted((offset + factor * self.low, offset + factor * self.high))
         return Interval(offset + factor * self.estimate, low, high)
 
@@ -52,7 +52,7 @@ class Total:
     def known(self) -> float:
         return float(np.nansum(self.values, dtype=float))
 
-    def among(self, part: Mask) -> "Total":
+    def among(self, part: Mask) -> Total:
         kept = part[self.sample.rows]
         return replace(self, sample=self.sample.among(part), values=self.values[kept], rivals=self._rivals[kept])
 
@@ -60,7 +60,7 @@ class Total:
         """Follow each gambler who bets that the sum is below `total`. There is a column for each draw."""
         outcomes, scale, before = self._worst_case
         mean = np.clip((total - before) * scale, self.lowest, self.highest - 1e-9)
-        return np.cumsum(np.log1p(np.outer(stakes, (mean - outcomes) / (self.highest - mean))), axis=1)
+        return np.asarray(np.cumsum(np.log1p(np.outer(stakes, (mean - outcomes) / (self.highest - mean))), axis=1))
 
     def rules_out_at_least(self, total: float, risk: float, stakes: tuple[float, ...] = ALL_STAKES) -> bool:
         """Whether the sum is shown to be below `total`."""

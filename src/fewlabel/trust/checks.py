@@ -69,7 +69,7 @@ class Checks:
         latest, first = (np.where(np.isnan(self.errors.values), np.nan, one) for one in (values, first_values))
         return Total(self.sample, latest, lowest, step=step, rivals=first)
 
-    def without(self, is_late: Mask) -> "Checks":
+    def without(self, is_late: Mask) -> Checks:
         """Pretend that some of the sample's rows were never drawn. This is for forecasts only."""
         sample, errors, kept = self.sample, self.errors, ~is_late
         sample = Sample(sample.weights, sample.rows[kept], sample.is_drawn[kept], sample.is_blind[kept])

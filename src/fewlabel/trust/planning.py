@@ -42,7 +42,7 @@ class Correction(NamedTuple):
     anywhere: float = 0.0  # Errors that the model did not expect may be in any row, and so may skips.
 
     @classmethod
-    def of(cls, errors: Total, expected: float) -> "Correction":
+    def of(cls, errors: Total, expected: float) -> Correction:
         """The model `expected` this many errors among the rows that the sample has left."""
         sample = errors.sample
         exposure = float(sample.lightest_chance[sample.is_blind].sum())

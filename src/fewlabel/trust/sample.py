@@ -29,11 +29,11 @@ class Sample:
     is_blind: Mask  # The row was drawn, and has been answered with no suggestion on show.
 
     @classmethod
-    def of_draws(cls, weights: Floats, rows: Ints, is_answered: Mask | None = None) -> "Sample":
+    def of_draws(cls, weights: Floats, rows: Ints, is_answered: Mask | None = None) -> Sample:
         is_drawn = np.ones(len(rows), bool)
         return cls(weights, rows, is_drawn, is_drawn if is_answered is None else is_answered)
 
-    def among(self, part: Mask) -> "Sample":
+    def among(self, part: Mask) -> Sample:
         """The draws that fell into a part of the set are a sample of that part."""
         kept = part[self.rows]
         rows = np.searchsorted(np.flatnonzero(part), self.rows[kept])

@@ -249,7 +249,7 @@ def _route(name: str, method: str, handler: Callable[[Fields], Any]) -> Route:
     async def respond(request: Request) -> Response:
         try:
             values = json.loads(await request.body()) if method == "POST" else dict(request.query_params)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return _json({"error": "The request is not valid JSON."}, 400)
         try:
             result = await run_in_threadpool(lambda: handler(Fields(values)))

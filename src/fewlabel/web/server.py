@@ -34,7 +34,7 @@ class Server:
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
 
-    def start(self) -> "Server":
+    def start(self) -> Server:
         # BLAS threads spin while they wait for a core, so with the encoder and a browser running, fewer are faster.
         self._limits = threadpool_limits(max(1, (os.cpu_count() or 1) // 2), "blas")
         self._thread.start()

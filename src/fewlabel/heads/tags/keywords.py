@@ -28,7 +28,7 @@ def fit_keywords(features: Floats, words: slice, targets: Floats) -> tuple[Keywo
     strengths = _strengths(hits, uses, given, known)
     without_yes = has_word @ _strengths(hits - 1, uses - 1, given - 1, known - 1)
     without_no = has_word @ _strengths(hits, np.maximum(uses - 1, hits), given, np.maximum(known - 1, given))
-    return Keywords(words.start, strengths), _squashed(np.where(targets == 1, without_yes, without_no))
+    return Keywords(words.start, strengths), _squashed(is_given * without_yes + (1 - is_given) * without_no)
 
 
 def _strengths(hits: Floats, uses: Floats, given: Floats, known: Floats) -> Floats:

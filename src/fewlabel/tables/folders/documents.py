@@ -159,7 +159,7 @@ def _mail_text(path: Path) -> str:
     return f"{mail.get('subject', '')}\n\n{_mail_body(mail, 0)}"
 
 
-def _mail_body(part: "EmailMessage", depth: int) -> str:
+def _mail_body(part: EmailMessage, depth: int) -> str:
     """Unlike `get_body`, this also finds the text after an attachment, and passes over a blank plain version."""
     kind = part.get_content_type()
     if depth > DEEPEST_MAIL:

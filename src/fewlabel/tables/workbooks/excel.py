@@ -29,7 +29,7 @@ class ExcelBook:
         return Sheet(name, partial(_listed_rows if is_listed else _rows, sheet), merges)
 
 
-def _rows(sheet: "CalamineSheet") -> Iterator[SparseRow]:
+def _rows(sheet: CalamineSheet) -> Iterator[SparseRow]:
     if sheet.start is None:
         return
     # The rows start at the top of the sheet, but their cells start at the first column that is in use.
@@ -42,7 +42,7 @@ def _filled(row: Sequence[object], first_column: int) -> dict[int, object]:
     return {column: value for column, value in enumerate(row, first_column) if is_filled(value)}
 
 
-def _listed_rows(sheet: "CalamineSheet") -> Iterator[SparseRow]:
+def _listed_rows(sheet: CalamineSheet) -> Iterator[SparseRow]:
     if sheet.width == 1:  # None of the listed cells has a value.
         return
     placed = ((*far_cells.place_of(str(address)), value) for address, value in sheet.iter_rows() if is_filled(value))
