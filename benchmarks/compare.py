@@ -23,7 +23,7 @@ def race(path, runs):
     pool, _ = numbered(path).split(0)
     features, truth = pool.features / pool.features.std() / pool.features.shape[1] ** 0.5, pool.labels[TRAINING:]
     models = [
-        LogisticRegression(C=30, max_iter=300),
+        LogisticRegression(alpha=1 / 30, max_iter=300),
         SVC(),
         KNeighborsClassifier(),
         ExtraTreesClassifier(50, random_state=0),

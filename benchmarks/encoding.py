@@ -42,7 +42,7 @@ def compare(source, items, labels, encoders):
     for name in encoders:
         rows = np.vstack(features[name])
         likeness = (unit(rows) * unit(np.vstack(features[peer]))).sum(axis=1).mean()
-        model = LogisticRegression(C=30, max_iter=300)
+        model = LogisticRegression(alpha=1 / 30, max_iter=300)
         accuracy = cross_val_score(model, unit(rows - rows.mean(axis=0)), labels, cv=splits).mean()
         speeds = f"{len(items) / seconds[name]:,.1f}", f"{seconds[peer] / seconds[name]:.2f}×"
         print_row(f"{source.stem}, {len(items):,}", name, *speeds, f"{likeness:.3f}", f"{accuracy:.2%}")

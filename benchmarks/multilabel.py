@@ -99,7 +99,7 @@ def one_vs_rest(features, marks, penalty, weights):
     inputs, layer = features @ span, np.zeros((span.shape[1] + 1, marks.shape[1]), np.float32)
     layer[-1] = np.where(marks.any(axis=0), 30, -30)
     for label in np.flatnonzero(marks.any(axis=0) & ~marks.all(axis=0)):
-        model = LogisticRegression(C=penalty, class_weight=weights, max_iter=300).fit(inputs, marks[:, label])
+        model = LogisticRegression(alpha=1 / penalty, class_weight=weights, max_iter=300).fit(inputs, marks[:, label])
         layer[:, label] = np.r_[model.coef_[0], model.intercept_]
     return lambda rows: 1 / (1 + np.exp(-rows @ (span @ layer[:-1]) - layer[-1]))
 
@@ -182,7 +182,7 @@ def round_times(path, label_count, is_ours):
 
     def peer():
         penalty, weights = SETTINGS[-1]
-        model = OneVsRestClassifier(LogisticRegression(C=penalty, class_weight=weights, max_iter=300))
+        model = OneVsRestClassifier(LogisticRegression(alpha=1 / penalty, class_weight=weights, max_iter=300))
         closeness = np.abs(model.fit(features[known], marks[known]).predict_proba(features) - 0.5).min(axis=1)
         closeness[known] = 1
         known.extend(np.argsort(closeness)[:BATCH])

@@ -34,7 +34,7 @@ class ByHand(Peer):
         known = ~np.isnan(self.labels)
         if known.sum() != self.fitted:
             if self.model is None or len(self.model.classes_) != len(set(self.labels[known])):
-                self.model = LogisticRegression(C=30, max_iter=300, warm_start=True)
+                self.model = LogisticRegression(alpha=1 / 30, max_iter=300, warm_start=True)
             self.model.fit(self.features[known], self.labels[known])
             self.fitted = known.sum()
         return self.model
@@ -74,7 +74,9 @@ class ActiveML(ByHand):
             self.strategy = pool.UncertaintySampling(uncertainty[name], random_state=seed)
         else:
             self.strategy = others[name](random_state=seed)
-        classifier = SklearnClassifier(LogisticRegression(C=30, max_iter=300), classes=classes, random_state=seed)
+        classifier = SklearnClassifier(
+            LogisticRegression(alpha=1 / 30, max_iter=300), classes=classes, random_state=seed
+        )
         self.options = {} if name in ("random", "coreset", "herding") else {"clf": classifier}
         if name == "committee":
             from sklearn.ensemble import BaggingClassifier

@@ -109,7 +109,7 @@ def mistakes(path, count=800):
         features = learner.pool.scaling(examples.features)
         folds = KFold(10, shuffle=True, random_state=0)
         probabilities = cross_val_predict(
-            LogisticRegression(C=30), features, examples.targets, cv=folds, method="predict_proba"
+            LogisticRegression(alpha=1 / 30), features, examples.targets, cv=folds, method="predict_proba"
         )
         theirs = examples.ids[np.argsort(get_label_quality_scores(examples.targets, probabilities))[:top]]
         precisions.append([flipped[ours].sum() / top, flipped[theirs].mean()])

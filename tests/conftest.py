@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from huggingface_hub import constants as hub_constants
 from hypothesis import settings
 from PIL import Image
 
 from fewlabel import Project
 from fewlabel.cli import main
+from fewlabel.encoders.hub import LONGEST_WAIT
 from fewlabel.tables import writing
 
+# Some tests download through transformers, as an independent answer.
+hub_constants.HF_HUB_ETAG_TIMEOUT = min(hub_constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

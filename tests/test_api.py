@@ -43,7 +43,7 @@ def test_several_labels_are_lists(client, project):
     assert act(client, "t1", ids=["1"], labels=[["a", "b"]]).status_code == 400
     assert client.post("api/task", json={"task": "regression"}).status_code == 400
     assert client.post("api/task", json={"task": "multilabel"}).json() == {"task": "multilabel"}
-    for wrong in ([["a"], "b"], [["a"], [1]], [["a"], None], [["a"]], [["a;b"], []], ["a", ""]):
+    for wrong in ([["a"], "b"], [["a"], [1]], [["a"], None], [["a"]], [["a;b"], []]):
         assert act(client, "t2", ids=["1", "2"], labels=wrong).status_code == 400
     act(client, "t3", ids=["1", "2"], labels=[["b", "a"], []])
     answers = {entry["id"]: entry["item"]["answer"]["label"] for entry in client.get("api/history").json()[:2]}

@@ -56,7 +56,11 @@ def test_generalised_linear_fits_and_variances(head):
     )
     rows = design(learner, X)
     if head == "logistic":
-        mean = LogisticRegression(C=30, fit_intercept=False, tol=1e-10).fit(rows[:50], y[:50]).predict_proba(rows)[:, 1]
+        mean = (
+            LogisticRegression(alpha=1 / 30, fit_intercept=False, tol=1e-10)
+            .fit(rows[:50], y[:50])
+            .predict_proba(rows)[:, 1]
+        )
         ours, weights = learner.predict_proba(X)[:, 1], mean * (1 - mean)
     else:
         weights = mean = (
@@ -172,7 +176,7 @@ def test_the_halfspace_learner_beats_passive_learning_by_far():
     for _ in range(60):
         ids = learner.ask(4)
         learner.tell(ids, y[ids])
-    passive = LogisticRegression(C=1e4, fit_intercept=False).fit(X[:240], y[:240])
+    passive = LogisticRegression(alpha=1 / 1e4, fit_intercept=False).fit(X[:240], y[:240])
     assert np.mean(learner.predict(X) != y) < np.mean(passive.predict(X) != y) / 3
 
 

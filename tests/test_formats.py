@@ -86,9 +86,10 @@ def test_a_migrated_file_is_like_a_new_one(stored, project):
         assert query(old, sql) == query(project.folder, sql)
 
 
-def test_a_project_of_format_4_gains_the_column_for_sets(stored):
+def test_a_project_of_format_4_gains_the_columns_for_sets(stored):
     project = Project(stored("1-history"))
-    query(project.folder, "ALTER TABLE events DROP COLUMN class_ids")
+    for column in ("class_ids", "unseen"):
+        query(project.folder, f"ALTER TABLE events DROP COLUMN {column}")
     query(project.folder, "PRAGMA user_version = 4")
     assert Project(project.folder).labels == json.loads((FORMATS / "1-history.json").read_text())["labels"]
 

@@ -20,7 +20,7 @@ def test_softmax_finds_scikit_learns_optimum(seed, classes, c):
     centred = X - X.mean(axis=0)
     inputs = np.c_[centred / np.sqrt((centred**2).sum(axis=1).mean()), np.full(80, 0.3)]
     # With two classes scikit-learn fits one weight vector, the difference of our two, which halves the penalty.
-    reference = LogisticRegression(C=2 * c if classes == 2 else c, fit_intercept=False, tol=1e-9, max_iter=5000)
+    reference = LogisticRegression(alpha=(0.5 if classes == 2 else 1) / c, fit_intercept=False, tol=1e-9, max_iter=5000)
     assert np.allclose(learner.predict_proba(X), reference.fit(inputs, y).predict_proba(inputs), atol=5e-3)
 
 

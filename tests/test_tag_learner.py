@@ -157,7 +157,7 @@ def test_the_sigmoid_layer_matches_scikit_learn():
     X, targets = X / 8, marks_of(sets).astype("f")
     targets[:50, 1] = np.nan
     layer, inputs = fit_sigmoids(X, targets, 0.1), np.c_[X, np.full(150, BIAS_FEATURE)]
-    theirs = LogisticRegression(C=10, fit_intercept=False, tol=1e-8).fit(inputs[50:], targets[50:, 1])
+    theirs = LogisticRegression(alpha=1 / 10, fit_intercept=False, tol=1e-8).fit(inputs[50:], targets[50:, 1])
     assert np.allclose(layer.logits(X)[:, 1], theirs.decision_function(inputs), atol=0.15)
 
 

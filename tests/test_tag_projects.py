@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from fewlabel import FewlabelError, Project
 from fewlabel.integrations import label_studio
+from fewlabel.names import set_text
 from fewlabel.project import Predictor
 from fewlabel.tasks.tags import micro_f1
 
@@ -77,6 +78,7 @@ def test_each_format_writes_sets_in_its_own_way(make, tmp_path):
 
 
 SPELLINGS = ["a;b", "b;a", " B ; a ;", "a, b", "b|a", "a\nb", "a；b", "a;b;a", "['a', 'b']", '["b","a"]']
+SPELLINGS += ['"a";"b"', "- a\n- b"]
 SPELLINGS += ["['a' 'b']", "{a,b}", "[a, b]", '{"choices": ["a", "b"]}', ["b", "a"], {"a", "b"}, np.array(["a", "b"])]
 
 
@@ -92,6 +94,7 @@ def test_a_set_is_read_however_it_is_written(make):
     ("cell", "message"),
     [
         ("a/a", "one label or several"),
+        ("a a", "one label or several"),
         ("x, y", "one label or several"),
         ("a;(none)", "none applies"),
         (["a;b"], "No label can"),
@@ -206,6 +209,112 @@ def test_a_batch_from_before_a_colleagues_label_says_nothing_about_it(make):
     assert project.file.log.state().incomplete() == {int(row["id"]) for row in hers}
 
 
+def incomplete(project):
+    return project.file.log.state().incomplete()
+
+
+def filled(project, path, count, without=("refund",), columns=None):
+    """Ask for a batch and fill it in, but do not tell it yet."""
+    project.ask(count, path)
+    rows = [row | {"label": set_text(set(SETS[int(row["id"])]) - set(without))} for row in read_csv(path)]
+    columns = columns or list(rows[0])
+    write_csv(path, columns, [[row[column] for column in columns] for row in rows])
+    return {int(row["id"]) for row in rows}
+
+
+@pytest.mark.parametrize("columns", [None, ["id", "label"]])
+@pytest.mark.parametrize("knows", [False, True])
+def test_a_batch_from_before_ones_own_label_says_nothing_about_it_unless_it_uses_it(make, tmp_path, columns, knows):
+    project = make(classes=TAGS[:3])
+    items = filled(project, tmp_path / "old.csv", 60, [] if knows else ["refund"], columns)
+    project.add_class("refund")
+    project.tell_file(tmp_path / "old.csv")
+    assert incomplete(project) == (set() if knows else items)
+
+
+def test_a_batch_from_the_time_of_one_label_is_incomplete(make):
+    project = make(task=None, classes=TAGS)
+    ids = [row["id"] for row in project.ask(5)]
+    project.set_task("multilabel")
+    project.tell(ids, ["app"] * 5)
+    assert incomplete(project) == set(map(int, ids))
+
+
+def test_label_studio_tasks_from_before_a_label_say_nothing_about_it(make):
+    project = make(classes=TAGS[:3])
+    tasks = label_studio.as_tasks(project, project.ask(3))
+    project.add_class("refund")
+    results = [[{"from_name": "label", "type": "choices", "value": {"choices": [name]}}] for name in ("app", "refund")]
+    project.tell_file([task | {"annotations": [{"result": one}]} for task, one in zip(tasks, results, strict=False)])
+    assert incomplete(project) == {int(tasks[0]["data"]["id"])}
+
+
+@pytest.mark.parametrize("change", ["delete", "merge"])
+def test_answers_from_a_time_when_a_label_was_gone_say_nothing_about_it(make, change):
+    project = make(classes=TAGS)
+    project.tell(range(10), SETS[:10])
+    project.delete_class("refund") if change == "delete" else project.rename_class("refund", "billing")
+    between = answer(project.acting_as("Ann"), project.ask(10), without=["refund"])
+    assert not incomplete(project)
+    project.undo()
+    assert incomplete(project) == set(map(int, between))
+
+
+def test_an_old_batch_keeps_a_later_label_that_it_could_not_name(make):
+    project = make(classes=TAGS[:3])
+    first, second = (row["id"] for row in project.acting_as("Bob").ask(2))
+    seen = project.file.log.revision
+    project.acting_as("Ann").tell([first, second], [["app", "refund"], ["app"]])
+    project.acting_as("Bob").tell([first, second], [["app"], ["app"]], seen=seen)
+    assert project.labels == {first: ["app", "refund"], second: ["app"]}
+    assert (project.status()["disagreements"], project.status()["incomplete"]) == (0, 0)
+
+
+def test_an_old_batch_brings_no_deleted_label_back_but_undo_does(make, tmp_path):
+    project = make(classes=TAGS)
+    items = filled(project, tmp_path / "old.csv", 40, without=[])
+    project.acting_as("Ann").delete_class("refund")
+    project.tell_file(tmp_path / "old.csv")
+    assert project.labels == {str(item): [name for name in SETS[item] if name != "refund"] for item in items}
+    assert "refund" not in project.classes
+    project.acting_as("Ann").undo()
+    assert project.labels == {str(item): SETS[item] for item in items}
+    assert not incomplete(project)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_an_export_hands_its_incomplete_answers_on_as_such(tmp_path, suffix):
+    rows = [{"x": float(row[0]), "y": float(row[1])} for row in X[:60]]
+    project = Project.create(tmp_path / "p", rows)
+    project.tell(range(5), ["app", "billing"] * 2 + ["app"])
+    project.set_task("multilabel")
+    project.tell(range(5, 10), [["app", "billing"], []] * 2 + [[]])
+    project.tell(range(10, 15), [["refund"], []] * 2 + [[]])
+    table = project.export(path := tmp_path / f"out.{suffix}")
+    assert [row["label_gaps"] for row in table][:16] == ["(any)"] * 5 + ["refund"] * 5 + [None] * 6
+    assert project.tell_file(path) == 0
+    started = Project.create(tmp_path / "started", path, label="label", task="multilabel")
+    told = Project.create(tmp_path / "told", rows, task="multilabel")
+    told.tell_file(path)
+    for other in (started, told):
+        assert other.labels == project.labels
+        assert [list(row.values())[-1] for row in other.export()] == [row["label_gaps"] for row in table]
+    assert started.medium.layout.columns == project.medium.layout.columns
+
+
+def test_an_outside_source_adds_no_label_to_those_that_were_named(make):
+    project = make(classes=TAGS)
+    project.tell([0], [["app"]])
+    assert project.tell([1, 2], ["I cannot help with that", "App;refund"], source="llm") == 1
+    assert (project.classes, incomplete(project)) == (list(TAGS), set())
+
+
+def test_a_file_with_a_row_for_each_label_is_refused(make):
+    project = make()
+    with pytest.raises(FewlabelError, match="several rows"):
+        project.tell_file({"id": [9, 9], "label": ["a", "b"]})
+
+
 @pytest.mark.parametrize("mend", ["merge", "delete", "undo"])
 def test_a_typo_that_is_mended_costs_no_answer_and_no_proof(make, mend):
     project = make(classes=TAGS, accuracy=0.9)
@@ -260,6 +369,10 @@ def test_shares_count_what_incomplete_answers_do_say(make):
     for name, share in project.shares().items():
         assert share["low"] <= np.mean([name in one for one in SETS]) <= share["high"]
         assert (share["high"] - share["low"] < 0.1) == (name != "refund")
+    exported = np.array(["refund" in row["label"] for row in project.export()])
+    recall = project.status()["audit"]["classes"]["refund"]["recall"]
+    assert recall["low"] <= exported[["refund" in one for one in SETS]].mean() <= recall["high"]
+    assert recall["estimate"] < 0.5
 
 
 def test_an_audit_is_blind_and_measures_whole_sets(make):

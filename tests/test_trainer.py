@@ -36,7 +36,9 @@ def lesson(project):
 @given(st.lists(STEPS, min_size=4, max_size=12))
 def test_catching_up_equals_reading_the_whole_log(tmp_path_factory, text_model, steps):
     texts = [f"The {animal} number {number}" for animal in ("ant", "bee", "cat") for number in range(8)]
-    project = Project.create(tmp_path_factory.mktemp("p"), texts, head="softmax", strategy="coreset")
+    project = Project.create(
+        tmp_path_factory.mktemp("p"), texts, encoder=text_model.spec["name"], head="softmax", strategy="coreset"
+    )
     project.tell([0, 8], ["ant", "bee"])
     for name, *arguments in steps:
         try:

@@ -196,7 +196,7 @@ def test_the_temperature_is_recovered(true_temperature):
 def test_reliability_equals_scikit_learns():
     confidence, wrong = population(np.random.default_rng(0))
     bins = calibration.reliability(confidence, ~wrong, np.ones(2000))
-    accuracy, mean_confidence = calibration_curve(~wrong, confidence, n_bins=10)
+    accuracy, mean_confidence = calibration_curve(~wrong, confidence, n_bins=10, strategy="uniform")
     assert np.allclose([one[:2] for one in bins], np.c_[mean_confidence, accuracy])
     assert calibration.calibration_error(bins) < 0.03
 

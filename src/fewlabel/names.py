@@ -14,6 +14,7 @@ from fewlabel.terminal import CONTROL, TERMINAL_CODES
 LONGEST_NAME = 200
 MOST_CLASSES = 2000
 BETWEEN_LABELS, NO_LABELS = ";", "(none)"
+ANY_LABELS = "(any)"  # What an answer may lack if its author could give only one label.
 # Data frames write 3 as 3.0 when the column has gaps. Three zeros are left alone, since 3,000 may be three thousand.
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")
 

@@ -29,7 +29,8 @@ def vote(
         # An item that has come back may have been looked at again at any time since.
         handouts = {item: one if one.until else one._replace(seen=None) for item, one in handouts.items()}
         drafts = [as_handed_out(context._replace(item=item, value=label), handouts.get(item)) for item, label in given]
-        receipt = record(file, labels, drafts, who, token=token, names_at=names_at)
+        # Only the page says which revision's names it has on show.
+        receipt = record(file, labels, drafts, who, token=token, names_at=names_at, is_live=names_at is not None)
         file.handouts.release_from(who, positions)
     return receipt.stored
 

@@ -14,7 +14,7 @@ from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
 from fewlabel.store.events import VoteKind
 from fewlabel.tables import Layout, Source, fold
-from fewlabel.tables.added import source_column_of
+from fewlabel.tables.added import gaps_column_of, source_column_of
 from fewlabel.tables.label_studio import CHOICES
 
 
@@ -41,12 +41,14 @@ def import_labels(
         annotated = {item for item, task in tasks if task.annotations}
     old = answers_ever(file, labels, list(set(positions).intersection(known)))
     standing, overridden = file.log.state().effective(), []
-    for item, value, maker in zip(positions, values, makers, strict=True):
+    gaps_column = maker_column and gaps_column_of(source, maker_column)
+    gaps = source.texts(gaps_column) if gaps_column else [""] * len(values)
+    for item, value, maker, gap in zip(positions, values, makers, gaps, strict=True):
         if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):
             continue
         if not old or (item, labels.key(value), sources[maker]) not in old:
             kind: VoteKind = "label" if value else "unusable"
-            drafts.append(Event(kind, item, value or None, source=sources[maker], how="import"))
+            drafts.append(Event(kind, item, value or None, source=sources[maker], how="import", unseen=gap or None))
         elif item in standing and not labels.agrees(value, standing[item]):
             overridden.append(item)
     if overridden:

@@ -1,15 +1,15 @@
 """Reading labels with the project's task, and tying those that name a class to that class."""
 
-import json
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from fewlabel.answers.choices import set_fields
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import check_class_count, name_key, set_text
 from fewlabel.progress import log
-from fewlabel.store import Event, ProjectFile
+from fewlabel.store import PERSON, Event, ProjectFile
 from fewlabel.store.classes import Classes
 from fewlabel.store.votes import Vote
 from fewlabel.tables import Source, as_cell
@@ -69,6 +69,18 @@ class Labels:
     def untouched(self, shown: Sequence[str], saved: Sequence[str]) -> list[bool]:
         return self._task.untouched(shown, saved, self.key)
 
+    def without_strays(self, drafts: Sequence[Event]) -> Sequence[Event]:
+        """If the labels were named, an outside source cannot add one, which would make all answers incomplete."""
+        if self._task.vote_kind != "labels" or not self._file.setting("classes"):
+            return drafts
+        outside = {draft.value for draft in drafts if draft.source != PERSON and draft.value}
+        strays = {text for text in outside if not self._ids.keys() >= set(map(name_key, self._task.names_in(text)))}
+        kept = [draft for draft in drafts if draft.source == PERSON or draft.value not in strays]
+        if strays:
+            rows = counted(len(drafts) - len(kept), "answer")
+            log.warning(f"Left out {rows} with a label that the project does not have: {listing(sorted(strays))}.")
+        return kept
+
     def resolve(self, drafts: Sequence[Event], *, names_at: int | None = None) -> list[Event]:
         """Make votes of events whose values `read` gave. `names_at` is the revision whose class names they use."""
         self._file.configure(**self._new_settings)
@@ -93,15 +105,9 @@ class Labels:
         return [draft._replace(**fields[draft.value or ""]) if draft.kind == "label" else draft for draft in drafts]
 
     def _fields(self, label: str, class_ids: list[int], names: dict[int, str]) -> dict[str, Any]:
-        """Give the fields of a vote's event. A set's classes are in the order in which its text names them."""
         by_name, kind = {names[known]: known for known in class_ids}, self._task.vote_kind
         if kind == "labels":
-            text = set_text(by_name)
-            return {
-                "kind": kind,
-                "value": text,
-                "class_ids": json.dumps([by_name[name] for name in self._task.names_in(text)]),
-            }
+            return {"kind": kind, **set_fields(by_name)}
         return {"kind": kind, "value": next(iter(by_name), label), "class_id": next(iter(class_ids), None)}
 
     def unused_id(self, name: str) -> int:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fewlabel.answers.choices import with_choices
 from fewlabel.answers.labels import Labels
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import clean_name, set_text
@@ -47,10 +48,11 @@ def record(
     token: str | None = None,
     note: str | None = None,
     names_at: int | None = None,
+    is_live: bool = False,
 ) -> Receipt:
     """Store the drafts as one action, leaving out those that change nothing, and say what has changed."""
     with file.log.changing():
-        if not drafts or file.log.action_of(token) is not None:
+        if not (drafts := labels.without_strays(drafts)) or file.log.action_of(token) is not None:
             return Receipt(None, 0)
         with file.log.reading() as state:
             _refuse_replaced_pictures(file, state, drafts)
@@ -60,7 +62,7 @@ def record(
             shown = file.handouts.latest(incomplete.intersection(mentions))
             events = [
                 event._replace(settles=_is_disputed_as_seen(state, event)) if event.settles else event
-                for event in labels.resolve(drafts, names_at=names_at)
+                for event in with_choices(file, state, labels.resolve(drafts, names_at=names_at), who, is_live)
                 if mentions[event.item or 0] > 1
                 or not _changes_nothing(state, event, who)
                 or (event.item in incomplete and _is_fresh_look(state, event, shown))

@@ -18,7 +18,7 @@ from fewlabel.store import PERSON, Event, ProjectFile
 from fewlabel.store.digests import file_digest
 from fewlabel.store.sheets import BATCH, EXPORT, LIST, Export, Sheet
 from fewlabel.tables import Source, as_text, could_become, fold
-from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, bare_name
+from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GAPS, bare_name
 from fewlabel.tables.guarding import unguard
 
 FURTHER_COLUMN = re.compile(r"column_\d+|unnamed: ?\d+|label[ _.-]?\d+", re.IGNORECASE)
@@ -96,6 +96,7 @@ class Told:
         self._confidences = self._read_confidences()
         self.new = self._new_rows() | self._settling | self._rows_with_new_confidence()
         differences = rows.check(self.new)
+        self._refuse_a_row_for_each_label()
         self.misplaced = self._misplaced_labels(differences)
         if changed := list(dict.fromkeys(one.column for one in differences)):
             origin.leftovers.append(f"Only labels are stored, and not the changes in the column {listing(changed)}.")
@@ -105,6 +106,17 @@ class Told:
         self._note_overridden()
         self.leftovers = [*rows.source.notes, *origin.leftovers]
         self.drafts = self._drafts(sorted(self.new))
+
+    def _refuse_a_row_for_each_label(self) -> None:
+        """With several labels an item, a second row could add to the first or replace it."""
+        first: dict[int, str] = {}
+        for row in sorted(self.origin.typed) if self._file.task.list_columns else ():
+            key = self.labels.key(self._saved[row])
+            if first.setdefault(self.rows.positions[row], key) != key:
+                raise FewlabelError(
+                    f"The item {self.rows.ids([row])} has several rows with different labels. Write all of an item's "
+                    "labels in one cell, as a;b. Nothing was stored."
+                )
 
     def _refuse_further_labels(self, columns: list[str]) -> None:
         """With several labels an item, passing over the next cell's label would store that it does not apply."""
@@ -197,7 +209,10 @@ class Told:
         items, seen = self.rows.positions, self.origin.revision
         drafts = [Event("label", items[row], self._saved[row], source=self._source, seen=seen) for row in new]
         if self.origin.kind == EXPORT:
-            return [draft._replace(how="export", suggested=True) for draft in drafts]
+            # A row that was edited in this project's own export has been looked at again.
+            gaps = [""] * len(items) if self.origin.is_certain else self.rows.texts(GAPS)
+            pairs = zip(new, drafts, strict=True)
+            return [draft._replace(how="export", suggested=True, unseen=gaps[row] or None) for row, draft in pairs]
         by_row = zip(new, drafts, strict=True)
         if self.rows.column(DISAGREEMENT):
             return [draft._replace(how="review", settles=row in self._settling) for row, draft in by_row]

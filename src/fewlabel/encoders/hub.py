@@ -12,6 +12,7 @@ from fewlabel.encoders.base import Spec
 from fewlabel.errors import FewlabelError
 
 OFFLINE_ADVICE = "To work offline, copy a model's files into a folder and pass --encoder FOLDER."
+LONGEST_WAIT = 2_000_000  # In seconds. A longer timeout, as set to mean none, overflows in the hub's HTTP client.
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
@@ -75,8 +76,9 @@ class ModelFiles:
         return {"name": self.name, "revision": self._revision, "sha256": checksum}
 
     def _download(self, name: str) -> str | None:
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import constants, errors, hf_hub_download
 
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
         try:
             return str(hf_hub_download(self.name, name, revision=self._revision))
         except Exception as error:  # The hub's client has no common error type.

@@ -13,6 +13,7 @@ from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Export
 from fewlabel.tables import Layout, Reading
+from fewlabel.tables.added import GAPS
 from fewlabel.tables.batches import joined
 from fewlabel.tables.writing import Output
 from fewlabel.tasks.predictions import Predictions
@@ -57,7 +58,8 @@ def audited_export(file: ProjectFile, checks: Checks, covered: Mask) -> Export:
 
 def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
     columns, origins, predictions = file.items.columns(), file.items.origins(), export.predictions
-    task = file.task
+    task, state = file.task, file.log.state()
+    gaps = {item: state.gaps_in(state.answers[item]) for item in state.incomplete()}
     own = Output(
         columns,
         lambda: joined(frame for _, frame in file.items.frames(columns)),
@@ -71,6 +73,8 @@ def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
         for position in export.given.keys() & span:
             label, source = export.given[position]
             rows[position - span.start] = predictions.given(label and task.value(label), source)
-        return [file.items.id_column(span).to_list(), *zip(*rows, strict=True)]
+        parts: list[Sequence[Any]] = [file.items.id_column(span).to_list(), *zip(*rows, strict=True)]
+        return [*parts, list(map(gaps.get, span))] if gaps else parts
 
-    return labelled_table(own, layout, layout.id, ("id", *predictions.columns), cells, task)
+    added = ("id", *predictions.columns, *([GAPS] if gaps else ()))
+    return labelled_table(own, layout, layout.id, added, cells, task)

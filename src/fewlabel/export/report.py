@@ -70,6 +70,11 @@ def report_text(file: ProjectFile, status: Report, export: Export) -> str:
         f"Of people's answers, {goal.get('blind_answers', checked):,} were blind checks, and {status['unusable']:,} "
         f"marked a row as not usable, which leaves it empty. Open disagreements: {status['disagreements']:,}."
     )
+    if status["incomplete"]:
+        parts.append(
+            f"{status['incomplete']:,} of their answers predate a label, and may lack it. Those do not count as right, "
+            "and were sampled like the model's rows."
+        )
     parts += [_escaped(wording.source_sentence(name, source)) for name, source in status["sources"].items()]
     if status["sources"] and status["unusable"]:
         parts.append("An outside source's label for a row that is not usable counts as wrong.")

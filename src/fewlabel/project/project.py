@@ -26,7 +26,7 @@ from fewlabel.files import Place
 from fewlabel.goals import GOALS, Goal, goal_in
 from fewlabel.media import choose_medium, medium_of
 from fewlabel.media.view import View
-from fewlabel.names import name_of
+from fewlabel.names import ANY_LABELS, name_of
 from fewlabel.progress import log
 from fewlabel.project import asking, intake, results
 from fewlabel.project.status import status_of
@@ -293,6 +293,7 @@ class Project:
         seen: int | None = None,
         suggested: bool | None = None,
         names_at: int | None = None,
+        chose_one: bool = False,
     ) -> int:
         """Record answers, all or none, and return how many were new. An empty label leaves its item open.
 
@@ -301,12 +302,13 @@ class Project:
         A `source` other than "person" marks answers from a script or a language model. A call with a `token` that
         has been used before is ignored, so it is safe to repeat. `how`, `seen` and `suggested` are the answers'
         context in the log, which by default comes from the way in which each item was asked. `names_at` is the
-        revision of the log whose class names the labels use.
+        revision of the log whose class names the labels use. `chose_one` says that only one label could be given.
         """
         ids, labels = as_list(ids), as_list(labels)
         if len(ids) != len(labels):
             raise FewlabelError(f"Got {len(ids)} ids but {len(labels)} labels. Give one label per id.")
         context = Event("label", source=source_name(source), how=how, seen=seen, suggested=suggested)
+        context = context._replace(unseen=ANY_LABELS if chose_one else None)
         return calls.vote(self.file, self.noticed(ids), labels, context, self.who, token, names_at)
 
     def tell_file(self, answers: Any, *, source: str = PERSON, **flags: Any) -> int:

@@ -12,6 +12,7 @@ from fewlabel.progress import log
 from fewlabel.project.status import status_of
 from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Export
+from fewlabel.tables.added import GAPS
 from fewlabel.training import Trainer
 
 
@@ -23,6 +24,9 @@ def present(goal: Goal, trainer: Trainer) -> Export:
 
 
 def announced(goal: Goal, trainer: Trainer, accuracy: float | None) -> Export:
+    if count := len(trainer.file.log.state().incomplete()):
+        incomplete = counted(count, "answer")
+        log.warning(f"{incomplete} may lack a later label. Those are as given, and marked in the column {GAPS}.")
     if accuracy is not None:
         checks, covered, summary = findings.certified(trainer.file, accuracy)
         log.info(wording.certificate_sentence(summary))
@@ -33,8 +37,6 @@ def announced(goal: Goal, trainer: Trainer, accuracy: float | None) -> Export:
             log.info(report["sentence"] + ("" if is_proven else " The rows' own labels have no promise."))
         else:
             log.warning(f"The goal is not met, so nothing is promised about this file. {report['sentence']}")
-    if not goal.runs_audits and (incomplete := len(trainer.file.log.state().incomplete())):
-        log.warning(f"{counted(incomplete, 'answer')} may lack a later label. The file has them as they were given.")
     return present(goal, trainer)
 
 

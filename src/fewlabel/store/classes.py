@@ -21,6 +21,7 @@ class Classes:
     merged_into: dict[int, int] = field(default_factory=dict)
     used_names: dict[str, int] = field(default_factory=dict)  # Each name that a class has gone by, oldest first.
     users: dict[tuple[int, str], None] = field(default_factory=dict)  # Who has added or given each class.
+    deleted_at: dict[int, int] = field(default_factory=dict)  # The revision at which a class that is gone was deleted.
 
     def __copy__(self) -> Classes:
         return Classes(**{name: dict(part) for name, part in vars(self).items()})
@@ -53,13 +54,6 @@ class Classes:
         """Today's names for those of some classes that are still in use."""
         return [self.names[heir] for heir in map(self.heir, class_ids) if heir in self.in_use]
 
-    def unseen(self, who: str, seen: int | None, action: int) -> frozenset[int]:
-        """The classes that others brought in after this person was asked, and before the answer was stored."""
-        later = (known for known, came in self.in_use.items() if seen is not None and came.seq > seen)
-        return frozenset(
-            known for known in later if self.in_use[known].action < action and (known, who) not in self.users
-        )
-
     def known_at(self, moment: Moment) -> set[int]:
         action, unseen = moment
         return {known for known, came in self.in_use.items() if came.action <= action} - unseen
@@ -68,6 +62,7 @@ class Classes:
         heir = self.heir(class_id)
         self.in_use.setdefault(heir, arrival)
         self.users[heir, who] = None
+        self.deleted_at.pop(heir, None)
         self._note_name(class_id, name)
 
     def rename(self, class_id: int, name: str) -> None:
@@ -85,9 +80,10 @@ class Classes:
         self._hand_on({known: [known] for known in self.in_use} | {class_id: list(map(self.heir, parts))})
         self.used_names = {name: known for name, known in self.used_names.items() if self.heir(known) != class_id}
 
-    def delete(self, class_id: int) -> None:
+    def delete(self, class_id: int, revision: int) -> None:
         """The id stays known, so that a later answer with its name brings the same class back."""
         self.in_use.pop(class_id, None)
+        self.deleted_at[class_id] = revision
 
     def _hand_on(self, heirs: dict[int, list[int]]) -> None:
         """A class has been in use since the first of those that went into it, so mending a typo costs no answer."""

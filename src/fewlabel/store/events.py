@@ -30,6 +30,7 @@ class Event(NamedTuple):
     reference: str | None = None  # What the vote is called in the tool where it was given, as JSON.
     confidence: float | None = None  # How sure an outside source said that it was, from 0 to 1.
     class_ids: str | None = None  # As JSON, the classes of a vote with several labels, or the parts of a split class.
+    unseen: str | None = None  # As JSON, the classes that a set's author was not offered. A draft has their names.
 
     def classes(self) -> tuple[int, ...]:
         """The classes that a vote gives, or that a class is split into."""

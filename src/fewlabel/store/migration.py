@@ -13,7 +13,7 @@ from fewlabel.store.sheets import LIST, Sheet, Sheets
 from fewlabel.tables.label_studio import Reference, moment
 
 REBUILT = ("actions", "events", "handouts")
-NEW_EVENT_COLUMNS = {4: "confidence REAL", 5: "class_ids TEXT"}  # By the format that has it first.
+NEW_EVENT_COLUMNS = {"confidence REAL": 4, "class_ids TEXT": 5, "unseen TEXT": 5}  # With its first format.
 # Format 1 kept a Label Studio annotation's number and time at the end of its action's token.
 ANNOTATION_TOKEN = re.compile(r"(?:version='|^\S+ \d+ )(\S+) (.+?)(?:'\))?$")
 
@@ -25,7 +25,7 @@ def migrate(database: Database, folder: Path) -> None:
         if database.version == 1:
             _convert_log(database)
         else:
-            for version, column in NEW_EVENT_COLUMNS.items():
+            for column, version in NEW_EVENT_COLUMNS.items():
                 if database.version < version:
                     database.rows(f"ALTER TABLE events ADD COLUMN {column}")
         if database.version < 3:

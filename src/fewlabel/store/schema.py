@@ -27,7 +27,7 @@ TABLES = {
             seq INTEGER PRIMARY KEY, action INTEGER NOT NULL, kind TEXT NOT NULL, item INTEGER, value TEXT,
             class_id INTEGER, previous TEXT, merged_into INTEGER, who TEXT NOT NULL, source TEXT NOT NULL, how TEXT,
             suggested INTEGER, sample INTEGER, seen INTEGER, settles INTEGER NOT NULL, reference TEXT,
-            confidence REAL, class_ids TEXT
+            confidence REAL, class_ids TEXT, unseen TEXT
         )""",
         "CREATE INDEX undos ON events (seq) WHERE kind IN ('undo', 'redo')",
         "CREATE INDEX actions_events ON events (action)",

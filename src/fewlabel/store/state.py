@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fewlabel.names import names_in_set, set_text
+from fewlabel.names import ANY_LABELS, names_in_set, set_text
 from fewlabel.store.classes import Arrival, Classes
 from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
@@ -41,7 +41,7 @@ class State:
     replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
     audits: dict[int, list[list[int]]] = field(default_factory=dict)  # The classes in each label that an audit froze.
     drawn: dict[int, dict[int, Draw]] = field(default_factory=dict)  # The items that each audit has handed out.
-    several_since: int | None = None  # The action from which on an item may have several labels.
+    several_since: Arrival | None = None  # Since when an item may have several labels.
 
     def copy(self) -> State:
         parts = {name: copy(value) for name, value in vars(self).items()}
@@ -83,6 +83,10 @@ class State:
             - set(map(self.classes.heir, vote.class_ids))
         )
 
+    def gaps_in(self, vote: Vote) -> str:
+        """Write the labels that an incomplete answer may lack."""
+        return set_text(map(self.classes.label, self.unasked(vote))) if vote.is_set else ANY_LABELS
+
     def gaps_by_class(self, items: Iterable[int]) -> Counter[str]:
         """Count how many of some incomplete answers may lack each class."""
         every, votes = set(self.classes.in_use), map(self.answers.__getitem__, items)
@@ -95,7 +99,7 @@ class State:
         """The last action that made earlier answers incomplete. With one label an item, there is none."""
         if self.several_since is None:
             return 0
-        return max([self.several_since, *(came.action for came in self.classes.in_use.values())])
+        return max([self.several_since.action, *(came.action for came in self.classes.in_use.values())])
 
     def incomplete(self) -> set[int]:
         """The items whose answer may lack a label: it predates that label, or the change to several labels."""
@@ -116,7 +120,8 @@ class State:
     def _is_complete(self, vote: Vote, last_new_label: int) -> bool:
         if not last_new_label or vote.label is None:
             return True
-        return vote.is_set and vote.action >= last_new_label and not (vote.unseen and self.unasked(vote))
+        has_gaps = not self.classes.in_use.keys().isdisjoint(vote.unseen) and bool(self.unasked(vote))
+        return vote.is_set and vote.action >= last_new_label and not has_gaps
 
     def owed(self) -> set[int]:
         """The items that an audit has drawn and that have no answer yet. They must never come with a suggestion."""
@@ -140,7 +145,7 @@ class State:
         elif event.class_id is not None:
             self._change_class(event, event.class_id, Arrival(action, seq))
         elif event.kind == "allow_several":
-            self.several_since = action
+            self.several_since = Arrival(action, seq)
         elif event.kind == "audit":
             frozen = json.loads(event.value or "[]")  # Before format 5, each is one class or null.
             self.audits[action] = [one if isinstance(one, list) else list(filter(None, [one])) for one in frozen]
@@ -163,13 +168,16 @@ class State:
 
     def _vote(self, event: Event, action: int, seq: int) -> None:
         assert event.item is not None and event.who is not None
-        label, class_ids, is_set = event.value, event.classes(), event.kind == "labels"
-        for class_id, name in zip(class_ids, names_in_set(label or "") if is_set else [label], strict=False):
-            self.classes.use(class_id, name or "", Arrival(action, seq), event.who)
+        label, is_set, unseen = event.value, event.kind == "labels", frozenset[int](json.loads(event.unseen or "[]"))
+        names, class_ids = names_in_set(label or "") if is_set else [label or ""], []
+        for class_id, name in zip(event.classes(), names, strict=False):
+            if class_id not in unseen or class_id in self.classes.in_use:  # An old batch brings no deleted label back.
+                self.classes.use(class_id, name, Arrival(action, seq), event.who)
+                class_ids.append(class_id)
         context = event.who, event.source, event.how, bool(event.settles), action, seq
-        vote = self._named(Vote(label, class_ids, *context, event.confidence, self._is_blind(event), is_set))
+        vote = Vote(label, tuple(class_ids), *context, event.confidence, self._is_blind(event), is_set, unseen)
+        vote = self._named(vote)
         if is_set:
-            vote = vote._replace(unseen=self.classes.unseen(event.who, event.seen, action))
             vote = vote._replace(settles=vote.settles or self._only_completes(event.item, vote))
         self._add(event.item, vote)
         if event.sample is not None and event.source == PERSON:  # The logs of older formats have no events for draws.
@@ -241,7 +249,7 @@ class State:
         if event.kind == "add_class":
             self.classes.use(class_id, event.value or "", arrival, event.who or "")
         elif event.kind == "delete_class":
-            self._delete_class(class_id)
+            self._delete_class(class_id, arrival.seq)
         elif event.kind == "split_class":
             self._split_class(class_id, event.classes())
         else:
@@ -268,9 +276,9 @@ class State:
             self._change_votes(split)
             self.classes.split(class_id, parts)
 
-    def _delete_class(self, class_id: int) -> None:
+    def _delete_class(self, class_id: int, revision: int) -> None:
         deleted = {known for known in self.classes.names if class_id in self.classes.lineage(known)}
-        self.classes.delete(class_id)
+        self.classes.delete(class_id, revision)
         for item in list(self.answers):
             self._keep(item, without_classes(self.votes(item), deleted))
         for name, votes in self.sources.items():

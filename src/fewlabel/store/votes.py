@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-Moment = tuple[int, frozenset[int]]  # An action, and the classes in use by then that its author cannot have known of.
+Moment = tuple[int, frozenset[int]]  # An action, and the classes that its author was not offered.
 
 
 class Vote(NamedTuple):

@@ -10,7 +10,8 @@ from fewlabel.tables.values import fold
 
 OURS = "fewlabel_"  # This goes before the name of an added column, if the user's own data has that name.
 THEIRS = "item_"  # In a list of questions, this goes before the name of an item's column, if one of ours has it.
-EXPORTED = ("id", "label", "label_source", "confidence", "label_low", "label_high")
+GAPS = "label_gaps"
+EXPORTED = ("id", "label", "label_source", "confidence", "label_low", "label_high", GAPS)
 DOUBT_COLUMNS = ("given", "probability", "suggestion")
 GIVEN_BY = "given_by"
 DISAGREEMENT = "disagreement"
@@ -52,6 +53,12 @@ def source_columns(source: Source) -> list[str]:
 def source_column_of(source: Source, label: str) -> str | None:
     """Return the column that says who gave the labels in the column `label`, if an export wrote those."""
     return dict(zip(columns_named(source, "label"), source_columns(source), strict=False)).get(label)
+
+
+def gaps_column_of(source: Source, maker: str) -> str | None:
+    """Return the column of gaps that was written together with the column `maker`, and not by an earlier export."""
+    later = source.columns[source.columns.index(maker) :]
+    return next((column for column in later if bare_name(column) == GAPS), None)
 
 
 def exported_columns(source: Source) -> list[str]:

@@ -84,7 +84,7 @@ def _numbers(name: str, values: Floats | Categories) -> Floats:
     if not isinstance(values, Categories):
         return values
     try:
-        return np.take(np.array([value or np.nan for value in values.names], float), values.codes)
+        return np.asarray(np.array([value or np.nan for value in values.names], float)[values.codes])
     except ValueError as error:
         raise FewlabelError(f"The column {name!r} must hold numbers.") from error
 

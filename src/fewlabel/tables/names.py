@@ -6,7 +6,9 @@ from fewlabel.tables.values import fold
 
 ID_NAME = re.compile(r"(.*[_ .-])?(id|uuid|guid)|index|unnamed: ?\d+|__index_level_\d+__")
 CODE_NAME = re.compile(r"(.*[_ .-])?(zip([_ -]?code)?|post(al)?[_ -]?code|plz|(tele)?phone([_ -]?number)?|version)")
-LABEL_NAME = re.compile(r"(fewlabel_)*(labels?|target|class|label_(source|low|high)|confidence|suggestion|annotations)")
+LABEL_NAME = re.compile(
+    r"(fewlabel_)*(labels?|target|class|label_(source|low|high|gaps)|confidence|suggestion|annotations)"
+)
 PREDICTION_NAME = re.compile(r"(.*[_ .-])?(labels?|pred|predicted|predictions?|confidence|proba|truth|gold)([_ .-].*)?")
 TEXT_NAMES = {"text", "message", "body", "content", "sentence", "review", "comment", "question", "description", "tweet"}
 USUAL_NAMES = {*TEXT_NAMES, "name", "title", "abstract", "subject", "category", "date", "value", "path", "url"}

@@ -12,7 +12,9 @@ SEPARATOR = re.compile(r"[;；\n\r]")
 OTHER_SEPARATOR = re.compile(r"[,|，、]")  # These may also be part of a name.
 CONJUNCTION = re.compile(r"[/+&]| and ")  # These mostly are.
 NUMBERS = re.compile(r"\s*\[[\d\s,]+\]\s*")
-NO_LABEL_WORDS = ("none", "no label", "no labels", "-")  # These mean that no label applies, unless one is a label.
+DECORATED = re.compile(r'[-*•]\s+(.+)|"(.+)"')  # A name after a bullet, or in quotes.
+# These mean that no label applies, unless one is a label.
+NO_LABEL_WORDS = ("none", "no label", "no labels", "-", "–", "—", "set()")
 
 
 class TagCells:
@@ -47,7 +49,10 @@ class TagCells:
         spellings = {name_key(name): name for name in reversed(names)}
         labels = [name for key, name in spellings.items() if not self._means_none(key)]
         if labels and len(labels) < len(spellings):
-            raise FewlabelError(f"{as_text(cell)[:60]!r} gives labels, and also says that none applies.")
+            raise FewlabelError(
+                f"{as_text(cell)[:60]!r} gives labels, and also says that none applies. "
+                "If that word is a label, name it in --classes."
+            )
         for name in labels:
             check_name(name)
         return set_text(labels)
@@ -58,12 +63,15 @@ class TagCells:
     def _names(self, part: str) -> list[str]:
         """Another separator is one only if it stands between labels that are known."""
         if len(part := part.strip()) < 1000 and name_key(part) not in self._context.classes:
+            part = plain[plain.lastindex or 0] if (plain := DECORATED.fullmatch(part)) and "," not in part else part
             pieces = _split(OTHER_SEPARATOR, part.strip("[]{}"))
             if pieces != [part] and self._are_known(pieces):
                 return list(map(clean_name, pieces))
             joined = _split(CONJUNCTION, part)
             is_unclear = len(pieces) > 1 or (len(joined) > 1 and self._are_known(joined))
-            if is_unclear and not (self._has_separator or self._context.drops_strays):
+            words = list(map(name_key, part.split()))
+            is_run_on = len(words) > 1 and all(word in self._context.classes for word in words)
+            if (is_run_on or (is_unclear and not self._has_separator)) and not self._context.drops_strays:
                 raise FewlabelError(
                     f"{part[:60]!r} may be one label or several. Write several as a;b, or name the labels in --classes."
                 )

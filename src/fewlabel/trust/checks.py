@@ -17,7 +17,7 @@ from fewlabel.trust.sample import Sample
 
 NO_CLASS = -1
 FEWEST_TELLING = 3  # If a class should have come up less often than this, bets on it could show next to nothing.
-RARE = 0.05  # A class is rare if it has under this share of the rows, or under half of an even share.
+RARE = 0.05  # A class is rare if it has under this share of the rows, or under half of the classes' mean.
 WIDEST_VOUCHED = 0.3  # A rare class is too rare to vouch for if the interval of its precision or recall is wider.
 
 
@@ -181,8 +181,12 @@ class Checks:
 
     @cached_property
     def class_qualities(self) -> dict[str, dict[str, Any]]:
-        """Each class's precision and recall in the covered part of the file."""
+        """Each class's precision and recall in the covered part of the file, and in the incomplete answers."""
         return {name: self._quality(name) for name in self.names if any(self._in_file(name))}
+
+    @cached_property
+    def _mean_count(self) -> float:
+        return float(np.mean([sum(self._in_file(name)) for name in self.names]))
 
     def _quality(self, name: str) -> dict[str, Any]:
         given, guessed = self._in_file(name)
@@ -195,11 +199,15 @@ class Checks:
 
         false = errors(self._count(lambda frozen, answered: frozen & ~answered, name=name), guessed)
         missed = errors(self._missed(name), others)
+        least, gaps = self.incomplete.given[name], self.incomplete.gaps[name]
+        presumed = count / max(self.size - len(self.uncovered), 1) * self.incomplete.size
+        missed = [missed[0] + min(max(presumed - least, 0), gaps), missed[1], missed[2] + gaps]
+        count += least
         order = (0, 2, 1)  # The most errors give the lower bound.
         precision = Interval(*(1 - false[i] / count if count else 1.0 for i in order))
         recall = Interval(*(_ratio(count - false[i], missed[i]) for i in order))
         is_unsure = max(one.high - one.low for one in (precision, recall)) > WIDEST_VOUCHED
-        too_rare = is_unsure and count < self.size * max(RARE, 0.5 / len(self._codes_with))
+        too_rare = is_unsure and count < max(RARE * self.size, self._mean_count / 2)
         return {"precision": precision._asdict(), "recall": recall._asdict(), "too_rare": too_rare}
 
 

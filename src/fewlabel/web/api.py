@@ -19,11 +19,9 @@ from starlette.staticfiles import StaticFiles
 from fewlabel.auditing import wording
 from fewlabel.errors import FewlabelError, StorageError, listing
 from fewlabel.project.status import status_of
-from fewlabel.store import Event
 from fewlabel.trust.rounding import with_range
 from fewlabel.web import browsing
 from fewlabel.web.live import Live
-from fewlabel.web.one_label import tell_one_label
 
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
@@ -134,9 +132,8 @@ class Api:
                 tell(ids, fields.texts("labels"))
             elif fields.has_lists("labels"):
                 tell(ids, fields.lists("labels"))
-            else:
-                context = Event("label", how=how, seen=seen, suggested=suggested)
-                tell_one_label(project, ids, fields.texts("labels"), context, token, names_at)
+            else:  # A tab may have kept these answers from before the project changed to several labels.
+                tell(ids, fields.texts("labels"), chose_one=True)
 
         def undo() -> None:
             if "of" not in fields:
