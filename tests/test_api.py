@@ -18,7 +18,7 @@ from fewlabel.web.server import Server
 def client(project):
     with (
         Server(project.folder, port=0) as server,
-        httpx.Client(base_url=server.url, trust_env=False) as client,
+        httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
     ):
         yield client
 
@@ -140,7 +140,10 @@ def test_pictures_are_served_by_id_only_and_upright(tmp_path):
     Image.new("RGB", (40, 20)).save(folder / "turned.jpg", exif=exif)
     Image.new("RGB", (5, 5)).save(tmp_path / "outside.png")
     Project.create(tmp_path / "p", folder, encoder="pixels", encode=False)
-    with Server(tmp_path / "p", port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+    with (
+        Server(tmp_path / "p", port=0) as server,
+        httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
+    ):
         pictures = [client.get("api/image", params={"id": id}).content for id in [*names, "turned.jpg"]]
         assert [Image.open(io.BytesIO(data)).size for data in pictures] == [
             (10, 10),
@@ -155,7 +158,10 @@ def test_pictures_are_served_by_id_only_and_upright(tmp_path):
 def test_labelling_goes_on_and_says_why_when_the_items_cannot_be_encoded(pictures, tmp_path):
     Project.create(tmp_path / "p", pictures, encoder="pixels", encode=False)
     pictures.rename(tmp_path / "elsewhere")
-    with Server(tmp_path / "p", port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+    with (
+        Server(tmp_path / "p", port=0) as server,
+        httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
+    ):
         (id,) = ids_for(client, "tab", 1)
         assert act(client, "t", ids=[id], labels=["red"]).status_code == 200
         deadline = time.monotonic() + 10
@@ -197,7 +203,10 @@ def test_shares_a_report_and_an_audit_are_refused_until_they_can_be_had(client, 
 
 @contextmanager
 def serving(project):
-    with Server(project.folder, port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+    with (
+        Server(project.folder, port=0) as server,
+        httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
+    ):
         wait_until(lambda: server.live.snapshot)
         yield client
 
@@ -269,7 +278,10 @@ def downloaded(client):
 def test_the_download_equals_an_export_however_the_answers_came(tmp_path, task):
     X, y = blobs(150, spread=1)
     project = Project.create(tmp_path / "p", X, task=task)
-    with Server(project.folder, port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+    with (
+        Server(project.folder, port=0) as server,
+        httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
+    ):
         for item in range(25):
             act(client, f"t{item}", ids=[str(item)], labels=[str(y[item])])
             server.live.project.trainer.update()
@@ -281,7 +293,10 @@ def test_the_download_has_the_items_that_another_process_encoded(tmp_path, table
     monkeypatch.setattr("fewlabel.web.live.Live._encode", lambda self: time.sleep(0.05))
     project = Project.create(tmp_path / "p", table[0], encode=False)
     project.tell(range(12), table[1][:12])
-    with Server(project.folder, port=0) as server, httpx.Client(base_url=server.url, trust_env=False) as client:
+    with (
+        Server(project.folder, port=0) as server,
+        httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
+    ):
         assert sum(bool(row["label"]) for row in downloaded(client)) == 12
         project.encoding.finish()
         assert all(row["label"] for row in downloaded(client))

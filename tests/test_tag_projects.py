@@ -260,6 +260,74 @@ def test_answers_from_a_time_when_a_label_was_gone_say_nothing_about_it(make, ch
     assert incomplete(project) == set(map(int, between))
 
 
+@pytest.mark.parametrize("change", ["delete", "merge"])
+def test_a_batch_from_a_time_when_a_label_was_gone_says_nothing_about_it(make, tmp_path, change):
+    project = make(classes=TAGS)
+    project.delete_class("refund") if change == "delete" else project.rename_class("refund", "billing")
+    items = filled(project, tmp_path / "old.csv", 20)
+    project.undo()
+    project.tell_file(tmp_path / "old.csv")
+    assert incomplete(project) == items
+
+
+def test_gaps_outlast_an_undo_and_a_correction_and_end_with_a_later_batch(make, tmp_path):
+    project = make(features=X[:20], classes=TAGS[:3])
+    items, seen = {int(row["id"]) for row in project.ask(20)}, project.file.log.revision
+    project.add_class("refund")
+    project.ask(20, tmp_path / "new.csv", again=True)
+    rows = read_csv(tmp_path / "new.csv")
+    project.tell(items, [[name for name in SETS[item] if name != "refund"] for item in items], seen=seen)
+    assert incomplete(project) == items
+    project.tell([0], [["app", "billing", "delivery"]])
+    assert incomplete(project) == items
+    write_csv(
+        tmp_path / "new.csv", rows[0], [(row | {"label": set_text(SETS[int(row["id"])])}).values() for row in rows]
+    )
+    project.tell_file(tmp_path / "new.csv")
+    assert not incomplete(project)
+
+
+def test_a_list_that_is_undone_and_told_again_keeps_its_gaps(make, tmp_path):
+    project = make(classes=TAGS[:3])
+    items = filled(project, tmp_path / "old.csv", 20, columns=["id", "label"])
+    project.add_class("refund")
+    project.tell_file(tmp_path / "old.csv")
+    project.undo()
+    project.tell_file(tmp_path / "old.csv")
+    assert incomplete(project) == items
+
+
+@pytest.mark.parametrize("names", [("refund", "app"), ("app", "refund")])
+def test_a_merge_of_two_real_labels_keeps_the_gaps(make, names):
+    project = make(classes=TAGS[:3])
+    answer(project, [{"id": item} for item in range(20)], without=["refund"])
+    project.tell(range(20, 100), SETS[20:100])
+    project.rename_class(*names)
+    assert incomplete(project) == set(range(20))
+
+
+@pytest.mark.parametrize("first", [["app", "billing"] * 3, [["app"], ["app", "billing"]] * 3])
+def test_an_export_says_nothing_about_labels_that_its_project_did_not_offer(tmp_path, first):
+    rows = [{"x": float(row[0])} for row in X[:30]]
+    project = Project.create(tmp_path / "p", rows, task=None if first[0] == "app" else "multilabel")
+    project.tell(range(6), first)
+    project.export(tmp_path / "out.csv")
+    other = Project.create(tmp_path / "q", tmp_path / "out.csv", label="label", task="multilabel", classes=TAGS)
+    assert incomplete(other) == set(range(6))
+
+
+def test_the_export_of_a_project_that_started_from_ours_gives_only_peoples_answers(tmp_path):
+    rows = [{"x": 100.0 * (item % 3) + item / 7} for item in range(90)]
+    project = Project.create(tmp_path / "p", rows, head="tree")
+    project.tell([0, 1], ["a", "b"])
+    project.export(tmp_path / "first.csv")
+    other = Project.create(tmp_path / "q", tmp_path / "first.csv", label="label", head="tree")
+    other.tell([2], ["c"])
+    other.export(tmp_path / "second.csv")
+    project.tell_file(tmp_path / "second.csv")
+    assert project.labels == {"0": "a", "1": "b", "2": "c"}
+
+
 def test_an_old_batch_keeps_a_later_label_that_it_could_not_name(make):
     project = make(classes=TAGS[:3])
     first, second = (row["id"] for row in project.acting_as("Bob").ask(2))

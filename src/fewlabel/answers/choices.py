@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from fewlabel.errors import listing
 from fewlabel.names import ANY_LABELS, name_key, names_in_set, set_text
 from fewlabel.progress import log
 from fewlabel.store import PERSON, Event, ProjectFile, State
+from fewlabel.store.handouts import Handout
 
 
 def with_choices(file: ProjectFile, state: State, events: list[Event], who: str, is_live: bool) -> list[Event]:
@@ -29,24 +31,29 @@ def with_choices(file: ProjectFile, state: State, events: list[Event], who: str,
     knows_task = is_live or any(len(event.classes()) != 1 for event in sets)
     passed_over: set[str] = set()
 
-    def asked_at(event: Event) -> int:
-        handout, answer = handouts.get(event.item or 0), state.answers.get(event.item or 0)
-        if event.seen is None and handout and handout.until and event.how != "import":
-            return seen if (seen := handout.seen or 0) >= (answer.seq if answer else 0) else state.revision
-        return state.revision if event.seen is None else event.seen
+    @cache
+    def came_after(revision: int) -> set[int]:
+        late = {one for one, came in classes.in_use.items() if came.seq > revision}
+        if not is_live and file.log.has_undos_after(revision):  # A class may have been gone just then.
+            late |= classes.in_use.keys() - set(map(classes.heir, file.log.state_at(revision).classes.in_use))
+        return late
 
     def noted(event: Event) -> Event:
-        asked, given = asked_at(event), _named_in(event)
+        standing, given = state.answers.get(event.item or 0), _named_in(event)
+        asked, is_correction = _asked_at(state, event, handouts.get(event.item or 0))
         is_before_change = state.several_since is not None and asked < state.several_since.seq
         if len(given) == 1 and (event.unseen == ANY_LABELS or (is_before_change and not knows_task)):
             return _as_one_label(event)
         # Label Studio's annotations come in one file, but each was made with the choices of its own time.
         known = own | (set(map(classes.heir, given.values())) if event.reference else used)
-        late = {one for one, came in classes.in_use.items() if came.seq > asked} - known
-        gone = {name: one for name, one in given.items() if not is_live and classes.deleted_at.get(one, 0) > asked}
-        passed_over.update(gone)
         stated = _stated_gaps(event, ids_by_key) - set(given.values())
-        event, late = _with_later_labels(state, event, late)
+        is_old = event.seen is not None and not is_live
+        gone = {name: one for name, one in given.items() if is_old and classes.deleted_at.get(one, 0) > asked}
+        passed_over.update(gone)
+        if standing and is_correction:
+            late = state.unasked(standing) - known
+        else:
+            event, late = _with_later_labels(state, event, came_after(asked) - known)
         unseen = sorted({*late, *absent, *stated, *gone.values()})
         return event._replace(unseen=json.dumps(unseen) if unseen else None)
 
@@ -54,6 +61,30 @@ def with_choices(file: ProjectFile, state: State, events: list[Event], who: str,
     if passed_over:
         log.warning(f"Left out {listing(sorted(passed_over))}, which was deleted after these items were asked.")
     return result
+
+
+def gaps_in_export(file: ProjectFile, labels: Sequence[str], stated: Sequence[str]) -> list[str | None]:
+    """Say what each answer in another project's export may lack. That project had only the labels that are in it."""
+    if not file.task.list_columns:
+        return [None] * len(labels)
+    sets = list(map(names_in_set, set(filter(None, labels))))
+    keys, is_single = {name_key(name) for one in sets for name in one}, all(len(one) == 1 for one in sets)
+    unknown = [name for name in file.log.classes().current() if name_key(name) not in keys]
+    return [
+        ANY_LABELS if is_single or gaps == ANY_LABELS else set_text([*names_in_set(gaps), *unknown]) for gaps in stated
+    ]
+
+
+def _asked_at(state: State, event: Event, handout: Handout | None) -> tuple[int, bool]:
+    """Give the earliest revision that an answer may stem from, and whether it only corrects an earlier answer."""
+    if event.seen is not None:
+        return event.seen, False
+    answer, is_own = state.answers.get(event.item or 0), event.source == PERSON
+    if answer and is_own and (not handout or (handout.seen or 0) < answer.seq):
+        return answer.seq, True
+    if handout and handout.seen is not None and event.how != "import":
+        return handout.seen, False
+    return state.revision, False
 
 
 def _as_one_label(event: Event) -> Event:

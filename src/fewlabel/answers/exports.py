@@ -20,6 +20,7 @@ from fewlabel.errors import FewlabelError, counted
 from fewlabel.store import MODEL, PERSON, ProjectFile
 from fewlabel.store.sheets import Export
 from fewlabel.tables import fold
+from fewlabel.tables.added import bare_name, source_columns
 from fewlabel.tables.schema.parsing import read_numbers
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 
@@ -62,7 +63,10 @@ def find_edits(
         today = table.fit(present())
         if not fits or today.distance < fits[0].distance:
             fits, contradictions = [today], today.distance[0]
-    if contradictions > len(saved) / 2:  # With no export to compare, only `label_source` says who gave a label.
+    # Each project adds one `label_source`, so a further one was written by a project that started from our export.
+    is_foreign = len(source_columns(rows.source)) > 1 + sum(bare_name(name) == "label_source" for name in rows.own)
+    # With no export to compare, only `label_source` says who gave a label.
+    if is_foreign or contradictions > len(saved) / 2:
         has_label = np.array(list(map(bool, saved)), bool)
         return export_origin(rows, None, has_label & table.by_person, has_label & ~table.by_person, is_certain=False)
     return _compare(table, [fit for fit in fits if fit.export.id == hint] or fits, labels, saved, hint)

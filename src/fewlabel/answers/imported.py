@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
 from fewlabel.answers.annotations import annotation_drafts
+from fewlabel.answers.choices import gaps_in_export
 from fewlabel.answers.labels import ANY_GAPS, Labels, read_confidences
 from fewlabel.answers.recording import record, source_name
 from fewlabel.answers.telling import answers_ever
@@ -42,13 +43,14 @@ def import_labels(
     old = answers_ever(file, labels, list(set(positions).intersection(known)))
     standing, overridden = file.log.state().effective(), []
     gaps_column = maker_column and gaps_column_of(source, maker_column)
-    gaps = source.texts(gaps_column) if gaps_column else [""] * len(values)
+    stated = source.texts(gaps_column) if gaps_column else [""] * len(values)
+    gaps = gaps_in_export(file, values, stated) if maker_column else [None] * len(values)
     for item, value, maker, gap in zip(positions, values, makers, gaps, strict=True):
         if maker not in sources or item in annotated or not (value or fold(maker) == PERSON):
             continue
         if not old or (item, labels.key(value), sources[maker]) not in old:
             kind: VoteKind = "label" if value else "unusable"
-            drafts.append(Event(kind, item, value or None, source=sources[maker], how="import", unseen=gap or None))
+            drafts.append(Event(kind, item, value or None, source=sources[maker], how="import", unseen=gap))
         elif item in standing and not labels.agrees(value, standing[item]):
             overridden.append(item)
     if overridden:

@@ -67,10 +67,14 @@ def record(
                 or not _changes_nothing(state, event, who)
                 or (event.item in incomplete and _is_fresh_look(state, event, shown))
             ]
+            repeated = len(incomplete.intersection(mentions) - {event.item for event in events})
             voted = {event.item for event in events if event.kind in VOTES and event.item is not None}
             old_labels = {item: state.answers[item].label for item in voted if item in state.answers}
             old_classes = set(state.classes.in_use)
         file.handouts.release(mentions)
+        if repeated and drafts[0].source == PERSON:
+            answers = counted(repeated, "unchanged answer")
+            log.info(f"{answers} may still lack a later label. To confirm one, give it when it is asked again.")
         if not events:
             return Receipt(None, 0)
         action = file.log.append(events, who, token, note)
@@ -125,10 +129,11 @@ def _changes_nothing(state: State, event: Event, who: str) -> bool:
 
 
 def _is_fresh_look(state: State, event: Event, handouts: dict[int, Handout]) -> bool:
-    """The same labels complete an answer only if its item was shown again, and not if an old list is told twice."""
+    """The same labels complete an answer only if its item was shown anew, and not if an old list is told twice."""
     assert event.item is not None
     seen = event.seen if event.seen is not None else event.item in handouts and handouts[event.item].seen
-    return event.source == PERSON and (seen or 0) >= state.answers[event.item].seq
+    newest = max(came.seq for came in (state.several_since, *state.classes.in_use.values()) if came)
+    return event.source == PERSON and (seen or 0) >= min(state.answers[event.item].seq, newest)
 
 
 def _is_disputed_as_seen(state: State, event: Event) -> bool:

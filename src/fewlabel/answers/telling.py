@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fewlabel.answers.choices import gaps_in_export
 from fewlabel.answers.exports import check_not_an_export, find_edits
 from fewlabel.answers.labels import Labels, read_confidences
 from fewlabel.answers.origins import Origin, batch_origin
@@ -210,9 +211,10 @@ class Told:
         drafts = [Event("label", items[row], self._saved[row], source=self._source, seen=seen) for row in new]
         if self.origin.kind == EXPORT:
             # A row that was edited in this project's own export has been looked at again.
-            gaps = [""] * len(items) if self.origin.is_certain else self.rows.texts(GAPS)
+            is_foreign = seen is None
+            gaps = gaps_in_export(self._file, self._saved, self.rows.texts(GAPS)) if is_foreign else [None] * len(items)
             pairs = zip(new, drafts, strict=True)
-            return [draft._replace(how="export", suggested=True, unseen=gaps[row] or None) for row, draft in pairs]
+            return [draft._replace(how="export", suggested=True, unseen=gaps[row]) for row, draft in pairs]
         by_row = zip(new, drafts, strict=True)
         if self.rows.column(DISAGREEMENT):
             return [draft._replace(how="review", settles=row in self._settling) for row, draft in by_row]

@@ -70,11 +70,14 @@ class Classes:
         self.names[class_id] = name
         self._note_name(class_id, name)
 
-    def merge(self, class_id: int, target: int) -> None:
+    def merge(self, class_id: int, target: int, is_slip: bool) -> None:
         class_id = self.heir(class_id)
         if class_id != self.heir(target):
+            arrivals = [self.in_use[known] for known in (class_id, self.heir(target)) if known in self.in_use]
             self.merged_into[class_id] = target
             self._hand_on({known: [self.heir(known)] for known in self.in_use})
+            if arrivals and not is_slip:  # The earlier answers may lack the class for what the later one stood for.
+                self.in_use[self.heir(target)] = max(arrivals)
 
     def split(self, class_id: int, parts: Iterable[int]) -> None:
         self._hand_on({known: [known] for known in self.in_use} | {class_id: list(map(self.heir, parts))})
@@ -86,7 +89,7 @@ class Classes:
         self.deleted_at[class_id] = revision
 
     def _hand_on(self, heirs: dict[int, list[int]]) -> None:
-        """A class has been in use since the first of those that went into it, so mending a typo costs no answer."""
+        """A class has been in use since the first of those that went into it."""
         before, self.in_use = self.in_use, {}
         for known, arrival in before.items():
             for heir in heirs[known]:

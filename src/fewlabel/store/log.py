@@ -130,6 +130,9 @@ class Log:
         query = "SELECT 1 FROM events WHERE seq > ? AND kind IN ('rename', 'undo', 'redo')"
         return bool(self._database.value(query, revision))
 
+    def has_undos_after(self, revision: int) -> bool:
+        return bool(self._database.value("SELECT 1 FROM events WHERE kind IN ('undo', 'redo') AND seq > ?", revision))
+
     def has_votes_after(self, revision: int) -> bool:
         return bool(self._database.value(f"SELECT 1 FROM events WHERE seq > ? AND kind IN {VOTES}", revision))
 

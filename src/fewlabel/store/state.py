@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Set
 from copy import copy
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from fewlabel.names import ANY_LABELS, names_in_set, set_text
@@ -12,6 +13,7 @@ from fewlabel.store.classes import Arrival, Classes
 from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 
+MOST_SLIPS, ALIKE_NAMES = 3, 0.8  # A merged label was a slip if it had so few answers, or a name so like the other's.
 SECOND_LOOKS = ("review", "mistakes", "history")
 Parked = dict[int, tuple[Vote, ...]]  # A picture's votes, by the item that had it. It is never changed in place.
 BYSTANDERS = ("skip", "audit", "draw", "unreadable", "add_class")  # These events change no label.
@@ -256,8 +258,18 @@ class State:
             if event.merged_into is None:
                 self.classes.rename(class_id, event.value or "")
             else:
-                self.classes.merge(class_id, event.merged_into)
+                self._merge_class(self.classes.heir(class_id), self.classes.heir(event.merged_into))
             self._change_votes(self._named)
+
+    def _merge_class(self, source: int, target: int) -> None:
+        """Mending a slip costs no answer. After a merge of two real labels, the gaps of either remain."""
+        in_use, (old, new) = self.classes.in_use, (self.classes.names[known].casefold() for known in (source, target))
+        uses = sum(source in map(self.classes.heir, vote.class_ids) for vote in self.answers.values())
+        is_stray = uses <= MOST_SLIPS and (target not in in_use or in_use.get(source, (0, 0)) >= in_use[target])
+        is_slip = not self.several_since or is_stray or SequenceMatcher(None, old, new).ratio() >= ALIKE_NAMES
+        self.classes.merge(source, target, is_slip)
+        if not is_slip:
+            self._change_votes(lambda one: one._replace(unseen=one.unseen | {target}) if source in one.unseen else one)
 
     def _change_votes(self, change: Callable[[Vote], Vote]) -> None:
         for votes in (self.answers, self.outside, *self.sources.values()):
