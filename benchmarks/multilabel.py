@@ -112,7 +112,7 @@ def pick(strategy, chances, rest, marks, rng):
 
         model = SimpleNamespace(predict_proba=np.asarray, multi_label=True)
         rule = CategoryVectorInconsistencyAndRanking(pbar=None)
-        return rule.query(model, chances(), rest, None, csr_matrix(marks.astype(int)), BATCH)
+        return rule.query(model, chances(), rest, None, csr_matrix(marks.astype(int)), n=BATCH)
     p = chances()[rest].clip(1e-7, 1 - 1e-7)
     doubts = {
         "margin": lambda: -np.abs(p - 0.5).min(axis=1),

@@ -64,6 +64,25 @@ def test_labels_are_typed_toggled_confirmed_and_taken_back(visit, url, tagged):
     assert tagged.status()["incomplete"] == 0
 
 
+def test_known_labels_with_a_comma_between_make_no_new_one(visit, url, tagged):
+    tagged.tell([0], [["ant", "cat"]])
+    page = visit(url)
+    expect(page.locator(".toggle")).to_have_count(2)
+    page.keyboard.type("Cat, ant")
+    page.keyboard.press("Enter")
+    expect(page.locator(".refusal")).to_contain_text("several labels")
+
+
+def test_the_grid_keeps_its_label_when_someone_renames_it(visit, url, tagged):
+    tagged.tell(range(60), TRUTH[:60])
+    page = visit(url)
+    go(page, "grid")
+    page.select_option("#grid-class", "cat")
+    tagged.acting_as("Ann").rename_class("cat", "lynx")
+    expect(page.locator("#grid-class")).to_have_value("lynx")
+    expect(page.locator(".tile .mark").first).to_contain_text("lynx")
+
+
 def test_suggestions_start_on_and_a_held_or_doubled_enter_answers_once(visit, url, tagged):
     tagged.tell(range(60), TRUTH[:60])
     page = visit(url)
@@ -224,6 +243,8 @@ def test_a_project_changes_to_several_labels_under_an_open_tab(visit, served, ta
     saved(page)
     # The answer that waited chose one label, so it says nothing about the others.
     assert (taught.labels[id], taught.status()["incomplete"]) == (["cat"], 13)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#toast")).to_contain_text("Nothing to undo")
     go(other, "History")
     expect(other.locator(".tile", has_text="allowed several labels").get_by_role("button")).to_have_count(0)
     expect(other.get_by_text("Only one label could be given then.")).to_have_count(13)

@@ -350,6 +350,15 @@ def test_an_old_batch_brings_no_deleted_label_back_but_undo_does(make, tmp_path)
     assert not incomplete(project)
 
 
+def test_only_a_page_that_saw_a_label_go_can_bring_it_back(make):
+    project = make(classes=TAGS)
+    before = project.file.log.revision
+    project.acting_as("Ann").delete_class("refund")
+    project.tell([0], [["app", "refund"]], seen=before, names_at=before)
+    project.tell([1], [["refund"]], seen=before, names_at=project.file.log.revision)
+    assert project.labels == {"0": ["app"], "1": ["refund"]}
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_an_export_hands_its_incomplete_answers_on_as_such(tmp_path, suffix):
     rows = [{"x": float(row[0]), "y": float(row[1])} for row in X[:60]]

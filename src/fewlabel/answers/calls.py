@@ -30,7 +30,7 @@ def vote(
         handouts = {item: one if one.until else one._replace(seen=None) for item, one in handouts.items()}
         drafts = [as_handed_out(context._replace(item=item, value=label), handouts.get(item)) for item, label in given]
         # Only the page says which revision's names it has on show.
-        receipt = record(file, labels, drafts, who, token=token, names_at=names_at, is_live=names_at is not None)
+        receipt = record(file, labels, drafts, who, token=token, names_at=names_at, live_at=names_at)
         file.handouts.release_from(who, positions)
     return receipt.stored
 

@@ -11,16 +11,17 @@ from fewlabel.store import PERSON, Event, ProjectFile, State
 from fewlabel.store.handouts import Handout
 
 
-def with_choices(file: ProjectFile, state: State, events: list[Event], who: str, is_live: bool) -> list[Event]:
+def with_choices(file: ProjectFile, state: State, events: list[Event], who: str, live_at: int | None) -> list[Event]:
     """Note in each set of labels which classes its author was not offered.
 
-    A file may have been filled in at any time since it was asked, and by anybody. Only with an answer that `is_live`
-    from the page is its author sure to know the labels that they have given before.
+    A file may have been filled in at any time since it was asked, and by anybody. Only in the page is the author sure to
+    know the labels that they have given before. `live_at` is the revision whose labels the page had on show.
     """
     events = [event._replace(unseen=None) if event.unseen and event.kind != "labels" else event for event in events]
     if not (sets := [event for event in events if event.kind == "labels"]):
         return events
     classes, handouts = state.classes, file.handouts.latest(event.item or 0 for event in sets)
+    is_live = live_at is not None
     named = {name: known for event in sets for name, known in _named_in(event).items()}
     ids_by_key = {name_key(classes.names[known]): known for known in classes.in_use}
     ids_by_key |= {name_key(name): known for name, known in named.items()}
@@ -47,8 +48,8 @@ def with_choices(file: ProjectFile, state: State, events: list[Event], who: str,
         # Label Studio's annotations come in one file, but each was made with the choices of its own time.
         known = own | (set(map(classes.heir, given.values())) if event.reference else used)
         stated = _stated_gaps(event, ids_by_key) - set(given.values())
-        is_old = event.seen is not None and not is_live
-        gone = {name: one for name, one in given.items() if is_old and classes.deleted_at.get(one, 0) > asked}
+        shown_at = live_at or event.seen or state.revision
+        gone = {name: one for name, one in given.items() if classes.deleted_at.get(one, 0) > shown_at}
         passed_over.update(gone)
         if standing and is_correction:
             late = state.unasked(standing) - known

@@ -48,7 +48,7 @@ def record(
     token: str | None = None,
     note: str | None = None,
     names_at: int | None = None,
-    is_live: bool = False,
+    live_at: int | None = None,
 ) -> Receipt:
     """Store the drafts as one action, leaving out those that change nothing, and say what has changed."""
     with file.log.changing():
@@ -62,7 +62,7 @@ def record(
             shown = file.handouts.latest(incomplete.intersection(mentions))
             events = [
                 event._replace(settles=_is_disputed_as_seen(state, event)) if event.settles else event
-                for event in with_choices(file, state, labels.resolve(drafts, names_at=names_at), who, is_live)
+                for event in with_choices(file, state, labels.resolve(drafts, names_at=names_at), who, live_at)
                 if mentions[event.item or 0] > 1
                 or not _changes_nothing(state, event, who)
                 or (event.item in incomplete and _is_fresh_look(state, event, shown))

@@ -26,7 +26,7 @@ def class_caveats(classes: Report) -> list[str]:
     worst = {name: min(one["precision"]["estimate"], one["recall"]["estimate"]) for name, one in classes.items()}
     weak = sorted((name for name in classes if worst[name] < WEAK and name not in rare), key=worst.__getitem__)
     parts = [f"{_some(rare)} too rare to vouch for, given the checks so far." if rare else ""]
-    parts += [f"{_some(weak)} often missed, or given wrongly." if weak else ""]
+    parts += [f"{_some(weak)} often missed, or given wrongly, going by the checks so far." if weak else ""]
     return list(filter(None, parts))
 
 

@@ -22,7 +22,10 @@ from fewlabel.trust.rounding import percents
 
 ANSWERS_PER_CLASS = 20  # A class needs this many audit answers to get an interval of its own.
 IMITATION_PENALTY = 1 / 300
-ALLOW_SEVERAL = "To allow several, pass --task multilabel (in Python, task='multilabel' or project.set_task)."
+ALLOW_SEVERAL = (
+    "To allow several, pass --task multilabel. In Python, use task='multilabel' or project.set_task, and in the page, "
+    "see Classes."
+)
 
 
 class ClassPredictions(Predictions):

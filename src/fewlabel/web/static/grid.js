@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { control } from "./controls.js";
 import { button, empty, fill, h, load, plural } from "./dom.js";
 import { isSameAnswer, itemView, labelsView } from "./items.js";
-import { act, classes, session } from "./session.js";
+import { act, classOnceCalled, classes, session } from "./session.js";
 
 export function gridView(root, { query, on }) {
   const holder = `${session.holder}-grid`;
@@ -13,15 +13,22 @@ export function gridView(root, { query, on }) {
   const body = h("");
   const names = classes().sort((a, b) => a.localeCompare(b));
   const select = h("select", { id: "grid-class", onchange: show }, [...names, ...rules.others].map((name) => h("option", { value: name }, name)));
-  select.value = names.includes(query.get("class")) ? query.get("class") : names[0];
+  select.value = [query.get("class"), classOnceCalled(query.get("class") ?? "")].find((name) => [...names, ...rules.others].includes(name)) ?? names[0];
+  let isWaiting = false; // After a change of classes, the model takes a moment to learn again.
   let confirm = () => {};
   fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
 
   function show() {
     const name = select.value;
     confirm = () => {};
+    isWaiting = false;
+    history.replaceState(null, "", `#grid?${new URLSearchParams({ class: name })}`);
     load(body, async () => {
-      const cards = (await post("grid", { name, holder })).filter((card) => rules.label(card, name));
+      const found = await post("grid", { name, holder }).catch((error) => {
+        isWaiting = true;
+        throw error;
+      });
+      const cards = found.filter((card) => rules.label(card, name));
       const readyAt = performance.now() + pause;
       if (!cards.length) return empty("None just now", "The model puts no unanswered item in this class.");
       const labels = new Map(cards.map((card) => [card.id, rules.label(card, name)]));
@@ -50,6 +57,7 @@ export function gridView(root, { query, on }) {
   });
   // A page of labels must not mix the names from before and after a rename, so it starts again.
   on(session.changes, "renamed", () => (document.querySelector("dialog").close(), dispatchEvent(new Event("hashchange"))));
+  on(session.changes, "tick", () => isWaiting && show());
   for (const change of ["undone", "first model"]) on(session.changes, change, show);
   show();
   return () => post("next", { holder, count: 0 }, true).catch(() => {});

@@ -127,7 +127,10 @@ export async function refresh() {
     if (state.project !== before.project) throw new Error("The server now holds another project. Reload to see it.");
     session.state = state;
     for (const name of before.classes) pastClasses.add(name);
-    if (before.control !== state.control) announce("task");
+    if (before.control !== state.control) {
+      undoable.length = 0; // The views start again, so they could not show what an undo takes back.
+      announce("task");
+    }
     if (!outbox.length) report("");
     if (JSON.stringify(state) !== JSON.stringify(before)) announce("state");
     if (before.classes.some((name, place) => name !== state.classes[place])) announce("renamed");

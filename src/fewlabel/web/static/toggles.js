@@ -11,9 +11,12 @@ export const PAUSE_MS = 300; // Nobody has read an item in this time, so a secon
 const MOST_CHIPS = 50;
 const byName = (a, b) => a.localeCompare(b);
 
-// The server would find these only once the whole set is confirmed, and would read the second kind as no label.
+// The server would find these only once the whole set is confirmed, or would misread them.
 function objection(name) {
   if (name.includes(";")) return "No label can contain “;”. Type one label at a time.";
+  const parts = name.toLowerCase().split(/\s*[,|]\s*/);
+  const isKnown = (part) => classes().some((known) => known.toLowerCase() === part);
+  if (parts.length > 1 && parts.every(isKnown)) return "Those are several labels. Type one at a time.";
   return /^(\(none\)|none|no labels?|-)\.?$/i.test(name) && "If no label applies, clear this box and confirm with nothing switched on.";
 }
 
