@@ -14,8 +14,8 @@ from fewlabel.store.handouts import Handout
 def with_choices(file: ProjectFile, state: State, events: list[Event], who: str, live_at: int | None) -> list[Event]:
     """Note in each set of labels which classes its author was not offered.
 
-    A file may have been filled in at any time since it was asked, and by anybody. Only in the page is the author sure to
-    know the labels that they have given before. `live_at` is the revision whose labels the page had on show.
+    A file may have been filled in at any time since it was asked, and by anybody. Only in the page is the author sure
+    to know the labels that they have given before. `live_at` is the revision whose labels the page had on show.
     """
     events = [event._replace(unseen=None) if event.unseen and event.kind != "labels" else event for event in events]
     if not (sets := [event for event in events if event.kind == "labels"]):
