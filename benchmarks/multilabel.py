@@ -194,7 +194,9 @@ def round_times(path, label_count, is_ours):
 def rounds(args):
     print_header("Labels", "Median round", "Mean", "Slowest", "One-vs-rest, median", "Ratio of medians", "Of means")
     for count in args.labels:
-        ours, theirs = (in_own_process(round_times, args.data[0], count, is_ours) for is_ours in (True, False))
+        # The sides take turns, since a shared machine's speed drifts.
+        runs = [in_own_process(round_times, args.data[0], count, is_ours) for is_ours in (True, False) * args.seeds]
+        ours, theirs = np.concatenate(runs[::2]), np.concatenate(runs[1::2])
         times = (f"{1000 * one:,.0f} ms" for one in (np.median(ours), np.mean(ours), max(ours), np.median(theirs)))
         print_row(count, *times, *(f"{middle(theirs) / middle(ours):.1f}" for middle in (np.median, np.mean)))
 

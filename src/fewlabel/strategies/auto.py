@@ -10,6 +10,7 @@ from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
 
 SCOUTED = 1000
+CACHED_ROWS = 500  # The neighbours of so many items fit in a core's cache.
 
 
 class Auto(Strategy):
@@ -17,6 +18,7 @@ class Auto(Strategy):
 
     def __init__(self) -> None:
         self._gaps = Gaps()
+        self._kernel: tuple[Geometry, float, Floats, Floats] | None = None
 
     def pick(self, round: Round, count: int) -> Ints:
         geometry = geometry_of(round.pool)
@@ -33,17 +35,20 @@ class Auto(Strategy):
 
         clusters = recipe.CLUSTERS_PER_CLASS * max(round.examples.class_count, 2)
         bandwidth = max(float(geometry.reach[len(geometry.ids) // clusters]), 1e-3)
-        kernel = np.exp(geometry.distances / -bandwidth)
-        kernel, floor = kernel - kernel[:, -1:], kernel[:, -1]
+        kernel, floor = self._kernel_on(geometry, bandwidth)
         gaps = self._gaps_to_taken(round, geometry)
         cover = np.maximum(np.exp(gaps / -bandwidth) - floor, 0)
         cover *= recipe.LASTING_COVER
 
         def gains(rows: Ints | slice) -> Array:
-            lift = np.maximum(kernel[rows] - cover[rows, None], 0) * need[rows, None]
+            lift = kernel[rows] - cover[rows, None]
+            np.maximum(lift, 0, out=lift)
+            lift *= need[rows, None]
             return np.bincount(geometry.neighbours[rows].ravel(), lift.ravel(), len(cover))
 
-        gain, picks = gains(slice(None)), list[int]()
+        gain, picks = np.zeros(len(cover)), list[int]()
+        for start in range(0, len(cover), CACHED_ROWS):
+            gain += gains(slice(start, start + CACHED_ROWS))
         pool, early = round.pool, recipe.EARLY_ITEMS - len(round.taken)
         one_class = len(round.examples) > 0 and not round.examples.is_varied
         items = pool.scaling(pool.rows(geometry.ids if early > 0 else geometry.ids[:0]))
@@ -62,6 +67,13 @@ class Auto(Strategy):
             cover[rows] = np.maximum(cover[rows], kernel[rows, columns])
             gain += gains(rows)
         return geometry.ids[picks]
+
+    def _kernel_on(self, geometry: Geometry, bandwidth: float) -> tuple[Floats, Floats]:
+        """Give the kernel on each item's neighbours less that on its farthest, and the latter. They seldom change."""
+        if self._kernel is None or self._kernel[0] is not geometry or self._kernel[1] != bandwidth:
+            kernel = np.exp(geometry.distances / -bandwidth)
+            self._kernel = geometry, bandwidth, kernel - kernel[:, -1:], kernel[:, -1].copy()
+        return self._kernel[2:]
 
     def _gaps_to_taken(self, round: Round, geometry: Geometry) -> Floats:
         def gaps_to(ids: Ints) -> Floats:

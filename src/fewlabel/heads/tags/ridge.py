@@ -1,5 +1,6 @@
 """Least squares for all labels at once. One inverse serves them all, and also gives the left-out scores."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.heads.softmax import Dense
 
-FILLING_STEPS = 4
+FILLING_STEPS, BANDS = 4, 3
 
 
 class Fitted(NamedTuple):
@@ -40,7 +41,7 @@ def _fit(inputs: Floats, targets: Floats, penalty: float) -> tuple[Floats, Float
     gram[np.diag_indices_from(gram)] += penalty
     root = _inverse_cholesky(gram).T
     # With more features than examples, I − H is `half` times its transpose. Otherwise, H itself is.
-    half = root * penalty**0.5 if is_wide else inputs @ root
+    half = root * penalty**0.5 if is_wide else _times_triangle(inputs, root)
     squares = np.einsum("ij,ij->i", half, half)
     slack = np.maximum(squares if is_wide else 1 - squares, 1e-6)[:, None]
 
@@ -55,6 +56,12 @@ def _fit(inputs: Floats, targets: Floats, penalty: float) -> tuple[Floats, Float
     errors = errors_of(filled)
     weights = inputs.T @ errors / penalty if is_wide else root @ (half.T @ filled)
     return weights, filled - errors / slack
+
+
+def _times_triangle(rows: Floats, upper: Floats) -> Floats:
+    """Multiply band by band, which passes over most of the zeros."""
+    ends = np.linspace(0, len(upper), BANDS + 1).astype(int)
+    return np.hstack([rows[:, :end] @ upper[:end, start:end] for start, end in pairwise(ends)])
 
 
 def _inverse_cholesky(matrix: Array) -> Array:
