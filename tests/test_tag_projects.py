@@ -297,6 +297,15 @@ def test_a_list_that_is_undone_and_told_again_keeps_its_gaps(make, tmp_path):
     assert incomplete(project) == items
 
 
+def test_ones_own_list_that_was_undone_before_a_label_came_says_nothing_about_it(make):
+    project, answers = make(), {"id": [0, 1], "label": ["a;b", "a"]}
+    project.tell_file(answers)
+    project.undo()
+    project.add_class("c")
+    project.tell_file(answers)
+    assert incomplete(project) == {0, 1}
+
+
 @pytest.mark.parametrize("names", [("refund", "app"), ("app", "refund")])
 def test_a_merge_of_two_real_labels_keeps_the_gaps(make, names):
     project = make(classes=TAGS[:3])
@@ -306,7 +315,7 @@ def test_a_merge_of_two_real_labels_keeps_the_gaps(make, names):
     assert incomplete(project) == set(range(20))
 
 
-@pytest.mark.parametrize("first", [["app", "billing"] * 3, [["app"], ["app", "billing"]] * 3])
+@pytest.mark.parametrize("first", [["app", "none"] * 3, [["app"], ["app", "billing"]] * 3])
 def test_an_export_says_nothing_about_labels_that_its_project_did_not_offer(tmp_path, first):
     rows = [{"x": float(row[0])} for row in X[:30]]
     project = Project.create(tmp_path / "p", rows, task=None if first[0] == "app" else "multilabel")

@@ -31,6 +31,7 @@ def with_choices(file: ProjectFile, state: State, events: list[Event], who: str,
     absent = classes.names.keys() - classes.in_use.keys() - used
     knows_task = is_live or any(len(event.classes()) != 1 for event in sets)
     passed_over: set[str] = set()
+    undone_at = _undone_at(file, sets)
 
     @cache
     def came_after(revision: int) -> set[int]:
@@ -42,6 +43,7 @@ def with_choices(file: ProjectFile, state: State, events: list[Event], who: str,
     def noted(event: Event) -> Event:
         standing, given = state.answers.get(event.item or 0), _named_in(event)
         asked, is_correction = _asked_at(state, event, handouts.get(event.item or 0))
+        asked = min(asked, undone_at.get((event.item, event.value), asked)) if event.seen is None else asked
         is_before_change = state.several_since is not None and asked < state.several_since.seq
         if len(given) == 1 and (event.unseen == ANY_LABELS or (is_before_change and not knows_task)):
             return _as_one_label(event)
@@ -69,11 +71,18 @@ def gaps_in_export(file: ProjectFile, labels: Sequence[str], stated: Sequence[st
     if not file.task.list_columns:
         return [None] * len(labels)
     sets = list(map(names_in_set, set(filter(None, labels))))
-    keys, is_single = {name_key(name) for one in sets for name in one}, all(len(one) == 1 for one in sets)
+    keys, is_single = {name_key(name) for one in sets for name in one}, all(len(one) <= 1 for one in sets)
     unknown = [name for name in file.log.classes().current() if name_key(name) not in keys]
     return [
         ANY_LABELS if is_single or gaps == ANY_LABELS else set_text([*names_in_set(gaps), *unknown]) for gaps in stated
     ]
+
+
+def _undone_at(file: ProjectFile, sets: Sequence[Event]) -> dict[tuple[int | None, str | None], int]:
+    """An answer that was undone and comes again with no date may be the same old one."""
+    undated = [event.item or 0 for event in sets if event.seen is None]
+    entries = file.log.votes_on(undated) if undated and file.log.has_undos_after(0) else []
+    return {(entry.event.item, entry.event.value): entry.seq for entry in entries if entry.undone}
 
 
 def _asked_at(state: State, event: Event, handout: Handout | None) -> tuple[int, bool]:
