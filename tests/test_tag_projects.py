@@ -297,13 +297,16 @@ def test_a_list_that_is_undone_and_told_again_keeps_its_gaps(make, tmp_path):
     assert incomplete(project) == items
 
 
-def test_ones_own_list_that_was_undone_before_a_label_came_says_nothing_about_it(make):
+def test_ones_own_list_that_was_undone_before_a_label_came_says_nothing_about_it(make, monkeypatch):
     project, answers = make(), {"id": [0, 1], "label": ["a;b", "a"]}
     project.tell_file(answers)
     project.undo()
     project.add_class("c")
+    replays, state_at = [], project.file.log.state_at
+    monkeypatch.setattr(project.file.log, "state_at", lambda revision: replays.append(revision) or state_at(revision))
     project.tell_file(answers)
     assert incomplete(project) == {0, 1}
+    assert len(replays) == 1
 
 
 @pytest.mark.parametrize("names", [("refund", "app"), ("app", "refund")])

@@ -82,7 +82,9 @@ def _undone_at(file: ProjectFile, sets: Sequence[Event]) -> dict[tuple[int | Non
     """An answer that was undone and comes again with no date may be the same old one."""
     undated = [event.item or 0 for event in sets if event.seen is None]
     entries = file.log.votes_on(undated) if undated and file.log.has_undos_after(0) else []
-    return {(entry.event.item, entry.event.value): entry.seq for entry in entries if entry.undone}
+    # The answers of one action share a revision, since each revision costs a replay of the log.
+    ends = {entry.action.id: entry.seq for entry in entries}
+    return {(entry.event.item, entry.event.value): ends[entry.action.id] for entry in entries if entry.undone}
 
 
 def _asked_at(state: State, event: Event, handout: Handout | None) -> tuple[int, bool]:

@@ -121,9 +121,9 @@ class Told:
 
     def _refuse_further_labels(self, columns: list[str]) -> None:
         """With several labels an item, passing over the next cell's label would store that it does not apply."""
-        task = self._file.task
-        names = map(name_key, [*self._file.log.classes().current(), *task.counts(filter(None, self._saved))])
-        known = set(names) if task.list_columns else set()
+        if not (task := self._file.task).list_columns:
+            return
+        known = set(map(name_key, [*self._file.log.classes().current(), *task.counts(filter(None, self._saved))]))
         for column in filter(FURTHER_COLUMN.fullmatch, columns):
             if known.intersection(map(name_key, self.rows.source.texts(column))):
                 raise FewlabelError(
