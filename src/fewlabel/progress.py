@@ -11,6 +11,16 @@ SECONDS_BETWEEN_LINES = 5
 
 
 @contextmanager
+def quiet() -> Iterator[None]:
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
 def progress(task: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount done. A terminal shows a bar, and a log gets a line now and then."""
     if sys.stderr.isatty():

@@ -86,6 +86,21 @@ LOWEST_THRESHOLD = 0.05
 RARITY_POWER = 0.25  # The doubt about a label is divided by this power of the number of items that have it.
 TAG_DOUBT_POWER = 0.8
 
+# Ranking in a search (heads/relevance.py, training/ranking.py, training/terms.py).
+FOUND_WEIGHT, REJECTED_WEIGHT = 1.2, 0.8  # For each found item, what it weighs and what all rejected ones weigh.
+REJECTED_SCORE = 0.1  # A rejected item was picked as a likely one, so it still scores above the pool's mean of 0.
+TERM_SHARES = (0.4, 0.43, 0.17)  # For the words, their stems, and the title.
+TOPICS, TOPIC_WEIGHT = 64, 0.22
+ENCODER_TERMS, MOST_ENCODER_WEIGHT = 35, 1.5  # The encoders weigh as much as the terms, for texts with this many.
+DESCRIPTION_TRUST, NAME_TRUST, SOURCE_TRUST = 0.3, 0.05, 0.3  # The most that each adds to a score.
+
+# The pace of a search (goals/pacing.py).
+SEARCH_PATIENCE, LEAST_PATIENCE = 0.15, 20  # Picks go on until this share of the proof's cost has passed with no find.
+DRAWS_PER_DRY_PICK = 0.3
+SCOUT_AFTER, PICKS_PER_SCOUT = 20, 5  # After this many picks with no find, one in so many looks for another kind.
+SLOWEST_DWINDLING, LEAST_LEFT, ESTIMATE_WEIGHT = 0.7, 0.7, 1.5
+PICKS_PER_FIND, LATE_FINDS = 10, 0.7
+
 # Texts that nearly equal labelled ones (training/lookalikes.py).
 LOOKALIKE_LENGTH = 200  # In characters. Shorter texts are close because they mean the same, not by a shared passage.
 LOOKALIKE_DISTANCE = 0.25  # This is a squared distance. Between two random items it is 2 on average.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fewlabel.answers.choices import set_fields
+from fewlabel.answers.sought import mistaken_for
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import check_class_count, name_key, set_text
 from fewlabel.progress import log
@@ -92,6 +93,7 @@ class Labels:
         asked = {name: name_key(name) for label in labels for name in self._task.names_in(label)}
         known |= self._ids_at(names_at, classes, set(asked.values()))
         check_class_count({*classes.in_use, *(set(asked.values()) - known.keys())})
+        self._refuse_stand_ins([name for name, key in asked.items() if key not in known], classes)
         for name, key in asked.items():
             if key not in known:
                 known[key] = self.unused_id(name)
@@ -103,6 +105,13 @@ class Labels:
             for label in labels
         }
         return [draft._replace(**fields[draft.value or ""]) if draft.kind == "label" else draft for draft in drafts]
+
+    def _refuse_stand_ins(self, new: list[str], classes: Classes) -> None:
+        if new and (sought := self._file.sought) and (name := mistaken_for(sought, new, classes.current())):
+            raise FewlabelError(
+                f"The goal is to find {sought!r}, and the label {name!r} would count as a rejection, so nothing was "
+                f"stored. Write {sought!r}. If {name!r} is another class, add it first, as with `tell --classes`."
+            )
 
     def _fields(self, label: str, class_ids: list[int], names: dict[int, str]) -> dict[str, Any]:
         by_name, kind = {names[known]: known for known in class_ids}, self._task.vote_kind

@@ -9,7 +9,7 @@ from fewlabel.media import medium_of
 from fewlabel.names import set_text
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
-from fewlabel.tables.added import EXPORTED, LISTED, OURS, THEIRS, added_column, bare_name
+from fewlabel.tables.added import EXPORTED, LISTED, OURS, SAME_AS, THEIRS, added_column, bare_name
 from fewlabel.tasks.cells import as_parts
 
 COMPARED_ROWS = 200
@@ -66,6 +66,11 @@ class Rows:
             else self.source.cells(column)
         )
         return [set_text(map(as_text, cell)) if isinstance(cell, list) else as_text(cell).strip() for cell in cells]
+
+    def firsts(self) -> list[int]:
+        """For each row, the one that it is listed as a near-copy of, or else itself."""
+        row_of = {id: row for row, id in enumerate(self.source.texts(self._id_column))} if self.column(SAME_AS) else {}
+        return [row_of.get(id, row) for row, id in enumerate(self.texts(SAME_AS))]
 
     def ids(self, rows: Collection[int]) -> str:
         return self._file.items.listed((self.positions[row] for row in rows), 5)

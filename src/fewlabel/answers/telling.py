@@ -61,6 +61,7 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     """Work out what a table holds, and store nothing. `present` makes the export that would be written now."""
     rows, labels = Rows(file, table), Labels(file)
     saved = _read_labels(labels, rows.source, rows.column("label") or table.require("label"))
+    saved = [label or saved[first] for label, first in zip(saved, rows.firsts(), strict=True)]
     sheet = sheet_at(table.path, LIST, None, who) if table.path else Sheet(None, None, None, LIST, None, {}, who)
     # The file that was last seen at this path, or with these bytes, hints at what the table began as.
     last_seen = (file.sheets.at(sheet.path) or file.sheets.with_digest(sheet.digest))[-1:]

@@ -1,15 +1,17 @@
 """Starting an audit, and handing out its items."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
 import numpy as np
 
+from fewlabel.arrays import Ints
 from fewlabel.auditing.reading import all_checks, attempt_of, replaced_since, unanswered
 from fewlabel.errors import FewlabelError
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile, State
+from fewlabel.store.events import PROGRAM
 from fewlabel.store.state import Draw
 from fewlabel.tasks.predictions import Predictions
 from fewlabel.training import Trainer
@@ -18,7 +20,7 @@ from fewlabel.trust import Audit, Checks
 
 STALE_GROWTH = 1.2  # Once a person has grown the labels by this factor, their next audit is of the new model.
 PATIENCE = 25  # An item that keeps coming back unanswered waits for this many other answers, and then ever longer.
-PROGRAM = "fewlabel"  # The author of the events that no person asked for.
+OVERDUE = 50  # A draw that is still out after this many other answers may never come back.
 
 
 def open_audit(trainer: Trainer, who: str, new: bool = False, may_renew: bool = True) -> int:
@@ -75,26 +77,56 @@ def note_unreadable(trainer: Trainer) -> None:
 def hand_out(
     file: ProjectFile, action: int, count: int, holder: str, seconds: float, insists: bool = True
 ) -> list[int]:
-    """Reserve the audit's next items. They come in its order, whether or not another batch has them.
+    """Reserve the audit's next items."""
+    audit = file.audit(action)
+    with file.log.changing(), file.log.reading() as state:
+        closed = {*state.settled(), *replaced_since(state, audit)}
+        wanted = next_draws(file, action, audit.items[audit.order], closed, count, insists)
+        return draw(file, action, wanted, holder, seconds)
+
+
+def next_draws(file: ProjectFile, action: int, order: Ints, closed: Set[int], count: int, insists: bool) -> list[int]:
+    """List a sample's next items. They come in its order, whether or not another batch has them.
 
     Unless it `insists`, it makes way for new items when the same ones keep coming back unanswered.
     """
-    audit = file.audit(action)
-    with file.log.changing(), file.log.reading() as state:
+    with file.log.reading() as state:
         out, drawn = file.handouts.out(), state.drawn.get(action, {})
         passed = {item for item, handout in out.items() if handout.sample == action or handout.how == "skip"}
-        passed.update(file.items.missing(), replaced_since(state, audit))
-        passed.update(() if insists else (item for item, draw in drawn.items() if is_put_off(draw, state)))
-        ahead, settled = audit.items[audit.order[: count + len(passed) + len(state.answers)]].tolist(), state.settled()
-        if not (wanted := [item for item in ahead if item not in settled and item not in passed][:count]):
-            return []
-        file.log.append([Event("draw", item, sample=action) for item in wanted], PROGRAM)
-        file.handouts.release(wanted)
-        return file.handouts.hand_out(wanted, holder, "audit", seconds, sample=action)
+        passed.update(file.items.missing())
+        passed.update(() if insists else (item for item in drawn.keys() - closed if is_put_off(drawn[item], state)))
+    ahead = order[: count + len(passed) + len(closed)].tolist()
+    return [item for item in ahead if item not in closed and item not in passed][:count]
+
+
+def draw(
+    file: ProjectFile, action: int, items: list[int], holder: str, seconds: float, aim: float | None = None
+) -> list[int]:
+    if not items:
+        return []
+    file.log.append([Event("draw", item, str(aim) if aim else None, sample=action) for item in items], PROGRAM)
+    file.handouts.release(items)
+    return file.handouts.hand_out(items, holder, "audit", seconds, sample=action)
 
 
 def is_put_off(draw: Draw, state: State) -> bool:
     return draw.times > 1 and len(state.answers) < draw.answers_then + PATIENCE * 2**draw.times
+
+
+def recall_skipped(file: ProjectFile) -> None:
+    """A skipped check counts as wrong, so in an hour a few of them would cost hundreds of other answers."""
+    skipped = {item for item, handout in file.handouts.out().items() if handout.how == "skip"}
+    with file.log.reading() as state:
+        draws = {item: drawn[item] for drawn in state.drawn.values() for item in skipped if item in drawn}
+        due = {item: draw.answers_then + PATIENCE * 2 ** (draw.times - 1) for item, draw in draws.items()}
+        file.handouts.release([item for item in due if len(state.answers) >= due[item]])
+
+
+def overdue_draws(file: ProjectFile, action: int) -> list[int]:
+    out = [item for item, handout in file.handouts.out().items() if handout.sample == action]
+    with file.log.reading() as state:
+        drawn = state.drawn.get(action, {})
+        return [item for item in out if item in drawn and drawn[item].answers_then + OVERDUE <= len(state.answers)]
 
 
 def answers_since(state: State, action: int, who: str | None = None) -> int:

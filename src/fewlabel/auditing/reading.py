@@ -8,6 +8,7 @@ import numpy as np
 
 from fewlabel.arrays import Ints, Mask
 from fewlabel.store import ProjectFile, State
+from fewlabel.store.state import Draw
 from fewlabel.store.votes import Vote
 from fewlabel.trust import Audit, Checks, Sample, Total
 from fewlabel.trust.audit import risk_of
@@ -56,7 +57,7 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
     task, settled, last_new_label = file.task, state.settled(), state.last_new_label()
     # An answer about another picture says nothing, and nor does one that may lack a label.
     votes_on = {item: state.complete_votes(item, last_new_label) for item in settled - replaced if row_of[item] >= 0}
-    rows, is_drawn = _departures(state, action, audit, row_of, votes_on)
+    rows, is_drawn = departures(state.drawn.get(action, {}), audit.order, row_of, _first_actions(votes_on))
 
     is_blind, losses = np.zeros(len(rows), bool), np.full((len(rows), 2), np.nan)
     first_answers: list[str | None] = [None] * len(rows)
@@ -93,22 +94,24 @@ def _read(file: ProjectFile, action: int, risk: float) -> Checks | None:
     return None if errors.is_refuted(risk) or (task.has_classes and checks.has_refuted_class) else checks
 
 
-def _departures(
-    state: State, action: int, audit: Audit, row_of: Ints, votes_on: dict[int, list[Vote]]
-) -> tuple[Ints, Mask]:
-    """Put the rows that were drawn or answered in order of time, and say which were drawn."""
-    draws, answered = state.drawn.get(action, {}), np.full(len(audit.items), NEVER)
-    answered[row_of[list(votes_on)]] = [votes[0].action for votes in votes_on.values()]
-    handed_out = np.full(len(audit.items) + 1, NEVER)  # The extra place is for an item that is not in the audit.
+def _first_actions(votes_on: dict[int, list[Vote]]) -> dict[int, int]:
+    return {item: votes[0].action for item, votes in votes_on.items()}
+
+
+def departures(draws: dict[int, Draw], order: Ints, row_of: Ints, answered_at: dict[int, int]) -> tuple[Ints, Mask]:
+    """Put a sample's rows that were drawn or answered in order of time, and say which were drawn."""
+    answered = np.full(row_of.max(initial=-1) + 1, NEVER)
+    answered[row_of[list(answered_at)]] = list(answered_at.values())
+    handed_out = np.full(len(answered) + 1, NEVER)  # The extra place is for an item that is not in the sample.
     handed_out[row_of[list(draws)]] = [draw.first for draw in draws.values()]
     # A row's turn has come once any row from there on has gone out, so passing over a row cannot hide it.
-    turns = np.minimum.accumulate(handed_out[audit.order][::-1])[::-1]
-    is_in_time = (turns < NEVER) & (turns <= answered[audit.order])
-    drawn = audit.order[is_in_time]
+    turns = np.minimum.accumulate(handed_out[order][::-1])[::-1]
+    is_in_time = (turns < NEVER) & (turns <= answered[order])
+    drawn = order[is_in_time]
     answered[drawn] = NEVER
     cleared = np.flatnonzero(answered < NEVER)
-    order = np.argsort(np.r_[turns[is_in_time], answered[cleared]], kind="stable")
-    return np.r_[drawn, cleared][order], order < len(drawn)
+    by_time = np.argsort(np.r_[turns[is_in_time], answered[cleared]], kind="stable")
+    return np.r_[drawn, cleared][by_time], by_time < len(drawn)
 
 
 def _is_void(file: ProjectFile, action: int) -> bool:

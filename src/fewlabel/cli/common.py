@@ -45,6 +45,15 @@ AccuracyGoal = Annotated[float | None, Option(metavar="0.95", help="The goal: th
 SharesGoal = Annotated[
     float | None, Option(metavar="0.03", help="The goal: each class's share, or the mean, to within this margin.")
 ]
+FindGoal = Annotated[str | None, Option(metavar="CLASS", help="The goal: find the items of this class.")]
+Recall = Annotated[
+    float | None, Option(metavar="0.95", help="With --find: the share of them to prove found. [default: 0.95]")
+]
+About = Annotated[str | None, Option(metavar="WORDS", help="With --find: a description of what to find.")]
+Known = Annotated[
+    list[str] | None,
+    Option(metavar="ID|TITLE", help="With --find: an item of the class, by id or by a whole cell. Repeat it for more."),
+]
 Classes = Annotated[str | None, Option(metavar="A,B", help="Class names, if you know them. More can come later.")]
 EncoderName = Annotated[str | None, Option("--encoder", metavar="NAME|DIR", help="A model's hub name or folder.")]
 TASK_HELP = "One class, several labels or a number for each item. [default: classification, or multilabel for lists]"

@@ -35,6 +35,10 @@ def label(
     predicted_confidence: common.PredictedConfidence = None,
     accuracy: common.AccuracyGoal = None,
     shares: common.SharesGoal = None,
+    find: common.FindGoal = None,
+    recall: common.Recall = None,
+    about: common.About = None,
+    known: common.Known = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
     image_side: common.ImageSide = None,
@@ -51,7 +55,7 @@ def label(
     encoding = {"encoder": encoder, "image_side": image_side, "task": task}
     options |= {"image": image, "categories": names(categories), "classes": names(classes), **flags}
     options |= {"predicted": all_names(predicted), "predicted_confidence": all_names(predicted_confidence)}
-    options |= {"accuracy": accuracy, "shares": shares}
+    options |= {"accuracy": accuracy, "shares": shares, "find": find, "recall": recall, "about": about, "known": known}
     serve(fewlabel.Project.for_source(sources, project, **options, **encoding).folder, host, port, browser)
 
 

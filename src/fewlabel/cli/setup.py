@@ -30,6 +30,10 @@ def init(
     predicted_confidence: common.PredictedConfidence = None,
     accuracy: common.AccuracyGoal = None,
     shares: common.SharesGoal = None,
+    find: common.FindGoal = None,
+    recall: common.Recall = None,
+    about: common.About = None,
+    known: common.Known = None,
     classes: common.Classes = None,
     encoder: common.EncoderName = None,
     image_side: common.ImageSide = None,
@@ -48,9 +52,12 @@ def init(
     options |= {"label": label, "classes": names(classes), "encoder": encoder, "image_side": image_side, "task": task}
     options |= {"categories": names(categories), **flags}
     options |= {"predicted": all_names(predicted), "predicted_confidence": all_names(predicted_confidence)}
-    options |= {"accuracy": accuracy, "shares": shares}
+    options |= {"accuracy": accuracy, "shares": shares, "find": find, "recall": recall, "about": about, "known": known}
     made = fewlabel.Project.create(project, sources, **options, head=head, strategy=strategy, seed=seed, who=who)
-    say(f"{project} is ready, with {made.status()['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")
+    status = made.status()
+    if find is not None:
+        say(status["goal"]["sentence"])
+    say(f"{project} is ready, with {status['labelled']:,} labels. Next: fewlabel ask {project} -o batch.csv")
 
 
 @commands.command()
@@ -58,20 +65,33 @@ def goal(
     project: common.ProjectPath,
     accuracy: common.AccuracyGoal = None,
     shares: common.SharesGoal = None,
+    find: common.FindGoal = None,
+    recall: common.Recall = None,
+    about: common.About = None,
+    known: common.Known = None,
     none: Annotated[bool, Option("--none", help="Clear the goal.")] = False,
     as_json: common.AsJson = False,
+    who: common.Who = None,
 ) -> None:
     """Show or change what the questions work towards."""
-    opened, is_given = fewlabel.Project(project), accuracy is not None or shares is not None
+    terms: dict[str, Any] = {
+        "accuracy": accuracy,
+        "shares": shares,
+        "find": find,
+        "recall": recall,
+        "about": about,
+        "known": known,
+    }
+    opened, is_given = fewlabel.Project(project, who), any(value is not None for value in terms.values())
     if none and is_given:
         raise FewlabelError("Give a goal or --none, not both.")
     if none or is_given:
-        opened.set_goal(accuracy=accuracy, shares=shares)
+        opened.set_goal(**terms)
     report = opened.status()["goal"]
     if as_json:
         common.show_json(report)
     else:
-        common.show(report["sentence"] if report else "There is no goal. Set one with --accuracy or --shares.")
+        common.show(report["sentence"] if report else "There is no goal. Set one with --accuracy, --find or --shares.")
 
 
 @commands.command()

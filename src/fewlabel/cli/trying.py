@@ -1,13 +1,14 @@
 """Commands that try the tool on data whose labels are known."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from fewlabel.cli import common
 from fewlabel.cli.common import names, say, show, show_json, show_table
 from fewlabel.cli.reading import Flags, reads_files
+from fewlabel.errors import FewlabelError
 
 commands = Typer()
 STRATEGIES_HELP = "Each is STRATEGY or HEAD:STRATEGY. Savings are against the last."
@@ -26,6 +27,10 @@ def simulate(
     id: common.Id = None,
     encoder: common.EncoderName = None,
     task: common.Task = None,
+    find: Annotated[str | None, Option(metavar="CLASS", help="Replay a search for this class instead.")] = None,
+    recall: common.Recall = None,
+    about: common.About = None,
+    known: common.Known = None,
     strategies: Annotated[str | None, Option(metavar="A,B", help=STRATEGIES_HELP)] = None,
     head: Annotated[str, Option(help="The head for the strategies that name none.")] = "auto",
     seeds: Annotated[int, Option(min=1, help="How many runs of each.")] = 3,
@@ -36,16 +41,29 @@ def simulate(
     *,
     flags: Flags,
 ) -> None:
-    """Replay fully labelled data, and compare strategies."""
+    """Replay fully labelled data, to compare strategies or to search for a class."""
+    from fewlabel.goals import goal_stated
     from fewlabel.study import simulation
     from fewlabel.study.data import load_labelled
     from fewlabel.study.figures import check_figure_path
 
     check_figure_path(plot)
+    chosen = {"text": names(text), "columns": names(columns), "categories": names(categories), "image": image, "id": id}
+    goal = {"find": find, "recall": recall, "about": about, "known": known}
+    if goal_stated(goal).name:
+        from fewlabel.study import searching
+
+        if strategies or head != "auto":
+            raise FewlabelError("A search has its own ranking, so leave out --strategies and --head.")
+        options = {"task": task, "encoder": encoder, **chosen, **flags}
+        replays, aim = searching.simulate_search(source, label, goal, seeds, batch or 10, budget, **options)
+        searching.draw_recall(plot, replays, aim, f"{find} in {source.name}")
+        _show_searches([one.summary(aim) for one in replays], aim, as_json)
+        say(f"Drew the recall curves in {plot}.")
+        return
     wanted = names(strategies) if strategies else None
     if task:
         simulation.parse_methods(wanted, head, task)  # This refuses a bad method before the slow encoding.
-    chosen = {"text": names(text), "columns": names(columns), "categories": names(categories), "image": image, "id": id}
     data = load_labelled(source, label, task, encoder=encoder, **chosen, **flags)
     methods = simulation.parse_methods(wanted, head, data.task.name)
     curves, reference = simulation.simulate(data, methods, seeds, budget, batch), list(methods)[-1]
@@ -61,6 +79,18 @@ def simulate(
         rows = [[name, *scores[name], f"{savings[name]:.2f}x"] for name in methods]
         show_table(["Method", *map(str, curves.counts[steps]), f"Saving over {reference}"], rows)
     say(f"Drew the learning curves in {plot}.")
+
+
+def _show_searches(runs: list[dict[str, Any]], recall: float, as_json: bool) -> None:
+    if as_json:
+        show_json({"recall": recall, "runs": runs})
+        return
+    counts = [
+        [f"{run[key]:,}" if run[key] else "not reached" for key in ("reads_to_recall", "reads_to_proof")]
+        for run in runs
+    ]
+    rows = [[number + 1, *counts[number], f"{run['recall']:.1%}"] for number, run in enumerate(runs)]
+    show_table(["Run", f"Reads to {100 * recall:g}% recall", "Reads to its proof", "Recall at the end"], rows)
 
 
 @commands.command()

@@ -25,7 +25,7 @@ def present_export(trainer: Trainer) -> Export:
     """Make the export for the project as it is now. If there can be no model, it still holds people's labels."""
     file = trainer.file
     if not trainer.has_features:
-        return export_of(file, file.task.predictions.blank(len(file.items), []))
+        return answers_export(file)
     try:
         if not any(answer.label for answer in file.log.state().effective().values()):
             raise NeedsLabelsError("There are no labels to learn from yet.")
@@ -36,7 +36,11 @@ def present_export(trainer: Trainer) -> Export:
         return export_of(file, predictions)
     except (FewlabelError, OSError) as error:
         log.warning(f"The model labelled nothing. {error}")
-        return export_of(file, file.task.predictions.blank(len(file.items), []))
+        return answers_export(file)
+
+
+def answers_export(file: ProjectFile) -> Export:
+    return export_of(file, file.task.predictions.blank(len(file.items), []))
 
 
 def export_of(file: ProjectFile, predictions: Predictions) -> Export:
@@ -56,10 +60,12 @@ def audited_export(file: ProjectFile, checks: Checks, covered: Mask) -> Export:
     return Export(state.revision, given, predictions)
 
 
-def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
+def export_table(file: ProjectFile, export: Export, layout: Layout, extra: dict[str, Sequence[Any]]) -> Table:
+    """`extra` has further columns, with a cell for each item."""
     columns, origins, predictions = file.items.columns(), file.items.origins(), export.predictions
     task, state = file.task, file.log.state()
-    gaps = {item: state.gaps_in(state.answers[item]) for item in state.incomplete()}
+    if gaps := {item: state.gaps_in(state.answers[item]) for item in state.incomplete()}:
+        extra = {GAPS: list(map(gaps.get, range(len(file.items))))} | extra
     own = Output(
         columns,
         lambda: joined(frame for _, frame in file.items.frames(columns)),
@@ -74,7 +80,7 @@ def export_table(file: ProjectFile, export: Export, layout: Layout) -> Table:
             label, source = export.given[position]
             rows[position - span.start] = predictions.given(label and task.value(label), source)
         parts: list[Sequence[Any]] = [file.items.id_column(span).to_list(), *zip(*rows, strict=True)]
-        return [*parts, list(map(gaps.get, span))] if gaps else parts
+        return [*parts, *(column[span.start : span.stop] for column in extra.values())]
 
-    added = ("id", *predictions.columns, *([GAPS] if gaps else ()))
+    added = ("id", *predictions.columns, *extra)
     return labelled_table(own, layout, layout.id, added, cells, task)

@@ -43,18 +43,17 @@ def write_report(path: Path, text: str) -> None:
 def report_text(file: ProjectFile, status: Report, export: Export) -> str:
     goal, state = status["goal"], file.log.state()
     promise = goal["sentence"].removeprefix("Done: ")
-    about = f"Project {_escaped(file.folder.resolve().name)}, {date.today()}, fewlabel {version('fewlabel')}."
-    parts = [TITLE, about, "## The promise", _escaped(promise[0].upper() + promise[1:])]
+    parts = [*heading(file), "## The promise", escaped(promise[0].upper() + promise[1:])]
     if intervals := goal.get("intervals"):
         rows = [[name, with_range(file.task.shown(one))] for name, one in intervals.items()]
         parts += [
-            _table(["", "Estimate (interval)"], rows),
+            table(["", "Estimate (interval)"], rows),
             f"{file.task.shares_hold} The rows' labels have no promise.",
         ]
     if classes := goal.get("classes"):
         counts = file.task.counts(export.shown_labels(list(range(len(file.items)))))
         rows = [[name, f"{counts[name]:,}", *wording.class_cells(one)] for name, one in classes.items()]
-        parts += ["## Classes", _table(["Class", "Rows", "Precision", "Recall", "Note"], rows)]
+        parts += ["## Classes", table(["Class", "Rows", "Precision", "Recall", "Note"], rows)]
         parts.append("Each class's intervals hold with 95% confidence, but not those of all classes at once.")
 
     makers = Counter((vote.who, PERSON) for vote in state.answers.values())
@@ -64,7 +63,7 @@ def report_text(file: ProjectFile, status: Report, export: Export) -> str:
     makers["fewlabel", MODEL] = int(is_modelled.sum())
     makers["nobody", "nothing to read"] = len(file.items) - makers.total()
     rows = [[who, kind, f"{count:,}"] for (who, kind), count in makers.items() if count]
-    parts += ["## Who labelled what", _table(["Who", "Kind", "Rows"], rows)]
+    parts += ["## Who labelled what", table(["Who", "Kind", "Rows"], rows)]
     checked = (status["audit"] or {}).get("answers", 0)
     parts.append(
         f"Of people's answers, {goal.get('blind_answers', checked):,} were blind checks, and {status['unusable']:,} "
@@ -75,18 +74,22 @@ def report_text(file: ProjectFile, status: Report, export: Export) -> str:
             f"{status['incomplete']:,} of their answers predate a label, and may lack it. Those do not count as right, "
             "and were sampled like the model's rows."
         )
-    parts += [_escaped(wording.source_sentence(name, source)) for name, source in status["sources"].items()]
+    parts += [escaped(wording.source_sentence(name, source)) for name, source in status["sources"].items()]
     if status["sources"] and status["unusable"]:
         parts.append("An outside source's label for a row that is not usable counts as wrong.")
-    features = [] if status["encoder"] == "none" else [f"The model's features: {_escaped(status['encoder'])}."]
+    features = [] if status["encoder"] == "none" else [f"The model's features: {escaped(status['encoder'])}."]
     method = METHOD if unanswered(file).any() else "People answered every row."
     return "\n\n".join([*parts, "## Method", method, *features]) + "\n"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([_escaped(cell) for cell in row] for row in rows)]
+def heading(file: ProjectFile) -> list[str]:
+    return [TITLE, f"Project {escaped(file.folder.resolve().name)}, {date.today()}, fewlabel {version('fewlabel')}."]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([escaped(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return MARKUP.sub(lambda mark: "\\" + mark[0], text)

@@ -2,8 +2,8 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from fewlabel.auditing import audits
 from fewlabel.errors import FewlabelError
@@ -11,6 +11,7 @@ from fewlabel.store import ProjectFile
 from fewlabel.tables import Source
 from fewlabel.tasks.base import Report, Task
 from fewlabel.training import Snapshot, Trainer, weigh
+from fewlabel.training.near_copies import Copies
 from fewlabel.trust import Checks
 
 Ability = Literal["model", "add", "change classes", "change goal"]
@@ -23,14 +24,7 @@ class Wanted(NamedTuple):
     audit: int | None = None
     draws: int = 0
     most: int = sys.maxsize  # More questions than this would probably be wasted.
-
-    def hand_out(
-        self, file: ProjectFile, holder: str, how: str, seconds: float, count: int, insists: bool = True
-    ) -> list[int]:
-        drawn, count = [], min(count, self.most)
-        if self.audit is not None and (draws := min(self.draws, count)):
-            drawn = audits.hand_out(file, self.audit, draws, holder, seconds, insists)
-        return drawn + file.handouts.hand_out(self.picks, holder, how, seconds, count - len(drawn))
+    copies: Copies | None = None  # The near-copies that go out with an item.
 
 
 class Goal(ABC):
@@ -39,10 +33,23 @@ class Goal(ABC):
     refusals: ClassVar[Mapping[Ability, str]] = {}  # What a project with this goal cannot do, and why.
     when_done: ClassVar[str] = "The goal is met"
     runs_audits: ClassVar[bool] = False  # Whether it decides by itself when an audit begins.
+    promises: ClassVar[bool] = False  # Whether it states something about the export, and so has a report.
+    is_quick: ClassVar[bool] = False  # Whether it can choose items while a request waits, so that no plan is needed.
+    labels_the_rest: ClassVar[bool] = True  # Whether the export has the model's labels.
+    keywords: ClassVar[tuple[str, ...]] = ()  # Those that go with its own, which is its name.
 
     def __init__(self, name: str, terms: Any) -> None:
         """`terms` are what the person asked for, as something that JSON can hold."""
         self.name, self.terms = name, terms
+
+    @classmethod
+    def stated(cls, name: str, keywords: Mapping[str, Any]) -> Self:
+        """Make the goal from the keywords that a person gave."""
+        return cls(name, keywords[name])
+
+    def settle(self, file: ProjectFile, who: str) -> None:
+        """Tie the terms to a project, in the transaction that makes this its goal."""
+        return
 
     @property
     def has_model(self) -> bool:
@@ -72,6 +79,19 @@ class Goal(ABC):
     @abstractmethod
     def next_items(self, trainer: Trainer, count: int) -> Wanted: ...
 
+    def hand_out(
+        self, file: ProjectFile, wanted: Wanted, holder: str, seconds: float, count: int, insists: bool = True
+    ) -> list[int]:
+        """Reserve up to `count` of the wanted items."""
+        drawn, count = [], min(count, wanted.most)
+        if wanted.audit is not None and (draws := min(wanted.draws, count)):
+            drawn = audits.hand_out(file, wanted.audit, draws, holder, seconds, insists)
+        return drawn + file.handouts.hand_out(wanted.picks, holder, self.how, seconds, count - len(drawn))
+
+    def copies_among(self, trainer: Trainer, items: Sequence[int]) -> dict[int, int]:
+        """Find the questions that one answer may settle together with an earlier one, and give that one for each."""
+        return {}
+
     @abstractmethod
     def report(self, file: ProjectFile) -> Report | None:
         """Report the progress towards the goal, with at least `done`, `answers_left` and a `sentence`.
@@ -82,6 +102,14 @@ class Goal(ABC):
     def proof(self, file: ProjectFile) -> Checks | None:
         """Return the audit whose frozen labels make up the export, if the goal has proven them."""
         return None
+
+    def export_columns(self, trainer: Trainer) -> dict[str, Sequence[Any]]:
+        """Return what the goal adds to an export, with a cell for each item."""
+        return {}
+
+    def promise(self, file: ProjectFile) -> tuple[str, bool]:
+        """Return the sentence that goes with an export, and whether that has a report, if the goal `promises`."""
+        raise NotImplementedError
 
     def is_met(self, file: ProjectFile) -> bool:
         return bool((self.report(file) or {}).get("done"))

@@ -27,7 +27,6 @@ SMALLEST_BATCH = 10
 RESTART_GAIN, RESTART_ANSWERS = 1.2, 60  # A new audit must promise to be cheaper by this factor, and this many more.
 FIRST_DRAWS, DRAWS_PER_PICK = 20, 0.15  # Once an audit has begun, it gets at least these.
 TYPICAL_COST = 15  # Before any forecast, a job is guessed to take this many answers times the root of its size.
-OVERDUE = 50  # A draw that is still out after this many other answers may never come back.
 FORECAST_NOTE = "cache/forecast.json"
 
 
@@ -40,7 +39,7 @@ class Course(NamedTuple):
 
 
 class Proving(Goal):
-    runs_audits = True
+    runs_audits = promises = True
     learning: ClassVar[float] = 0.25  # The power by which errors fall with the labels, around the time of a freeze.
 
     @abstractmethod
@@ -97,7 +96,7 @@ class Proving(Goal):
         """Draws go first, since they show how many picks are needed. But among many errors, a draw shows little."""
         file, out = trainer.file, trainer.file.handouts.out()
         self._note(file, left := len(checks.uncovered) + course.clears + course.draws)
-        if left <= SMALLEST_BATCH and (overdue := _overdue_draws(file, checks)):
+        if left <= SMALLEST_BATCH and (overdue := audits.overdue_draws(file, checks.action)):
             file.handouts.release(overdue)  # Nothing else is missing, so whoever asks may answer them.
             course, left = course._replace(draws=course.draws + len(overdue)), left + len(overdue)
         count = min(count, max(left, SMALLEST_BATCH))
@@ -127,6 +126,13 @@ class Proving(Goal):
             left, sentence = guess, f"Answer what comes until {aim}. A forecast will follow."
         return about | {"done": False, "answers_left": left, "sentence": sentence + _missing_checks(file)}
 
+    def promise(self, file: ProjectFile) -> tuple[str, bool]:
+        report = self.report(file)
+        if not report["done"]:
+            return f"The goal is not met, so nothing is promised about this file. {report['sentence']}", False
+        is_proven = self.proof(file) or not unanswered(file).any()
+        return report["sentence"] + ("" if is_proven else " The rows' own labels have no promise."), True
+
     def _job(self, file: ProjectFile) -> list[object]:
         """A forecast holds only while these stay as they are."""
         return [self.name, self.terms, len(file.items), file.log.state().last_new_label()]
@@ -143,16 +149,6 @@ def _without_late_draws(file: ProjectFile, checks: Checks) -> Checks:
     put_off = (item for item, draw in state.drawn.get(checks.action, {}).items() if audits.is_put_off(draw, state))
     lost = [*(item for item in put_off if item not in out), *(item for item in out if out[item].how == "skip")]
     return checks.without(np.isnan(checks.errors.values) & ~np.isin(checks.audit.items[checks.sample.rows], lost))
-
-
-def _overdue_draws(file: ProjectFile, checks: Checks) -> list[int]:
-    state, out = file.log.state(), file.handouts.out()
-    late = (
-        item
-        for item, draw in state.drawn.get(checks.action, {}).items()
-        if draw.answers_then + OVERDUE <= len(state.answers)
-    )
-    return [item for item in late if item in out and out[item].sample == checks.action]
 
 
 def _due_draws(checks: Checks) -> int:

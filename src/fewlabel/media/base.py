@@ -101,6 +101,14 @@ class Medium(ABC):
         """Make up an example for each class whose name can be read as an item."""
         return {}
 
+    @property
+    def has_text(self) -> bool:
+        return False
+
+    def texts(self, contents: Sequence[Any]) -> Sequence[str]:
+        """Return the text in each content, if the medium `has_text`."""
+        return contents
+
     def report_unreadable(self, ids: Iterable[str]) -> None:
         """Say which items had nothing to encode, if that is a surprise."""
         return

@@ -90,6 +90,13 @@ class Mixed(Text):
     def report_misfit(self, spec: Spec, contents: Sequence[Any]) -> None:
         super().report_misfit(spec, [content.get("text", "") for content in contents])
 
+    @property
+    def has_text(self) -> bool:
+        return bool(self.layout.text)
+
+    def texts(self, contents: Sequence[Any]) -> Sequence[str]:
+        return [content.get("text", "") for content in contents]
+
     def identity(self, item: Item) -> Hashable:
         return super().identity(item._replace(content=item.content.get("text", "")))
 

@@ -76,6 +76,10 @@ class Text(Medium):
     def class_contents(self, names: list[str]) -> dict[str, str]:
         return class_phrases(names)
 
+    @property
+    def has_text(self) -> bool:
+        return True
+
     def identity(self, item: Item) -> Hashable:
         """Encoders ignore letter case, spacing and accents on purpose."""
         letters = unicodedata.normalize("NFD", item.content.casefold())

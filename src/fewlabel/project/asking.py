@@ -10,7 +10,7 @@ import numpy as np
 
 from fewlabel.answers.telling import disagreement_text
 from fewlabel.auditing.findings import certified
-from fewlabel.errors import StorageError
+from fewlabel.errors import StorageError, counted
 from fewlabel.export.outputs import Outputs
 from fewlabel.export.table import Table
 from fewlabel.files import Place
@@ -21,7 +21,7 @@ from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
 from fewlabel.store.sheets import BATCH
-from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GIVEN_BY, LISTED, THEIRS, bare_name
+from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GIVEN_BY, LISTED, SAME_AS, THEIRS, bare_name
 from fewlabel.tables.source import unique_names
 from fewlabel.tables.values import as_text
 from fewlabel.tables.writing import Output
@@ -38,9 +38,9 @@ def choose(goal: Goal, trainer: Trainer, count: int, who: str, insists: bool) ->
     last = None
     # Another process may claim some of the picks first.
     while len(chosen) < count and (wanted := goal.next_items(trainer, count - len(chosen))) != last:
-        granted = wanted.hand_out(trainer.file, who, goal.how, HOLD_SECONDS, count - len(chosen), insists)
+        granted = goal.hand_out(trainer.file, wanted, who, HOLD_SECONDS, count - len(chosen), insists)
         chosen += granted
-        if granted == wanted.picks or wanted.audit is not None:
+        if granted == wanted.picks or wanted.audit is not None or goal.is_quick:
             break
         last = wanted
     if not chosen and (report := goal.report(trainer.file)):
@@ -68,6 +68,15 @@ def suggestions(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
             item: label for item, label in zip(gaps.items.tolist(), gaps.suggestions, strict=True) if item not in blind
         }
     return {"suggestion": list(map(labels.get, positions))}
+
+
+def near_copies(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
+    if not (firsts := goal.copies_among(trainer, positions)):
+        return {}
+    ids = dict(zip(positions, trainer.file.items.ids(positions), strict=True))
+    copies = counted(len(firsts), "near-copy", "near-copies")
+    log.info(f"The batch has {copies}. Left empty in a file, one gets the label of the row that {SAME_AS} names.")
+    return {SAME_AS: [ids[firsts[item]] if item in firsts else None for item in positions]}
 
 
 def doubts(trainer: Trainer, count: int) -> tuple[list[int], Extra]:
@@ -98,7 +107,7 @@ def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | No
         for item, *added in zip(items, *extra.values(), strict=True)
     ]
     # `tell` looks for its columns by name, so an item's own column must not pass for one of them.
-    reserved = {"id", "label", "label_source", *extra, *file.task.list_columns}
+    reserved = {"id", "label", "label_source", SAME_AS, *extra, *file.task.list_columns}
     names = [THEIRS + name if bare_name(name) in reserved else name for name in compress(columns, is_shown)]
     suggested, number = map(as_text, extra.get("suggestion", [""] * len(positions))), None
     with suppress(StorageError):  # A read-only project can still list its likely mistakes.

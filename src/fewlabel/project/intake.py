@@ -15,7 +15,7 @@ from fewlabel.answers.recording import asked_again
 from fewlabel.encoders.base import Encoder
 from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.files import replacing
-from fewlabel.goals import GOALS, goal_in
+from fewlabel.goals import Goal, goal_in, pursue
 from fewlabel.media import Medium, medium_of
 from fewlabel.names import clean_names
 from fewlabel.progress import log
@@ -31,25 +31,28 @@ JUDGED_ITEMS = 10_000
 LABEL_COLUMNS = ("label", "labels", "target", "class")
 
 
-def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any], who: str) -> Encoder | None:
+def create(
+    folder: Path, source: Source, medium: Medium, settings: dict[str, Any], goal: Goal, who: str
+) -> Encoder | None:
     """Write a whole project or nothing, and return its encoder. Repeating the very same call is harmless."""
     layout, wanted = medium.layout, settings["task"]
     settings = settings | {"task": wanted or _task_for(source, [layout.label, *layout.predicted])}
     task = task_named(settings["task"])
     task.method(settings["head"], settings["strategy"])
-    (goal := goal_in(settings)).check(task)
+    goal.check(task)
     if (folder / FILE_NAME).exists():
         existing = ProjectFile(folder / FILE_NAME)
         is_same_source = existing.items.origins()[0].fingerprint == source.fingerprint()
         is_same_source &= medium_of(existing).layout == layout
         # The goal may have changed since, so only one that reads columns of its own belongs to the project's making.
-        fixed = settings.keys() - (() if goal.columns or goal_in(existing.settings()).columns else GOALS.keys())
+        old, fixed = goal_in(existing.settings()), set(settings)
+        is_same_source &= not (goal.columns or old.columns) or (goal.name, goal.terms) == (old.name, old.terms)
         if task.replaces == existing.task.name or (existing.task.replaces == task.name and not wanted):
             fixed -= {"task"}
         if is_same_source and all(existing.setting(name) == settings[name] for name in fixed):
             change_task(existing, wanted or existing.task.name, who)
             if goal.name:
-                existing.configure(**{name: settings[name] for name in GOALS})
+                pursue(existing, goal, who)
             return None
         raise FewlabelError(f"{folder} is already a project. Add items with `fewlabel add`, or choose another name.")
     if folder.exists() and (folder.is_file() or any(not path.name.startswith(".") for path in folder.iterdir())):
@@ -74,6 +77,7 @@ def create(folder: Path, source: Source, medium: Medium, settings: dict[str, Any
             if layout.label:
                 import_labels(file, source, layout.label, range(len(ids)), (), who)
             import_predictions(file, source, layout, range(len(ids)), who)
+            pursue(file, goal, who)
         file.database.close()
     return encoder
 

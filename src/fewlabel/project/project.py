@@ -23,7 +23,7 @@ from fewlabel.export.predictor import Predictor
 from fewlabel.export.report import write_report
 from fewlabel.export.table import Table
 from fewlabel.files import Place
-from fewlabel.goals import GOALS, Goal, goal_in
+from fewlabel.goals import GOALS, Goal, goal_in, goal_keywords, goal_stated, pursue
 from fewlabel.media import choose_medium, medium_of
 from fewlabel.media.view import View
 from fewlabel.names import ANY_LABELS, name_of
@@ -91,9 +91,9 @@ class Project:
         Where a file could mean two things, the flags of `Reading` settle it.
         """
         flags = {name: terms.pop(name) for name in FLAGS if name in terms}
-        if unknown := terms.keys() - GOALS.keys():
+        if unknown := terms.keys() - goal_keywords().keys():
             raise TypeError(f"Project.create() got an unexpected keyword argument {min(unknown)!r}")
-        text, columns, categories, goal = as_list(text), as_list(columns), as_list(categories), goal_in(terms)
+        text, columns, categories, goal = as_list(text), as_list(columns), as_list(categories), goal_stated(terms)
         outside = as_list(predicted or ()), as_list(predicted_confidence or ())
         expected = [*text, *columns, *categories, *goal.columns, *outside[0], *filter(None, (image, id, label))]
         rows = unguarded(read(source, Reading(expected, **flags)))
@@ -106,9 +106,8 @@ class Project:
         if goal.has_model:
             log.info(f"{counted(len(rows.rows), 'item')}. Learning from {medium}.")
         settings: dict[str, Any] = {"task": task, "head": head, "strategy": strategy, "seed": seed, "classes": classes}
-        settings |= {name: goal.terms if name == goal.name else None for name in GOALS}
         settings[intake.ENCODER_OPTIONS] = _encoder_options(encoder, image_side)
-        loaded = intake.create(Path(path), rows, medium, settings, name_of(who))
+        loaded = intake.create(Path(path), rows, medium, settings, goal, name_of(who))
         project = cls(path, who)
         if loaded:
             project.encoding.view = View(medium, loaded.spec, loaded)
@@ -137,7 +136,7 @@ class Project:
     def for_source(cls, source: Path | Sequence[Path], path: Path | None = None, **options: Any) -> Self:
         """Open `source` if it is a project. Otherwise open its project, which is made on first use but not encoded."""
         given = {name: value for name, value in options.items() if value or (name in FLAGS and value is not None)}
-        terms = {name: options[name] for name in ("accuracy", "shares") if options.get(name) is not None}
+        terms = {name: options[name] for name in goal_keywords() if options.get(name) is not None}
         given = {name: value for name, value in given.items() if name not in (*terms, "task")}
         project = cls._for_source(source, path, given, terms | {"task": options.get("task")})
         if terms:
@@ -194,15 +193,27 @@ class Project:
             self._goal = now
         return self._goal
 
-    def set_goal(self, *, accuracy: float | None = None, shares: float | None = None) -> None:
-        """Say what `ask` works towards: the share of the file that must be right, or the margin for each class's share.
+    def set_goal(
+        self,
+        *,
+        accuracy: float | None = None,
+        shares: float | None = None,
+        find: object = None,
+        recall: float | None = None,
+        about: str | None = None,
+        known: Iterable[object] | None = None,
+    ) -> None:
+        """Say what `ask` works towards: the share of the file that must be right, the margin for each class's share,
+        or a class to `find`, until the `recall` is proven, by default 0.95.
 
-        With neither, the goal is cleared. All answers and checks so far count for the new goal.
+        A search may start from words `about` the class, and from `known` items of it, each named by its id or by a
+        whole cell, such as a title. With no keyword, the goal is cleared. All answers so far count for the new goal.
         """
         self.goal.permit("change goal")
-        terms = dict.fromkeys(GOALS) | {"accuracy": accuracy, "shares": shares}
-        goal_in(terms).check(self.task)
-        self.file.configure(**terms)
+        terms = {"accuracy": accuracy, "shares": shares, "find": find, "recall": recall, "about": about, "known": known}
+        if find is None and accuracy is None and shares is None and any(one is not None for one in terms.values()):
+            terms["find"] = self.file.sought
+        pursue(self.file, goal_stated(terms), self.who)
 
     # The items.
 
@@ -257,6 +268,7 @@ class Project:
         else:
             positions = asking.choose_uncertified(self.trainer, count, self.who, below)
         extra = {} if self.goal.is_blind else asking.suggestions(self.goal, self.trainer, positions)
+        extra |= asking.near_copies(self.goal, self.trainer, positions)
         return asking.reserved_batch(self.outputs, positions, extra, output)
 
     def audit(self, count: int = 100, output: Place | None = None, *, again: bool = False, new: bool = False) -> Table:
@@ -403,10 +415,13 @@ class Project:
         return results.shares(self.goal, self.file)
 
     def report(self) -> str:
-        """Write the promise, the counts, who labelled what and the method, in Markdown. The goal must be met."""
+        """Write the promise, the counts, who labelled what and the method, in Markdown.
+
+        The goal must be met, unless it is a search.
+        """
         self._notice_all()
         results.check_report(self.goal, self.file)
-        return results.report(self.goal, self.file, results.present(self.goal, self.trainer))
+        return results.report(self.goal, self.trainer, results.present(self.goal, self.trainer))
 
     def calibration(self) -> dict[str, Any]:
         """Give the fitted temperature, and the calibration error and reliability bins before and after it."""
@@ -445,10 +460,10 @@ class Project:
         number = None
         with suppress(StorageError):  # A read-only project must still export.
             number = self.file.sheets.save_export(export)
-        table = labelled.export_table(self.file, export, self.medium.layout)
+        table = labelled.export_table(self.file, export, self.medium.layout, self.goal.export_columns(self.trainer))
         table = self.outputs.deliver(table, output, EXPORT, number)
         if report is not None:
-            write_report(Path(report), results.report(self.goal, self.file, export))
+            write_report(Path(report), results.report(self.goal, self.trainer, export))
         return table
 
     def predictor(self) -> Predictor:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from fewlabel.auditing import findings, wording
-from fewlabel.auditing.reading import unanswered
 from fewlabel.errors import FewlabelError, NeedsLabelsError, counted
 from fewlabel.export import labelled
 from fewlabel.export.report import check_place, report_text
+from fewlabel.export.search_report import search_report
 from fewlabel.goals import Goal
 from fewlabel.progress import log
 from fewlabel.project.status import status_of
@@ -20,7 +20,7 @@ def present(goal: Goal, trainer: Trainer) -> Export:
     """Make the file that the goal has proven or, failing that, the one from the model as it is now."""
     if checks := goal.proof(trainer.file):
         return labelled.audited_export(trainer.file, checks, checks.is_open)
-    return labelled.present_export(trainer)
+    return labelled.present_export(trainer) if goal.labels_the_rest else labelled.answers_export(trainer.file)
 
 
 def announced(goal: Goal, trainer: Trainer, accuracy: float | None) -> Export:
@@ -31,27 +31,27 @@ def announced(goal: Goal, trainer: Trainer, accuracy: float | None) -> Export:
         checks, covered, summary = findings.certified(trainer.file, accuracy)
         log.info(wording.certificate_sentence(summary))
         return labelled.audited_export(trainer.file, checks, covered)
-    if goal.runs_audits and (report := goal.report(trainer.file)):
-        if report["done"]:
-            is_proven = goal.proof(trainer.file) or not unanswered(trainer.file).any()
-            log.info(report["sentence"] + ("" if is_proven else " The rows' own labels have no promise."))
-        else:
-            log.warning(f"The goal is not met, so nothing is promised about this file. {report['sentence']}")
+    if goal.promises:
+        sentence, is_final = goal.promise(trainer.file)[0], goal.is_met(trainer.file)
+        (log.info if is_final else log.warning)(sentence)
     return present(goal, trainer)
 
 
 def check_report(goal: Goal, file: ProjectFile, path: Path | None = None, accuracy: float | None = None) -> None:
     if accuracy is not None:
         raise FewlabelError("The report is about the file that the goal proves. Leave out --accuracy.")
-    if not (goal.runs_audits and goal.is_met(file)):
-        advice = "Go on answering." if goal.runs_audits else "Set one: fewlabel goal PROJECT --accuracy 0.95"
+    if not (goal.promises and goal.promise(file)[1]):
+        advice = "Go on answering." if goal.promises else "Set one: fewlabel goal PROJECT --accuracy 0.95"
         raise NeedsLabelsError(f"A report needs a goal that is met. {advice}")
     if path:
         check_place(path)
 
 
-def report(goal: Goal, file: ProjectFile, export: Export) -> str:
-    return report_text(file, status_of(file, goal), export)
+def report(goal: Goal, trainer: Trainer, export: Export) -> str:
+    status = status_of(trainer.file, goal)
+    if columns := goal.export_columns(trainer):
+        return search_report(trainer.file, status, columns)
+    return report_text(trainer.file, status, export)
 
 
 def shares(goal: Goal, file: ProjectFile) -> dict[str, dict[str, float]]:

@@ -169,6 +169,12 @@ class Items:
         positions = stored.is_in(pl.Series(wanted, dtype=pl.Binary).implode()).arg_true()
         return list(zip(positions, stored.gather(positions), strict=True))
 
+    def first_equal(self) -> Ints:
+        """For each item, the first that has its digest."""
+        digests, position = self._digests().rename("digest").to_frame().with_row_index(), pl.col("index")
+        first = pl.when(pl.col("digest").is_null()).then(position).otherwise(position.min().over("digest"))
+        return digests.select(first).to_series().to_numpy().astype(int)
+
     def digested(self) -> list[int]:
         """The items whose content has been read. A picture is first read when it is encoded or shown."""
         return self._digests().is_not_null().arg_true().to_list()

@@ -9,12 +9,20 @@ from typing import NamedTuple, get_args
 
 from fewlabel.store.classes import Classes
 from fewlabel.store.database import IN_LIST, Database
-from fewlabel.store.events import PERSON, VOTES, Event, PictureKind
+from fewlabel.store.events import PERSON, VOTES, Event, PictureKind, SampleKind
 from fewlabel.store.state import State
 
 COLUMNS = ", ".join(Event._fields)
 # These events are not a person's work on the labels, so they are neither listed nor undone.
-BOOKKEEPING = ("undo", "redo", "audit", "draw", "unreadable", "split_class", "allow_several", *get_args(PictureKind))
+BOOKKEEPING = (
+    "undo",
+    "redo",
+    "unreadable",
+    "split_class",
+    "allow_several",
+    *get_args(SampleKind),
+    *get_args(PictureKind),
+)
 
 
 class Action(NamedTuple):

@@ -45,6 +45,13 @@ class ProjectFile:
         """The task as the project has it now, since another process may have changed it."""
         return task_named(self.setting("task"))
 
+    @property
+    def sought(self) -> str | None:
+        """Today's name of the class that the project's goal is to find, if it is."""
+        terms = self.setting("find")
+        with self.log.reading() as state:
+            return state.classes.label(terms["class_id"]) if terms else None
+
     def settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self.database.rows("SELECT name, value FROM settings")}
 

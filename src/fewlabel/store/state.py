@@ -16,7 +16,7 @@ from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 MOST_SLIPS, ALIKE_NAMES = 3, 0.8  # A merged label was a slip if it had so few answers, or a name so like the other's.
 SECOND_LOOKS = ("review", "mistakes", "history")
 Parked = dict[int, tuple[Vote, ...]]  # A picture's votes, by the item that had it. It is never changed in place.
-BYSTANDERS = ("skip", "audit", "draw", "unreadable", "add_class")  # These events change no label.
+BYSTANDERS = ("skip", "audit", "search", "draw", "unreadable", "add_class")  # These events change no label.
 
 
 class Draw(NamedTuple):
@@ -25,6 +25,7 @@ class Draw(NamedTuple):
     first: int  # The action that first handed it out.
     times: int
     answers_then: int  # How many items people had answered when it last went out.
+    aim: float | None = None  # In a search, the recall that was to be proven when it first went out.
 
 
 @dataclass
@@ -43,6 +44,7 @@ class State:
     replaced: dict[int, int] = field(default_factory=dict)  # The revision at which an item's picture last changed.
     audits: dict[int, list[list[int]]] = field(default_factory=dict)  # The classes in each label that an audit froze.
     drawn: dict[int, dict[int, Draw]] = field(default_factory=dict)  # The items that each audit has handed out.
+    search: int | None = None  # The action that began the draws for finding a class. All such goals share them.
     several_since: Arrival | None = None  # Since when an item may have several labels.
 
     def copy(self) -> State:
@@ -153,8 +155,10 @@ class State:
             self.audits[action] = [one if isinstance(one, list) else list(filter(None, [one])) for one in frozen]
         elif event.kind == "draw" and event.item is not None and event.sample is not None:
             drawn = self.drawn.setdefault(event.sample, {})
-            first, times, _ = drawn.get(event.item, (action, 0, 0))
-            drawn[event.item] = Draw(first, times + 1, len(self.answers))
+            draw = drawn.get(event.item, Draw(action, 0, 0, float(event.value) if event.value else None))
+            drawn[event.item] = draw._replace(times=draw.times + 1, answers_then=len(self.answers))
+        elif event.kind == "search":
+            self.search = action
         elif event.kind == "unreadable" and event.item is not None:
             self.unreadable.add(event.item)
         elif event.item is not None and event.value is not None:

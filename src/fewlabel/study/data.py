@@ -52,10 +52,8 @@ def load_labelled(
         return _from_arrays(source, label or "y", task)
     if source.suffix.lower() == ".npy":
         raise FewlabelError("A .npy file holds no labels. Save both with numpy.savez(path, X=features, y=labels).")
-    if not label and not source.is_dir():
-        raise FewlabelError("Pass --label with the column that holds the true labels.")
     with TemporaryDirectory() as folder:
-        project = Project.create(Path(folder, "study"), source, label=label or "folder", task=task, **options)
+        project = labelled_project(Path(folder, "study"), source, label, task=task, **options)
         pool, answers, kind = project.trainer.pool(), project.file.log.state().answers, project.task
         known = np.array(list(filter(pool.has, answers)), int)
         if unlabelled := int(pool.present.sum()) - len(known):
@@ -63,6 +61,12 @@ def load_labelled(
         project.close()
         labels = np.array([kind.value(answers[item].label) for item in known])
         return _checked(LabelledData(pool.rows(known), labels, task=kind, blocks=pool.blocks), source)
+
+
+def labelled_project(folder: Path, source: Path, label: str | None, **options: Any) -> Project:
+    if not label and not source.is_dir():
+        raise FewlabelError("Pass --label with the column that holds the true labels.")
+    return Project.create(folder, source, label=label or "folder", **options)
 
 
 def _from_arrays(source: Path, label: str, task_name: str | None) -> LabelledData:

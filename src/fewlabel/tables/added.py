@@ -11,11 +11,24 @@ from fewlabel.tables.values import fold
 OURS = "fewlabel_"  # This goes before the name of an added column, if the user's own data has that name.
 THEIRS = "item_"  # In a list of questions, this goes before the name of an item's column, if one of ours has it.
 GAPS = "label_gaps"
-EXPORTED = ("id", "label", "label_source", "confidence", "label_low", "label_high", GAPS)
+FIND_STATUS, FIND_RANK, FIND_COPY = "find_status", "find_rank", "find_copy_of"
+EXPORTED = (
+    "id",
+    "label",
+    "label_source",
+    "confidence",
+    "label_low",
+    "label_high",
+    GAPS,
+    FIND_STATUS,
+    FIND_RANK,
+    FIND_COPY,
+)
 DOUBT_COLUMNS = ("given", "probability", "suggestion")
 GIVEN_BY = "given_by"
 DISAGREEMENT = "disagreement"
-LISTED = (*DOUBT_COLUMNS, GIVEN_BY, DISAGREEMENT)  # What a list of questions may add.
+SAME_AS = "same_as"  # In a list of questions, the id of the row whose answer a near-copy takes if it gets none.
+LISTED = (*DOUBT_COLUMNS, GIVEN_BY, DISAGREEMENT, SAME_AS)  # What a list of questions may add.
 
 
 def free_name(name: str, taken: Sequence[str]) -> str:

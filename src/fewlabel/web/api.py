@@ -26,7 +26,8 @@ from fewlabel.web.live import Live
 MOST_ITEMS = 100
 PICTURE_SIDE = 1200
 DOWNLOADS = ("csv", "xlsx", "jsonl", "parquet", "ris")
-LARGEST_TERMS = {"accuracy": 1, "shares": 1e30}
+LARGEST_TERMS = {"accuracy": 1, "shares": 1e30, "recall": 1}
+WORDED_TERMS = ("find", "about")
 WAYS = ("strategy", "audit", "search", "grid", "review", "mistakes", "history")
 
 
@@ -94,6 +95,7 @@ class Api:
             "control": self._project.task.control,
             "has_model": goal.has_model,
             "has_features": goal.has_model and self._project.medium.has_features,
+            "has_text": self._project.medium.has_text,
             "ending": [goal.when_done, report["sentence"]] if report["done"] else None,
             "encoded": self._live.encoded,
             "unreadable": self._unreadable_pictures(),
@@ -116,7 +118,12 @@ class Api:
         taken = {item for item, one in self._file.handouts.out().items() if one.sample and one.holder != holder}
         answered = self._live.answered_since_asked(keep)
         items = [item for item in dict.fromkeys(keep + fresh) if item not in taken and item not in answered]
-        return browsing.cards(self._live, items, suggest=mode != "audit" and not self._live.goal.is_blind)
+        goal = self._live.goal
+        cards = dict(zip(items, browsing.cards(self._live, items, mode != "audit" and not goal.is_blind), strict=True))
+        new = [item for item in items if item not in keep and mode != "audit"]
+        for item, first in goal.copies_among(self._project.trainer, new).items():
+            cards[first].setdefault("copies", []).append(cards.pop(item))
+        return list(cards.values())
 
     def actions(self, fields: Fields) -> Any:
         if fields.text("project", self._id) != self._id:
@@ -178,8 +185,9 @@ class Api:
         return summary | {"sentence": wording.certificate_sentence(summary)}
 
     def goal(self, fields: Fields) -> Any:
-        fields.refuse_others(*LARGEST_TERMS)  # A misspelt field would clear the goal.
-        terms = {name: fields.number(name, 0, most) for name, most in LARGEST_TERMS.items() if name in fields}
+        fields.refuse_others(*LARGEST_TERMS, *WORDED_TERMS)  # A misspelt field would clear the goal.
+        terms: dict[str, Any] = {name: fields.text(name) for name in WORDED_TERMS if name in fields}
+        terms |= {name: fields.number(name, 0, most) for name, most in LARGEST_TERMS.items() if name in fields}
         self._project.set_goal(**terms)
         self._live.changed()
         return {"goal": self._project.goal.report(self._file)}

@@ -123,17 +123,17 @@ class Live:
             return None
         if mode == "audit":
             return partial(audits.hand_out, self.file, self.open_audit(holder), count, holder, LEASE_SECONDS)
-        if self.goal.has_model:
+        if self.goal.has_model and not self.goal.is_quick:
             return partial(self._take_planned, holder, count)
         return partial(self._take, self.goal.next_items(self.project.trainer, count), holder, count)
 
     def _take(self, wanted: Wanted, holder: str, count: int) -> list[int]:
         readable = wanted._replace(picks=[item for item in wanted.picks if item not in self.unreadable])
-        return readable.hand_out(self.file, holder, self.goal.how, LEASE_SECONDS, count)
+        return self.goal.hand_out(self.file, readable, holder, LEASE_SECONDS, count)
 
     def _take_planned(self, holder: str, count: int) -> list[int]:
         if self.goal.runs_audits:
-            self._recall_skipped_checks()
+            audits.recall_skipped(self.file)
         with self.file.log.reading() as state:
             # A new label makes a pick's answer incomplete, and it takes a later plan to ask for that item again.
             answers, picks = state.answers, self._wanted.picks
@@ -146,14 +146,6 @@ class Live:
             fresh += self._take_spare(holder, count - len(fresh))
         self._taken += len(fresh)
         return fresh
-
-    def _recall_skipped_checks(self) -> None:
-        """A skipped check counts as wrong, so in an hour a few of them would cost hundreds of other answers."""
-        skipped = {item for item, handout in self.file.handouts.out().items() if handout.how == "skip"}
-        with self.file.log.reading() as state:
-            draws = {item: drawn[item] for drawn in state.drawn.values() for item in skipped if item in drawn}
-            due = {item: draw.answers_then + audits.PATIENCE * 2 ** (draw.times - 1) for item, draw in draws.items()}
-            self.file.handouts.release([item for item in due if len(state.answers) >= due[item]])
 
     def _take_spare(self, holder: str, count: int) -> list[int]:
         """Blind checks go first, since they count towards a goal's proof, and teach as much as any random item."""
@@ -224,7 +216,7 @@ class Live:
             # A goal's plan must outlast this refit and the next, or a fast person would get random items.
             ahead = min(max(PICKS_AHEAD, 3 * self._taken), MOST_AHEAD) if goal.runs_audits else PICKS_AHEAD
             self._taken = 0
-            snapshot, wanted = goal.model(trainer), goal.next_items(trainer, ahead)
+            snapshot, wanted = goal.model(trainer), Wanted([]) if goal.is_quick else goal.next_items(trainer, ahead)
             gaps = gaps_in(self.file, snapshot)
             completions = zip(zip(gaps.items.tolist(), gaps.labels, strict=True), gaps.suggestions, strict=True)
             self.completions = dict(completions)

@@ -2,12 +2,13 @@
 
 import { answer, likeLink, whyIncomplete } from "./answers.js";
 import { control } from "./controls.js";
+import { copiesView, settledBy } from "./copies.js";
 import { button, empty, fill, h, number } from "./dom.js";
 import { goalBar } from "./goal.js";
 import { earlierAnswer, labelsView } from "./items.js";
 import { pressKey } from "./keys.js";
 import { Queue } from "./queue.js";
-import { act, hasGoal, session, undo } from "./session.js";
+import { act, hasGoal, isSearch, session, undo } from "./session.js";
 import { wasSuggested } from "./suggested.js";
 
 const blindMark = () => h("span.blind", { title: "Your answer checks the model, so nothing is suggested." }, "Blind check: no suggestion");
@@ -51,11 +52,11 @@ export function labelView(root, { mode = "strategy", on }) {
   }
 
   function give(label, namesAt) {
-    advance((card, takeBack) => answer(card, label, { how: mode, namesAt, takeBack }), ["Last answer: ", labelsView(label)]);
+    advance((card, takeBack) => answer(card, label, { how: mode, namesAt, takeBack, ids: settledBy(card) }), ["Last answer: ", labelsView(label)]);
   }
 
   function skip() {
-    advance((card, takeBack) => act({ kind: "skip", ids: [card.id] }, { takeBack }), "Skipped. It will come back later.");
+    advance((card, takeBack) => act({ kind: "skip", ids: settledBy(card) }, { takeBack }), "Skipped. It will come back later.");
   }
 
   function show() {
@@ -68,10 +69,12 @@ export function labelView(root, { mode = "strategy", on }) {
     fill(reason, earlier && ["Asked again. The answer was: ", labelsView(earlier.label), h("br"), whyIncomplete(earlier)]).hidden = !earlier;
   }
 
+  // In a search, to know that an item is a random draw would make a person quicker to reject it.
   const itemStage = (card) => [
     h(".item", { tabindex: 0, role: "group", "aria-label": "The item to label", "data-id": card.id }, card.view),
+    copiesView(card),
     reason,
-    h(".row.about", {}, h("span.hint", { dir: "auto" }, card.image ? card.id : `Item ${card.id}`), isBlind(card) ? blindMark() : likeLink(card)),
+    h(".row.about", {}, h("span.hint", { dir: "auto" }, card.image ? card.id : `Item ${card.id}`), !isSearch() && (isBlind(card) ? blindMark() : likeLink(card))),
   ];
 
   function nothingLeft() {
@@ -88,7 +91,7 @@ export function labelView(root, { mode = "strategy", on }) {
     const link = session.state.has_model && { audit: [audit?.older_model ? "#progress" : "#audit", "Audit"], stop: ["#progress", "Download"] }[advice.next];
     const intro = "These items are a random sample, shown with no suggestion. Your answers measure the model's accuracy. ";
     if (isAudit) fill(guidance, audit ? [sentence, " ", h("a", { href: "#progress" }, "See what it can promise")] : intro);
-    else if (encoded < items) fill(guidance, `Reading the items: ${number(encoded)} of ${number(items)}. You can label in the meantime.`);
+    else if (encoded < items && !(isSearch() && session.state.has_text)) fill(guidance, `Reading the items: ${number(encoded)} of ${number(items)}. You can label in the meantime.`);
     else if (hasGoal()) fill(guidance, !hasEnded() && [goalBar(session.state), session.state.goal.sentence]);
     else fill(guidance, advice.reason, " ", link && h("a", { href: link[0] }, link[1]));
   }

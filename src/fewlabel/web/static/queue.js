@@ -41,7 +41,8 @@ export class Queue {
     if (this.closed) return;
     if (this.#busy) return void (this.#again = true);
     this.#busy = true;
-    const kept = new Map([...this.cards, ...this.#answered.values()].map((card) => [card.id, card]));
+    const held = [...this.cards, ...this.#answered.values()].flatMap((card) => [card, ...(card.copies ?? [])]);
+    const kept = new Map(held.map((card) => [card.id, card]));
     const keep = [...kept.keys()];
     // An item that was just answered comes again only as a new question, once a later label has reopened it.
     const isNew = ({ id, again }) => !kept.has(id) || again > (kept.get(id).again ?? 0);

@@ -4,7 +4,7 @@ import { Refusal, get, post } from "./api.js";
 import { button, fill, h, load, panel, percent, range, toast } from "./dom.js";
 import { className } from "./items.js";
 import { svg } from "./map.js";
-import { isNumeric, session } from "./session.js";
+import { isNumeric, isSearch, session } from "./session.js";
 
 export function accuracyPanel({ audit, audit_sentence: sentence }) {
   const link = h("a.button.plain", { href: "#audit" }, audit ? "Go on auditing" : "Start an audit");
@@ -56,7 +56,7 @@ export async function measuredShares() {
     return h("ul.bars", { tabindex: 0 }, (await get("shares")).map(row));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return h("p.none", {}, `Not known yet. That takes blind checks, ${session.state.goal ? "which come as you answer" : "from a goal or an audit"}.`);
+    return h("p.none", {}, `Not known yet. That takes blind checks, ${session.state.goal && !isSearch() ? "which come as you answer" : isSearch() ? "from another goal" : "from a goal or an audit"}.`);
   }
 }
 
@@ -85,12 +85,12 @@ export function downloadPanel() {
 
   function update() {
     const { audit, goal, has_features: hasFeatures } = session.state;
-    const whole = isProven(session.state) ? "All other items: the proven file" : hasFeatures ? "All other items, with no promise" : "None: the outside labels, with no promise";
+    const whole = isSearch() ? "None: the unread items are ranked" : isProven(session.state) ? "All other items: the proven file" : hasFeatures ? "All other items, with no promise" : "None: the outside labels, with no promise";
     const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
     const offer = [[0, whole], ...targets];
     if (offer.join() !== offered) fill(accuracy, options(offer));
     offered = offer.join();
-    report.hidden = !goal?.done;
+    report.hidden = !goal?.done && !isSearch();
     explain();
   }
 
@@ -98,6 +98,7 @@ export function downloadPanel() {
     load(promise, async () => {
       const { goal } = session.state;
       if (Number(accuracy.value)) return (await get("certificate", { accuracy: accuracy.value })).sentence;
+      if (isSearch()) return goal.standing;
       if (isProven(session.state)) return "This is the file that the goal has proven.";
       return goal && (goal.done ? "The goal's promise is not about the single labels in this file." : "The goal is not met, so nothing is promised about this file.");
     });

@@ -47,6 +47,8 @@ export const isNumeric = () => session.state.control === "number";
 // A comparison also reports as a goal, but it is not one that a person can set or clear.
 export const hasGoal = () => Boolean(session.state.goal?.kind);
 
+export const isSearch = () => session.state.goal?.kind === "find";
+
 export async function connect() {
   session.state = await get("state");
   session.who = localStorage.getItem("fewlabel/who") || session.state.who;

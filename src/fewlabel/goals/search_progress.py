@@ -1,0 +1,76 @@
+"""How far a search has got, as numbers and in words."""
+
+import math
+
+import numpy as np
+
+from fewlabel.auditing.search import Search
+from fewlabel.errors import counted
+from fewlabel.goals import pacing
+from fewlabel.tasks.base import Report
+
+CURVE_POINTS = 200
+
+
+def progress_of(search: Search, recall: float) -> Report:
+    tally = search.tally
+    is_done = tally.proves(recall)
+    left = pacing.estimate_left(search)
+    facts: Report = {
+        "done": is_done,
+        "answers_left": 0 if is_done else min(_rounded(pacing.answers_left(search, recall)), tally.unread),
+        "found": tally.found,
+        "rejected": len(search.rejected),
+        "read": len(search.read),
+        "unread": tally.unread,
+        "unreadable": len(search.is_unread) - tally.size,
+        "drawn": int(search.is_drawn.sum()),
+        "found_by_draws": int(search.is_found[search.is_drawn].sum()),
+        "estimated_left": None if left is None else min(_rounded(left), tally.most - tally.found),
+        "most_left": tally.most - tally.found,
+        "proven_recall": tally.found / tally.most if tally.most else 1.0,
+        "curve": _curve(search),
+    }
+    standing = _standing(search.name, facts)
+    sentence = f"Done: {standing}" if is_done else f"{standing} {_outlook(search, facts, recall)}"
+    return facts | {"standing": standing, "sentence": sentence}
+
+
+def _standing(name: str, facts: Report) -> str:
+    """Say what is found and what is proven."""
+    counts = f"{facts['found']:,} found as {name!r}, of {facts['read']:,} read."
+    if not facts["unread"]:
+        proof = "No item is unread."
+    elif not facts["most_left"]:
+        proof = f"With 95% confidence, none of the {facts['unread']:,} unread is missed."
+    elif facts["most_left"] >= facts["unread"] or not facts["found"]:
+        proof = "No recall is proven yet."
+    else:
+        proven = math.floor(round(1000 * facts["proven_recall"], 6)) / 10
+        missed = f"at most {facts['most_left']:,} missed among the {facts['unread']:,} unread"
+        proof = f"With 95% confidence, the recall is at least {proven:g}%, with {missed}."
+    if facts["unreadable"]:
+        proof += f" That leaves out {counted(facts['unreadable'], 'item')} with nothing to read."
+    return f"{counts} {proof}"
+
+
+def _outlook(search: Search, facts: Report, recall: float) -> str:
+    left, aim = facts["estimated_left"], f"{100 * recall:g}% recall"
+    if left is None:
+        return f"Proving {aim} may take {counted(facts['answers_left'], 'more answer')}, and fewer the more are found."
+    estimate = f"A rough estimate, not a proof: {f'about {left:,}' if left else 'probably none'} left to find."
+    cost = f"Proving {aim} takes about {counted(facts['answers_left'], 'more answer')}."
+    skipped = sum(item in search.draws and one.how == "skip" for item, one in search.file.handouts.out().items())
+    return f"{estimate} {cost}" + f" Skipped items that the proof waits for: {skipped:,}." * bool(skipped)
+
+
+def _curve(search: Search) -> list[list[int]]:
+    """List the items read and found at some of the finds, and now."""
+    places = np.flatnonzero(search.is_found) + 1
+    numbers = np.unique(np.linspace(1, len(places), min(len(places), CURVE_POINTS)).round().astype(int))
+    return [*([int(places[number - 1]), int(number)] for number in numbers), [len(search.read), len(places)]]
+
+
+def _rounded(count: float) -> int:
+    """A forecast has two digits at most."""
+    return round(float(f"{count:.2g}"))
