@@ -95,11 +95,13 @@ ENCODER_TERMS, MOST_ENCODER_WEIGHT = 35, 1.5  # The encoders weigh as much as th
 DESCRIPTION_TRUST, NAME_TRUST, SOURCE_TRUST = 0.3, 0.05, 0.3  # The most that each adds to a score.
 
 # The pace of a search (goals/pacing.py).
-SEARCH_PATIENCE, LEAST_PATIENCE = 0.15, 20  # Picks go on until this share of the proof's cost has passed with no find.
-DRAWS_PER_DRY_PICK = 0.3
-SCOUT_AFTER, PICKS_PER_SCOUT = 20, 5  # After this many picks with no find, one in so many looks for another kind.
-SLOWEST_DWINDLING, LEAST_LEFT, ESTIMATE_WEIGHT = 0.7, 0.7, 1.5
-PICKS_PER_FIND, LATE_FINDS = 10, 0.7
+# Draws begin after a run of picks with no find. It is as long as these shares of the proof and of the picks before it.
+PATIENCE_PER_DRAW, PATIENCE_PER_PICK, LEAST_PATIENCE = 0.16, 0.13, 20
+PATIENCE_COST, LEAST_SPARED = 0.04, 0.08  # It is longer if that adds no more than this share to the proof's cost.
+SCOUT_AFTER, PICKS_PER_SCOUT = 30, 10  # After this many picks with no find, one in so many looks for another kind.
+LEFT_PER_LATE_FIND, LEFT_PER_FIND, LEAST_LEFT = 3.0, 0.02, 0.5  # The terms of the estimate of what is left.
+ESTIMATE_WEIGHT = 1.5  # That estimate counts as this many finds among the draws.
+PICKS_PER_FIND, LATE_FINDS = 10, 0.7  # What a forecast expects an item to cost, and the draws to find.
 
 # Texts that nearly equal labelled ones (training/lookalikes.py).
 LOOKALIKE_LENGTH = 200  # In characters. Shorter texts are close because they mean the same, not by a shared passage.

@@ -32,9 +32,9 @@ class Deal:
         upcoming = audits.next_draws(file, action, search.order, read, self._room, insists or is_last_resort)
         # A draw that came back, or an added item whose turn has passed, counts against the proof until it is answered.
         owed = sum(item in search.owed for item in upcoming)
-        if pace.dry_picks >= pace.patience:
+        if not pace.picks_left:
             self._room = min(self._room, max(owed + pace.draws_left, SMALLEST_BATCH))
-        draws = upcoming[: max(pace.draws_due(self._room), owed)]
+        draws = upcoming[: owed if pace.picks_left else self._room]
         self._taken = set(file.handouts.out()).difference(draws)
         self._draws = list(takewhile(lambda item: item in self._taken or self._take(item), draws))
         for item in picks:

@@ -12,28 +12,30 @@ from fewlabel.auditing.search import Search
 from fewlabel.trust.recall import fewest_missed, share_to_draw
 
 FEWEST_FOR_AN_ESTIMATE = 20  # Answers to the goal's own questions.
+STEADY = 0.4  # Finds have not slowed if the later half of the picks has this share of them.
 
 
 class Pace(NamedTuple):
     draws_left: int  # What the proof still takes, if no draw is relevant.
-    patience: float  # After this many picks in a row that found nothing, only draws are asked.
-    dry_picks: int
-    dry_draws: int  # The draws that have gone out since the last find.
+    picks_left: int  # Draws begin after this many more picks that find nothing.
 
     @classmethod
     def of(cls, search: Search, recall: float) -> Pace:
-        draws_left = search.tally.draws_left(recall)
-        last_find = search.read_at[search.is_found].max(initial=0)
-        dry_draws = sum(draw.first > last_find for draw in search.draws.values())
-        patience = max(recipe.SEARCH_PATIENCE * (draws_left + dry_draws), recipe.LEAST_PATIENCE)
-        return cls(draws_left, patience, _dry_picks(search), dry_draws)
+        draws_left, finds = search.tally.draws_left(recall), np.flatnonzero(search.is_found)
+        patience, dry_picks = float(recipe.LEAST_PATIENCE), _dry_picks(search)
+        # A draw that finds something gets only a short look for its like, since most are lone stragglers.
+        if not search.is_drawn[finds[-1:]].any():
+            # Where the proof will read nearly all items anyway, picks cost nearly nothing.
+            spared = max(1 - share_to_draw(fewest_missed(len(finds), recall)), recipe.LEAST_SPARED)
+            share = max(recipe.PATIENCE_PER_DRAW, recipe.PATIENCE_COST / spared)
+            earlier_picks = int((search.is_asked & ~search.is_drawn).sum()) - dry_picks
+            patience = max(share * draws_left + recipe.PATIENCE_PER_PICK * earlier_picks, patience)
+        return cls(draws_left, max(round(patience) - dry_picks, 0) if draws_left else 0)
 
-    def draws_due(self, count: int) -> int:
-        """The longer the picks find nothing, the more draws are mixed in. One may meet a kind that was missed."""
-        if self.dry_picks >= self.patience:
-            return count
-        due = self.dry_picks * (self.dry_picks / self.patience) ** 2 * recipe.DRAWS_PER_DRY_PICK
-        return int(np.clip(due - self.dry_draws, 0, count))
+
+class Estimate(NamedTuple):
+    left: float
+    is_low: bool  # Finds still come steadily, so there may be many more.
 
 
 def scouting_turns(search: Search, out: int, count: int, has_lead: bool, has_hint: bool) -> range:
@@ -44,32 +46,31 @@ def scouting_turns(search: Search, out: int, count: int, has_lead: bool, has_hin
     return range(-(len(search.read) + out + 1) % every, count, every)
 
 
+def estimate_left(search: Search) -> Estimate | None:
+    """Estimate the relevant items that are unread, from how fast the picks' finds dwindle and from the draws."""
+    if not (unread := search.tally.unread):
+        return Estimate(0, False)
+    if search.is_asked.sum() < FEWEST_FOR_AN_ESTIMATE or not (search.is_found.any() or search.is_drawn.any()):
+        return None
+    picks = search.is_found[search.is_asked & ~search.is_drawn]
+    later = int(picks[len(picks) // 2 :].sum())
+    share = later / max(int(picks.sum()), 1)
+    expected = recipe.LEAST_LEFT + recipe.LEFT_PER_FIND * search.tally.found + recipe.LEFT_PER_LATE_FIND * later * share
+    # That is the mean of a gamma prior, and each draw shows a share of the unread items.
+    exposure, finds = search.is_drawn.sum() / unread, search.is_found[search.is_drawn].sum()
+    left = (recipe.ESTIMATE_WEIGHT + finds) / (recipe.ESTIMATE_WEIGHT / expected + exposure)
+    return Estimate(min(float(left), unread), share >= STEADY and not exposure)
+
+
+def answers_left(search: Search, recall: float, left: float) -> int:
+    pace, unread, found = Pace.of(search, recall), search.tally.unread, search.tally.found
+    if search.draws or not pace.picks_left:
+        return max(min(len(search.owed) + pace.picks_left + pace.draws_left, unread), 1)
+    picks = min(pace.picks_left + recipe.PICKS_PER_FIND * left, unread)
+    share = share_to_draw(fewest_missed(found + left, recall), min(left, recipe.LATE_FINDS))
+    return max(round(picks + share * (unread - picks)), 1)
+
+
 def _dry_picks(search: Search) -> int:
     start = int(np.flatnonzero(search.is_found).max(initial=-1)) + 1
     return int((search.is_asked & ~search.is_drawn)[start:].sum())
-
-
-def estimate_left(search: Search) -> float | None:
-    """Estimate the relevant items that are unread, from how fast the picks' finds dwindle and from the draws."""
-    if search.is_asked.sum() < FEWEST_FOR_AN_ESTIMATE or not search.tally.unread:
-        return None if search.tally.unread else 0
-    is_pick = search.is_asked & ~search.is_drawn
-    earlier, later = (float(half.sum()) for half in np.array_split(search.is_found[is_pick], 2))
-    dwindling = min((later + 1) / (earlier + 1), recipe.SLOWEST_DWINDLING)
-    expected = recipe.LEAST_LEFT + later * dwindling / (1 - dwindling)
-    # That is the mean of a gamma prior, and each draw shows a share of the unread items.
-    exposure, finds = search.is_drawn.sum() / search.tally.unread, search.is_found[search.is_drawn].sum()
-    return float(
-        min((recipe.ESTIMATE_WEIGHT + finds) / (recipe.ESTIMATE_WEIGHT / expected + exposure), search.tally.unread)
-    )
-
-
-def answers_left(search: Search, recall: float) -> int:
-    pace, unread, left = Pace.of(search, recall), search.tally.unread, estimate_left(search) or 0
-    if pace.dry_picks >= pace.patience or pace.draws_left < pace.patience:
-        return max(min(pace.draws_left, unread), 1)
-    picks = min(pace.patience - pace.dry_picks + recipe.PICKS_PER_FIND * left, unread)
-    # The draws so far have earned this share of the proof.
-    undone = pace.draws_left / max(share_to_draw(fewest_missed(search.tally.found, recall)) * unread, 1)
-    share = share_to_draw(fewest_missed(search.tally.found + left, recall), min(left, recipe.LATE_FINDS))
-    return max(round(picks + min(undone * share, 1) * (unread - picks)), 1)

@@ -15,10 +15,11 @@ CURVE_POINTS = 200
 def progress_of(search: Search, recall: float) -> Report:
     tally = search.tally
     is_done = tally.proves(recall)
-    left = pacing.estimate_left(search)
+    estimate = pacing.estimate_left(search)
+    left = min(estimate.left, tally.most - tally.found) if estimate else 0
     facts: Report = {
         "done": is_done,
-        "answers_left": 0 if is_done else min(_rounded(pacing.answers_left(search, recall)), tally.unread),
+        "answers_left": 0 if is_done else min(_rounded(pacing.answers_left(search, recall, left)), tally.unread),
         "found": tally.found,
         "rejected": len(search.rejected),
         "read": len(search.read),
@@ -26,13 +27,17 @@ def progress_of(search: Search, recall: float) -> Report:
         "unreadable": len(search.is_unread) - tally.size,
         "drawn": int(search.is_drawn.sum()),
         "found_by_draws": int(search.is_found[search.is_drawn].sum()),
-        "estimated_left": None if left is None else min(_rounded(left), tally.most - tally.found),
+        "estimated_left": min(_rounded(left), tally.most - tally.found) if estimate else None,
         "most_left": tally.most - tally.found,
         "proven_recall": tally.found / tally.most if tally.most else 1.0,
         "curve": _curve(search),
     }
     standing = _standing(search.name, facts)
-    sentence = f"Done: {standing}" if is_done else f"{standing} {_outlook(search, facts, recall)}"
+    sentence = (
+        f"Done: {standing}"
+        if is_done
+        else f"{standing} {_outlook(search, facts, recall, not estimate or estimate.is_low)}"
+    )
     return facts | {"standing": standing, "sentence": sentence}
 
 
@@ -54,14 +59,14 @@ def _standing(name: str, facts: Report) -> str:
     return f"{counts} {proof}"
 
 
-def _outlook(search: Search, facts: Report, recall: float) -> str:
-    left, aim = facts["estimated_left"], f"{100 * recall:g}% recall"
-    if left is None:
-        return f"Proving {aim} may take {counted(facts['answers_left'], 'more answer')}, and fewer the more are found."
-    estimate = f"A rough estimate, not a proof: {f'about {left:,}' if left else 'probably none'} left to find."
-    cost = f"Proving {aim} takes about {counted(facts['answers_left'], 'more answer')}."
+def _outlook(search: Search, facts: Report, recall: float, is_early: bool) -> str:
+    left, answers = facts["estimated_left"], counted(facts["answers_left"], "more answer")
+    amount = f"{left or 1:,} or more" if is_early else f"about {left:,}" if left else "probably none"
+    parts = [] if left is None else [f"A rough estimate, not a proof: {amount} left to find."]
+    cost = f"may take {answers}, and fewer the more are found" if is_early else f"takes about {answers}"
+    parts.append(f"Proving {100 * recall:g}% recall {cost}.")
     skipped = sum(item in search.draws and one.how == "skip" for item, one in search.file.handouts.out().items())
-    return f"{estimate} {cost}" + f" Skipped items that the proof waits for: {skipped:,}." * bool(skipped)
+    return " ".join([*parts, f"Skipped items that it waits for: {skipped:,}."] if skipped else parts)
 
 
 def _curve(search: Search) -> list[list[int]]:

@@ -75,7 +75,8 @@ def relevance(pool: Vectors, found: Ints, rejected: Ints, prior: Floats) -> Floa
 
     system = LinearOperator((len(items), len(items)), product, dtype=np.float32)
     dual, _ = cg(system, roots * (targets - prior[items]), rtol=TOLERANCE, maxiter=MOST_STEPS)
-    return prior + pool.times(weights(dual))
+    direction = weights(dual)
+    return np.asarray(prior + pool.times(direction) - pool.mean @ direction)
 
 
 def scouts(places: Floats, unread: Ints, read: Ints, count: int) -> list[int]:

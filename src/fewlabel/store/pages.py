@@ -20,7 +20,7 @@ PAGE_ROWS, PAGE_BYTES = 4096, 2**19
 COLUMN_BYTES = 2**14  # Each column of a page has a cost of its own, so a wide table gets larger pages.
 WHOLE = "content"  # The one column of contents that are not rows of a table.
 Part = Literal["cells", "contents", "digests"]
-_unpacked = lru_cache(16)(unpacked)  # The key is the page's own bytes, so the cache is never stale.
+_unpacked = lru_cache(64)(unpacked)  # The key is the page's own bytes, so the cache is never stale.
 
 
 class Pages:

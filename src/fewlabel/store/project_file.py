@@ -56,7 +56,10 @@ class ProjectFile:
         return {name: json.loads(value) for name, value in self.database.rows("SELECT name, value FROM settings")}
 
     def setting(self, name: str) -> Any:
-        return json.loads(self.database.value("SELECT value FROM settings WHERE name = ?", name) or "null")
+        return json.loads(self.setting_text(name))
+
+    def setting_text(self, name: str) -> str:
+        return str(self.database.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
     def configure(self, **settings: Any) -> None:
         rows = [(name, json.dumps(value)) for name, value in settings.items()]

@@ -87,7 +87,7 @@ def simulate_search(
                 shutil.copytree(whole.folder, run := Path(folder, "run"))
                 project, rng = Project(run), np.random.default_rng(seed)
                 project.file.configure(search_seed=seed)
-                project.set_goal(**goal | {"find": name})
+                project.set_goal(**goal)
                 if not goal["about"] and not goal["known"]:
                     start = [int(rng.choice(some)) for some in (relevant, others) if some]
                     project.tell(project.file.items.ids(start), [task.public(labels[item] or "") for item in start])

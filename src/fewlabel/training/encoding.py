@@ -1,5 +1,6 @@
 """Encoding a project's items for one view, into that view's cache of features."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,7 +26,7 @@ class Encoding:
 
     def __init__(self, file: ProjectFile, view: View, refusal: str | None = None) -> None:
         self._file, self._view, self._refusal = file, view, refusal
-        self._lock = threading.RLock()
+        self._lock, self._spec_text = threading.RLock(), ""
         self._cache: FeatureCache | None = None
         self._pool: Pool | None = None
 
@@ -33,13 +34,15 @@ class Encoding:
     def view(self) -> View:
         """The view as the project has it now, since another process may have changed its encoder."""
         with self._lock:
-            if (spec := self._file.setting("encoder")) != self._view.spec:
-                self._view = View(self._view.medium, spec)
+            # A spec holds a whole vocabulary, so it is parsed only when its text has changed.
+            if (text := self._file.setting_text("encoder")) != self._spec_text:
+                self._spec_text, spec = text, json.loads(text)
+                self._view = self._view if spec == self._view.spec else View(self._view.medium, spec)
             return self._view
 
     @view.setter
     def view(self, view: View) -> None:
-        self._view = view
+        self._view, self._spec_text = view, ""
 
     @property
     def cache(self) -> FeatureCache:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -103,19 +104,17 @@ class Ranker:
     def _described(self, wish: Wish, count: int, pool: Pool | None) -> Floats:
         if not wish.description:
             return np.zeros(count, np.float32)
-        likeness = _peaked(self._terms(count).likeness(wish.description))
+        likeness = self._terms(count).likeness(wish.description)
+
+        def by_meaning(pool: Pool) -> dict[str, Floats]:
+            target = unit(pool.scaling(self._trainer.encoding.view.encoder.encode([wish.description], None)))[0]
+            return {"likeness": np.nan_to_num(pool.map(lambda rows: unit(pool.scaling(rows)) @ target, threads=True))}
+
         if pool:
-
-            def by_meaning() -> dict[str, Floats]:
-                target = unit(pool.scaling(self._trainer.encoding.view.encoder.encode([wish.description], None)))[0]
-                return {
-                    "likeness": np.nan_to_num(pool.map(lambda rows: unit(pool.scaling(rows)) @ target, threads=True))
-                }
-
-            likeness[: len(pool)] += _peaked(pool.cache.get("description", by_meaning, wish.description)["likeness"])[
-                :count
-            ]
-        return wish.trust * _peaked(likeness)
+            meant = pool.cache.get("description", partial(by_meaning, pool), wish.description)["likeness"]
+            likeness[: len(pool)] += meant[:count]
+        likeness -= likeness.mean()
+        return np.asarray(likeness * (wish.trust / max(float(likeness.max()), 1e-6)))
 
     def _said_by_sources(self, name: str, count: int) -> Floats:
         def average() -> Floats:
@@ -176,9 +175,3 @@ def _present(pool: Pool | None, count: int) -> Mask:
     if pool:
         present[: len(pool)] = pool.present[:count]
     return present
-
-
-def _peaked(values: Floats) -> Floats:
-    """Shift and scale values to a mean of 0 and a top of 1."""
-    centred = values - values.mean()
-    return np.asarray(centred / max(centred.max(), 1e-6), np.float32)

@@ -68,7 +68,9 @@ class Terms:
         return self.matrix[:, np.searchsorted(self.slots, 2 * SLOTS) :]
 
     def likeness(self, text: str) -> Floats:
-        return np.asarray(self.matrix @ (_counts([" ".join(text.split())]).toarray()[0, self.slots] * self.rarity))
+        """Give each text's cosine with this one."""
+        counts = _counts([" ".join(text.split())]).toarray()[:, self.slots]
+        return np.asarray(self.matrix @ unit(counts * self.rarity)[0])
 
     def topics(self) -> Floats:
         """Place each text among the main directions of the words, so that words which go together count as alike."""

@@ -18,7 +18,7 @@ from fewlabel.trust.audit import RISK
 
 LOWER_RECALLS = (0.15, 0.5, 0.8)  # These gamblers give the recall that is proven for someone who stops early.
 BOLDNESS = (1.0, 0.5)  # These expect the total to fall short by this share of what the recall to prove allows.
-MONEY = np.array([0.04, 0.02, 0.02, 0.84, 0.08])
+MONEY = np.array([0.02, 0.01, 0.01, 0.91, 0.05])
 
 
 def fewest_missed(found: float, recall: float) -> int:
