@@ -127,8 +127,18 @@ def test_added_items_and_an_undo_reopen_the_search(search):
     more, more_labels = haystack(200, 10, seed=1)
     project.add(more)
     assert not goal(project)["done"] and goal(project)["proven_recall"] < 0.9
-    answer(project, labels + more_labels)
+    assert sum(500 <= item < 510 for item in answer(project, labels + more_labels)[:20]) >= 5, "the likeliest first"
     assert goal(project)["done"] and goal(project)["found"] >= 48
+
+
+def test_a_search_for_another_class_begins_with_its_own_likeliest_items(tmp_path):
+    rows, labels = haystack(hidden=10)
+    labels[40:50] = ["theft"] * 10
+    project = Project.create(tmp_path / "p", rows[::-1], find="theft", known=[459])
+    answer(project, labels[::-1], most=10, batch=5)
+    project.tell([499, *range(200)], ["fraud"] + ["fine"] * 200, how="strategy")
+    project.set_goal(find="fraud")
+    assert sum(int(question["id"]) >= 460 for question in project.ask(20)) >= 15
 
 
 def test_the_goal_follows_its_class_and_a_correction_counts(search):

@@ -24,7 +24,7 @@ class Search:
     read_at: Ints  # For each, the action that first said so.
     is_found: Mask
     is_unusable: Mask
-    is_asked: Mask  # Whether the goal asked for it, as opposed to one that came with the file or was looked up.
+    is_asked: Mask  # Whether this search asked for it. Other answers say nothing about how its picks are faring.
     is_unread: Mask  # For all items. One with nothing to read is neither read nor unread.
 
     @property
@@ -72,11 +72,11 @@ class Search:
 
 
 def search_of(file: ProjectFile) -> Search:
-    name = file.sought or ""
-    return file.derived(("search", name), partial(_read, file, name))
+    name, since = file.sought or "", (file.setting("find") or {}).get("since", 0)
+    return file.derived(("search", name, since), partial(_read, file, name, since))
 
 
-def _read(file: ProjectFile, name: str) -> Search:
+def _read(file: ProjectFile, name: str, since: int) -> Search:
     state, task = file.log.state(), file.task
     has_class = cache(lambda label: label is not None and name in task.names_in(label))
     sought = {known for known, label in state.classes.current_by_id().items() if label == name}
@@ -103,7 +103,7 @@ def _read(file: ProjectFile, name: str) -> Search:
         np.array([firsts[item].action for item in items], int),
         np.array(list(map(has_class, labels)), bool),
         np.array([label is None for label in labels], bool),
-        np.array([firsts[item].how in ASKED for item in items], bool),
+        np.array([firsts[item].how in ASKED and firsts[item].seq > since for item in items], bool),
         is_unread,
     )
 

@@ -30,11 +30,11 @@ class Deal:
         is_last_resort = not pace.draws_left or all(item in search.draws for item in picks)
         read = set(search.read.tolist())
         upcoming = audits.next_draws(file, action, search.order, read, self._room, insists or is_last_resort)
-        # A draw that came back, or an added item whose turn has passed, counts against the proof until it is answered.
-        owed = sum(item in search.owed for item in upcoming)
-        if not pace.picks_left:
-            self._room = min(self._room, max(owed + pace.draws_left, SMALLEST_BATCH))
-        draws = upcoming[: owed if pace.picks_left else self._room]
+        is_picking = pace.picks_left or search.owed - search.draws.keys() - file.handouts.out().keys()
+        returned = [item for item in upcoming if item in search.draws]  # These count against the proof until answered.
+        if not is_picking:
+            self._room = min(self._room, max(len(returned) + pace.draws_left, SMALLEST_BATCH))
+        draws = returned if is_picking else upcoming[: self._room]
         self._taken = set(file.handouts.out()).difference(draws)
         self._draws = list(takewhile(lambda item: item in self._taken or self._take(item), draws))
         for item in picks:

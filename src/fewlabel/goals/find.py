@@ -36,7 +36,10 @@ SPARE_PICKS = 50  # Another process may take some of the picks first.
 
 
 class Find(Goal):
-    """A goal whose terms are the class's `name` and `class_id`, the `recall`, and any words `about` the class."""
+    """A goal whose terms are the class's `name` and `class_id`, the `recall`, and any words `about` the class.
+
+    They also have the revision `since` which the items have been picked for this class and by these words.
+    """
 
     is_blind = is_quick = promises = True
     labels_the_rest = False
@@ -71,6 +74,8 @@ class Find(Goal):
         before = file.setting(self.name) if file.sought == name else {"recall": USUAL_RECALL, "about": ""}
         given = {key: value for key, value in self.terms.items() if value is not None}
         self.terms = before | given | {"name": name, "class_id": class_id}
+        if "since" not in before or self.terms["about"] != before["about"]:
+            self.terms["since"] = file.log.revision
         if file.setting("search_seed") is None:  # It fixes the order of the draws, for all of the project's searches.
             file.configure(search_seed=secrets.randbits(64))
         store_known(file, name, self._known, who)
@@ -84,9 +89,10 @@ class Find(Goal):
         search, out = search_of(file), file.handouts.out()
         wish, unread = self._wish(search), np.flatnonzero(search.is_unread)
         scores = ranker.scores(wish, search.found, search.rejected)
-        picks = [
-            item for item in unread[largest(scores[unread], count + len(out) + SPARE_PICKS)].tolist() if item not in out
-        ]
+        likeliest = unread[largest(scores[unread], count + len(out) + SPARE_PICKS)].tolist()
+        # Added items whose turn has passed must all be read, and their order makes no difference to the proof.
+        passed = sorted(search.owed - search.draws.keys(), key=scores.__getitem__, reverse=True)
+        picks = [item for item in passed + likeliest if item not in out]
         has_lead = bool(len(search.found) or self.terms["about"] or search.state.sources)
         turns = pacing.scouting_turns(search, len(out), count, has_lead, bool(wish.description))
         for turn, scout in zip(turns, ranker.scouts(unread, search.read, len(turns)) if turns else (), strict=False):
