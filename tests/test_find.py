@@ -141,6 +141,24 @@ def test_a_search_for_another_class_begins_with_its_own_likeliest_items(tmp_path
     assert sum(int(question["id"]) >= 460 for question in project.ask(20)) >= 15
 
 
+def test_one_searchs_rejections_never_prove_another(search):
+    project, labels = search
+    answer(project, labels, most=100)
+    with pytest.raises(FewlabelError, match="may still be 'travel'"):
+        project.set_goal(find="travel")
+    project.set_task("multilabel")
+    project.set_goal(find="travel")
+    assert goal(project)["read"] == 0
+
+
+def test_the_sought_class_cannot_be_lost(search):
+    project, _ = search
+    for change in (lambda: project.delete_class("Fraud"), lambda: project.rename_class("fraud", "not fraud")):
+        with pytest.raises(FewlabelError, match="must stay"):
+            change()
+    assert "1 answer" in project.undo() and project.classes == ["fraud", "not fraud"]
+
+
 def test_the_goal_follows_its_class_and_a_correction_counts(search):
     project, labels = search
     answer(project, labels, most=60)
@@ -241,6 +259,39 @@ def test_one_answer_in_a_batch_settles_its_near_copies(tmp_path, papers):
     assert project.labels == {first["id"]: "relevant", copy["id"]: "relevant", other["id"]: "not relevant"}
     project.export(export := tmp_path / "export.csv")
     assert project.tell_file(fill_in(export, {"5": "relevant"})) == 1
+
+
+def test_two_databases_are_counted_and_only_the_same_papers_are_joined(tmp_path, papers):
+    _, options = papers
+    header, title = ["title", "abstract", "DOI", "pmid"], "Reminders for patients in clinics"
+    rows = [[f"Paper {n}", f"About topic {n}", f"10.1/{n}", 11223300 + n] for n in range(8)]
+    one = write_csv(tmp_path / "one.csv", header, [[title, "[No abstract available]", "", ""], *rows])
+    rows = [[title, ABSTRACT.format(who), doi, ""] for who, doi in [("all young", "10.1/A"), ("old", "10.1/b")]]
+    two = write_csv(tmp_path / "two.csv", header, [*rows, [title, ABSTRACT[:150], "https://doi.org/10.1/a", ""]])
+    project = Project.create(tmp_path / "p", [one, two], **options, known=[11223303])
+    with pytest.raises(FewlabelError, match="Several different items"):
+        project.set_goal(known=[title])
+    project.ask(20, batch := tmp_path / "batch.csv")
+    assert {row["id"]: row["same_as"] for row in read_csv(batch) if row["same_as"]} == {"0": "9", "11": "9"}
+    project.tell([11], ["relevant"])
+    project.tell_file(fill_in(batch, {"9": "not relevant"}))
+    assert project.labels == {"4": "relevant", "11": "relevant", "9": "not relevant", "0": "not relevant"}
+    project.export(report=(report := tmp_path / "report.md"))
+    assert all(part in report.read_text() for part in ("| one.csv | 9 |", "| two.csv | 3 |", "(rejected) | 2 | 1 |"))
+    project.add(write_csv(tmp_path / "three.csv", header, [[title.upper(), ABSTRACT.format("young"), "10.1/a", ""]]))
+    assert [row["answered_copy"] for row in project.ask(20) if row["id"] == "12"] == ["Item 9: not relevant"]
+    project.export(report=report)
+    report.write_text(report.read_text() + "My notes")
+    with pytest.raises(FewlabelError, match="has been edited"):
+        project.export(report=report)
+
+
+def test_finding_what_a_proof_ruled_out_reopens_the_search(search):
+    project, labels = search
+    answer(project, labels)
+    project.set_goal(known=[row["id"] for row in project.export() if row["find_status"] == "unread"][:5])
+    assert not goal(project)["done"] and "the proof began again" in goal(project)["sentence"]
+    assert len(answer(project, labels)) > 30 and goal(project)["done"]
 
 
 def test_simulate_draws_the_recall_curve(cli, tmp_path):

@@ -54,6 +54,9 @@ def test_one_key_answers_the_ticked_copies_and_undo_takes_all_back(visit, tmp_pa
         saved(page)
         assert project.labels == {}
         page.locator(".copies input").last.uncheck()
+        page.reload()
+        expect(page.locator(".copies input:checked")).to_have_count(1)
+        project.tell([page.locator(".copies label:has(:checked)").inner_text().split()[-1]], ["not relevant"])
         page.keyboard.press("1")
         saved(page)
-        assert len(project.labels) == 2
+        assert sorted(project.labels.values()) == ["not relevant", "relevant"]

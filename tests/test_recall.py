@@ -44,7 +44,7 @@ def test_the_bets_on_the_true_total_are_fair_over_every_order(aim):
 def test_the_bound_is_ever_wrong_in_at_most_one_order_of_twenty(found, missed):
     unread = {1: 200, 2: 45, 3: 22}[missed]
     wrong = [
-        tally(found + unread, [1] * found, np.isin(range(unread), places))._rules_out(found + missed, is_ever=True)
+        tally(found + unread, [1] * found, np.isin(range(unread), places))._rules_out(found + missed)
         for places in combinations(range(unread), missed)
     ]
     assert 0.03 < np.mean(wrong) <= 0.05
@@ -68,9 +68,8 @@ def test_the_bound_is_the_largest_total_that_is_not_ruled_out(seed):
     is_drawn = rng.random(count) < np.linspace(0, 1.5, count)
     relevant[is_drawn & (rng.random(count) < 0.03)] = np.nan
     one = Tally(160, relevant, is_drawn, rng.choice([0.8, 0.95], is_drawn.sum()))
-    is_ever = not one._rules_out(one.found, True)
-    standing = [total for total in range(one.found, one.found + one.unread + 1) if not one._rules_out(total, is_ever)]
-    assert one.most == max(standing, default=one.found)
+    standing = [total for total in range(one.found, one.found + one.unread + 1) if not one._rules_out(total, one.start)]
+    assert one.most == max(standing) or (max(standing), one.most) == (one.found, one.found + 1)
 
 
 def test_a_draw_with_no_answer_counts_as_relevant_but_not_as_found():
@@ -80,10 +79,15 @@ def test_a_draw_with_no_answer_counts_as_relevant_but_not_as_found():
     assert not skipped.proves(0.95) and skipped.found == 40
 
 
-def test_finds_that_the_draws_had_ruled_out_take_back_the_bound():
-    relevant = np.r_[[1] * 40, [0] * 700, [1] * 8]
-    late = Tally(1040, relevant, np.r_[[False] * 40, [True] * 708], np.full(708, 0.95))
-    assert late.most > 50 and not late.proves(0.95)
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_finds_that_the_draws_had_ruled_out_make_the_proof_begin_again(is_drawn):
+    def later(finds, draws=0):
+        relevant = np.r_[[1] * 40, [0] * 660, [1] * finds, [0] * draws]
+        drawn = np.r_[[False] * 40, [True] * 660, [is_drawn] * finds, [True] * draws].astype(bool)
+        return Tally(1040, relevant, drawn, np.full(drawn.sum(), 0.95))
+
+    assert [later(finds).most for finds in range(4)] == [42, 42, 43, 380]
+    assert not later(3, 200).proves(0.95) and later(3, 230).proves(0.95)
 
 
 def test_the_ranking_is_weighted_ridge_regression_around_the_pools_mean(monkeypatch):
@@ -119,7 +123,8 @@ def test_near_copies_are_the_pairs_that_a_comparison_of_all_finds():
     texts += [text.split("\n")[0] + "." for text in texts[30:50]]  # A database that has no abstract.
     texts += [text.split("\n")[0] + "\n" + paper(rng) for text in texts[60:70]]  # Another paper with that title.
     texts += ["I do want to keep my card, thank you", "I do not want to keep my card, thank you"]
-    firsts = Copies(sets_of_texts(Terms.of([texts]), True)).among(range(len(texts)))
+    texts += ["Ann owes Bob money, and Bob is not a liar", "Bob owes Ann money, and Ann is not a liar"]
+    firsts = Copies(sets_of_texts(Terms.of([texts]), lambda at: [texts[one] for one in at])).among(range(len(texts)))
     assert firsts == {300 + n: n for n in range(40)} | {340 + n: 30 + n for n in range(20)}
 
 
@@ -132,6 +137,13 @@ def test_near_copies_are_the_pairs_that_a_comparison_of_all_finds():
         ("relevant", ["rleevant"], [], "rleevant"),
         ("fraud", ["frauds"], ["a", "b"], "frauds"),
         ("relevant", ["irrelevant", "no", "0"], [], None),
+        ("include", ["wrong drug", "Include (RCT)"], ["wrong age"], "Include (RCT)"),
+        ("include", ["INCL"], ["wrong age"], "INCL"),
+        ("include", ["exclude - animals", "maybe"], [], "maybe"),
+        ("rct", ["no", "rcts"], [], "rcts"),
+        ("oil", ["oil seed", "grain"], [], None),
+        ("1", ["0", "10", "2"], [], None),
+        ("topic_a", ["topic_b"], [], None),
         ("7", ["1"], [], None),
         ("no", ["yes"], [], None),
         ("grade a", ["grade b"], [], None),

@@ -110,7 +110,8 @@ class Labels:
         if new and (sought := self._file.sought) and (name := mistaken_for(sought, new, classes.current())):
             raise FewlabelError(
                 f"The goal is to find {sought!r}, and the label {name!r} would count as a rejection, so nothing was "
-                f"stored. Write {sought!r}. If {name!r} is another class, add it first, as with `tell --classes`."
+                f"stored. Write {sought!r}, or nothing if you are unsure. If it is a reason to reject, add it as a "
+                "class first: under Classes in the page, or with `tell --classes`."
             )
 
     def _fields(self, label: str, class_ids: list[int], names: dict[int, str]) -> dict[str, Any]:

@@ -84,7 +84,13 @@ def record(
             earlier = len(state.incomplete()) if new_classes else 0
             disputed = sum(is_disputed(state.votes(item)) for item in voted if item in state.earlier)
     if new_classes:
-        log.info(f"New classes: {listing(new_classes)}.{asked_again(earlier)}")
+        sought = file.sought
+        rejecting = (
+            f" They count as rejections, unless you rename them to {sought!r}."
+            if sought and not file.task.list_columns
+            else ""
+        )
+        log.info(f"New classes: {listing(new_classes)}.{asked_again(earlier) or rejecting}")
     if replaced:
         log.info(f"Replaced {counted(replaced, 'earlier answer')}.")
     if disputed:

@@ -19,7 +19,7 @@ from fewlabel.store import PERSON, Event, ProjectFile
 from fewlabel.store.digests import file_digest
 from fewlabel.store.sheets import BATCH, EXPORT, LIST, Export, Sheet
 from fewlabel.tables import Source, as_text, could_become, fold
-from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GAPS, bare_name
+from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GAPS, SAME_AS, bare_name
 from fewlabel.tables.guarding import unguard
 
 FURTHER_COLUMN = re.compile(r"column_\d+|unnamed: ?\d+|label[ _.-]?\d+", re.IGNORECASE)
@@ -61,7 +61,8 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     """Work out what a table holds, and store nothing. `present` makes the export that would be written now."""
     rows, labels = Rows(file, table), Labels(file)
     saved = _read_labels(labels, rows.source, rows.column("label") or table.require("label"))
-    saved = [label or saved[first] for label, first in zip(saved, rows.firsts(), strict=True)]
+    inherited = _inherited_labels(file, rows, saved, source)
+    saved = [inherited.get(row, label) for row, label in enumerate(saved)]
     sheet = sheet_at(table.path, LIST, None, who) if table.path else Sheet(None, None, None, LIST, None, {}, who)
     # The file that was last seen at this path, or with these bytes, hints at what the table began as.
     last_seen = (file.sheets.at(sheet.path) or file.sheets.with_digest(sheet.digest))[-1:]
@@ -72,10 +73,24 @@ def read_told(file: ProjectFile, table: Source, who: str, source: str, present: 
     typed = {rows.positions[row]: saved[row] for row in sorted(origin.typed)}
     sheet = sheet._replace(kind=origin.kind, origin=origin.number, source=source, cells=typed)
     told = Told(file, rows, labels, saved, origin, sheet)
+    if taken := sorted(told.new.intersection(inherited)):
+        copies = counted(len(taken), "near-copy", "near-copies")
+        origin.notes.append(f"{copies} with an empty label got that of the row in {SAME_AS}: {rows.ids(taken)}.")
     is_own_list = origin.kind == LIST and source == PERSON
     if is_own_list and (note := check_not_an_export(file, rows, labels, saved, told.new, hints.get(EXPORT))):
         origin.notes.append(note)
     return told
+
+
+def _inherited_labels(file: ProjectFile, rows: Rows, saved: list[str], source: str) -> dict[int, str]:
+    """An empty cell never replaces an answer, unless that was given together with the first's, and so follows it."""
+    state, inherited = file.log.state(), {}
+    for row, first in enumerate(rows.firsts()):
+        if saved[first] and not saved[row]:
+            own, theirs = state.standing(source).get(rows.positions[row]), state.votes(rows.positions[first])
+            if not own or any((own.action, own.label) == (vote.action, vote.label) for vote in theirs):
+                inherited[row] = saved[first]
+    return inherited
 
 
 def _read_labels(labels: Labels, table: Source, column: str) -> list[str]:

@@ -117,4 +117,4 @@ def _random_order(seed: int, count: int) -> Ints:
 def _filled(aims: Floats) -> Floats:
     """An item that was passed over has the aim of the next one that went out."""
     known = np.flatnonzero(~np.isnan(aims))
-    return np.append(aims[known], 1)[np.searchsorted(known, np.arange(len(aims)))]
+    return np.asarray(np.append(aims[known], 1)[np.searchsorted(known, np.arange(len(aims)))])

@@ -1,6 +1,7 @@
 """The short report that goes with a proven file, for a paper or a client. It is written in Markdown."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -17,6 +18,7 @@ from fewlabel.tasks.base import Report
 from fewlabel.trust.rounding import with_range
 
 TITLE = "# Labelling report"
+SEAL = b"\n<!-- fewlabel "
 MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$!]")
 METHOD = """\
 People answered the items that fewlabel chose. The labels for all other rows were then frozen, and a random sample of
@@ -31,13 +33,21 @@ measured."""
 def check_place(path: Path) -> None:
     if path.suffix.lower() not in (".md", ".txt"):
         raise FewlabelError(f"The report is written in Markdown, so its name must end in .md or .txt, unlike {path}.")
-    if path.exists() and path.stat().st_size and not path.read_bytes().startswith(TITLE.encode()):
-        raise FewlabelError(f"{path} exists, and is not a report of fewlabel's. Choose another name, or delete it.")
+    if not path.exists() or not (old := path.read_bytes().replace(b"\r\n", b"\n")):
+        return
+    if old != _sealed(old.rpartition(SEAL)[0]):
+        problem = "has been edited" if old.startswith(TITLE.encode()) else "is not a report of fewlabel's"
+        raise FewlabelError(f"{path} exists, and {problem}. Choose another name, or delete it.")
 
 
 def write_report(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(_sealed(text.encode(errors="replace")))
+
+
+def _sealed(text: bytes) -> bytes:
+    """A checksum in a comment shows whether anyone has added to a report, so that their work is not written over."""
+    return text + SEAL + b"%08x -->\n" % zlib.crc32(text)
 
 
 def report_text(file: ProjectFile, status: Report, export: Export) -> str:

@@ -8,13 +8,14 @@ from typing import Any
 from fewlabel.export.report import escaped, heading, table
 from fewlabel.store import ProjectFile
 from fewlabel.tables.added import FIND_COPY, FIND_STATUS
+from fewlabel.tables.values import texts_of
 from fewlabel.tasks.base import Report
 
 METHOD = """\
 People read the items in the order of a model that learned from their answers, mixed with items that were drawn evenly
-at random from the unread ones. No suggestion was on show. The bound rests on the draws alone, and assumes nothing about
-the model. It is a confidence sequence for the number of relevant items, made of likelihood ratios for sampling without
-replacement, so it holds whenever the reading stops. A drawn item with no answer counts as relevant.
+at random from the unread ones. Neither kind came with a suggestion. The bound rests on the draws alone, and assumes
+nothing about the model. It is a confidence sequence for the number of relevant items, made of likelihood ratios for
+sampling without replacement, so it holds whenever the reading stops. A drawn item with no answer counts as relevant.
 
 "Relevant" means "as these people would have answered". Their own mistakes are not measured, and an item that they
 could not judge counts as not relevant. The recall is that of the items in the project, each near-copy counted."""
@@ -54,24 +55,31 @@ def search_report(file: ProjectFile, status: Report, columns: Mapping[str, Seque
         f"them in the column {escaped(FIND_COPY)}. Of the screened records, {goal['drawn']:,} were random draws, and "
         f"{goal['found_by_draws']:,} of those were included."
     )
-    sources = [
-        [Path(origin.path).name if origin.path else "(no file)", f"{len(span):,}"]
-        for origin, span in file.items.spans()
-    ]
-    parts.append(table(["Source", "Records"], sources))
+    parts.append(table(["Source", "Records"], [[name, f"{count:,}"] for name, count in _sources(file).items()]))
     reasons = [[name, f"{count:,}"] for name, count in status["labels_by_class"].items() if count]
     parts += ["## Who answered what", table(["Label", "Records"], reasons)]
-    people = Counter(vote.who for vote in state.answers.values())
-    parts.append(
-        table(["Who gave the answer that stands", "Records"], [[who, f"{count:,}"] for who, count in people.items()])
-    )
+    people = Counter(who for item in state.answers for who in {vote.who for vote in state.votes(item)})
+    parts.append(table(["Who", "Records answered"], [[who, f"{count:,}"] for who, count in people.items()]))
     twice = sum(len({vote.who for vote in state.votes(item)}) > 1 for item in state.earlier)
     parts.append(
         f"Records that two or more people answered: {twice:,}. Open disagreements: {status['disagreements']:,}."
     )
+    if in_grid := sum(vote.how == "grid" for vote in state.answers.values()):
+        parts.append(f"Answers that were given for a whole page of the model's suggestions at once: {in_grid:,}.")
     about = (
         [f"The description that the search was given: {escaped(' '.join(goal['about'].split()))}"]
         if goal["about"]
         else []
     )
     return "\n\n".join([*parts, "## Method", METHOD, *about]) + "\n"
+
+
+def _sources(file: ProjectFile) -> Counter[str]:
+    counts = Counter[str]()
+    for origin, span in file.items.spans():
+        if origin.file_column:
+            pages = (frame for rows, frame in file.items.frames([origin.file_column]) if rows.start in span)
+            counts.update(name for frame in pages for name in texts_of(frame.to_series()))
+        else:
+            counts[Path(origin.path).name if origin.path else "(no file)"] += len(span)
+    return counts

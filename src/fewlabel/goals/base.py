@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+import numpy as np
+
 from fewlabel.auditing import audits
 from fewlabel.errors import FewlabelError
 from fewlabel.store import ProjectFile
@@ -59,6 +61,10 @@ class Goal(ABC):
         if ability in self.refusals:
             raise FewlabelError(self.refusals[ability])
 
+    def guard_class(self, file: ProjectFile, old: str, new: str | None) -> None:
+        """Refuse to give a class a `new` name or, if there is none, to delete it, where that would break the goal."""
+        self.permit("change classes")
+
     @property
     def columns(self) -> list[str]:
         """The source's columns that the goal reads. The model and the person do not see them."""
@@ -88,9 +94,9 @@ class Goal(ABC):
             drawn = audits.hand_out(file, wanted.audit, draws, holder, seconds, insists)
         return drawn + file.handouts.hand_out(wanted.picks, holder, self.how, seconds, count - len(drawn))
 
-    def copies_among(self, trainer: Trainer, items: Sequence[int]) -> dict[int, int]:
-        """Find the questions that one answer may settle together with an earlier one, and give that one for each."""
-        return {}
+    def copies(self, trainer: Trainer) -> Copies:
+        """Return the sets of items that one answer may settle together."""
+        return Copies(np.arange(0))
 
     @abstractmethod
     def report(self, file: ProjectFile) -> Report | None:

@@ -51,8 +51,9 @@ class Deal:
         return [item for item in items if item in granted]
 
     def _take(self, item: int) -> bool:
-        free = (one for one in self._copies.of(item) if self._search.is_unread[one] and one not in self._taken)
-        group = [item, *islice(free, MOST_COPIES)]
+        others = (one for one in self._copies.of(item) if one != item and one not in self._taken)
+        free = list(islice(filter(self._search.is_unread.__getitem__, others), MOST_COPIES))
+        group = [*free[:1], item, *free[1:]] if free[:1] == self._copies.of(item)[:1] else [item, *free]
         if self._groups and len(group) > self._room:
             return False
         self._groups[item] = group

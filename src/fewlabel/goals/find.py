@@ -7,27 +7,27 @@ from typing import Any, Self
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.answers.classes import additions, required
-from fewlabel.answers.labels import Labels
-from fewlabel.answers.sought import YES, mistaken_for, opposite_of
+from fewlabel.answers.classes import required
+from fewlabel.answers.sought import YES
 from fewlabel.arrays import as_list, largest
 from fewlabel.auditing import audits
 from fewlabel.auditing.search import Search, search_of
-from fewlabel.errors import FewlabelError, listing
+from fewlabel.errors import FewlabelError
 from fewlabel.goals import pacing
 from fewlabel.goals.base import Goal, Wanted
 from fewlabel.goals.dealing import Deal
 from fewlabel.goals.known import store_known
 from fewlabel.goals.search_progress import progress_of
+from fewlabel.goals.sought_class import class_to_find, guard_class
 from fewlabel.media import medium_of
 from fewlabel.names import name_key
 from fewlabel.progress import log
 from fewlabel.store import ProjectFile
-from fewlabel.store.events import PROGRAM
 from fewlabel.tables import as_cell, as_text, storable
 from fewlabel.tables.added import FIND_COPY, FIND_RANK, FIND_STATUS
 from fewlabel.tasks.base import Report, Task
 from fewlabel.training import Trainer
+from fewlabel.training.near_copies import Copies
 from fewlabel.training.ranking import Ranker, Wish
 
 USUAL_RECALL = 0.95
@@ -69,7 +69,7 @@ class Find(Goal):
         """What a person leaves out stays as it was, if the class is the same."""
         if self.terms["about"] and not medium_of(file).has_text:
             raise FewlabelError("A description is compared with the items' text, and these have none. Use --known.")
-        class_id = _class_to_find(file, self.terms["name"], who)
+        class_id = class_to_find(file, self.terms["name"], who)
         name = file.log.classes().label(class_id)
         before = file.setting(self.name) if file.sought == name else {"recall": USUAL_RECALL, "about": ""}
         given = {key: value for key, value in self.terms.items() if value is not None}
@@ -79,6 +79,9 @@ class Find(Goal):
         if file.setting("search_seed") is None:  # It fixes the order of the draws, for all of the project's searches.
             file.configure(search_seed=secrets.randbits(64))
         store_known(file, name, self._known, who)
+
+    def guard_class(self, file: ProjectFile, old: str, new: str | None) -> None:
+        guard_class(file, old, new)
 
     def next_items(self, trainer: Trainer, count: int) -> Wanted:
         file, ranker = trainer.file, self._ranker_of(trainer)
@@ -111,8 +114,8 @@ class Find(Goal):
             deal.fill(wanted.picks, insists)
             return deal.hand_out(holder, seconds)
 
-    def copies_among(self, trainer: Trainer, items: Sequence[int]) -> dict[int, int]:
-        return self._ranker_of(trainer).copies().among(items) if items else {}
+    def copies(self, trainer: Trainer) -> Copies:
+        return self._ranker_of(trainer).copies()
 
     def is_met(self, file: ProjectFile) -> bool:
         return search_of(file).tally.proves(self.terms["recall"])
@@ -141,7 +144,7 @@ class Find(Goal):
             scores = ranker.scores(self._wish(search), search.found, search.rejected)
             unread = np.flatnonzero(search.is_unread)
             ranks[unread[largest(scores[unread], len(unread))]] = range(1, len(unread) + 1)
-            if firsts := ranker.copies().among(np.flatnonzero(status != "unreadable").tolist()):
+            if firsts := _duplicates(search, ranker.copies()):
                 ids = dict(zip(firsts, file.items.ids(list(firsts.values())), strict=True))
                 columns[FIND_COPY] = list(map(ids.get, range(len(status))))
         except (FewlabelError, OSError) as error:  # People's answers must get out, whatever has happened to the model.
@@ -161,20 +164,12 @@ class Find(Goal):
         return Wish(search.name, named.get(search.name, ""), recipe.NAME_TRUST)
 
 
-def _class_to_find(file: ProjectFile, name: str, who: str) -> int:
-    """Add the class if it is new. With one label an item, there must be another for the items that are rejected."""
-    labels, others = Labels(file), file.log.classes().current()
-    known = next((one for one in others if labels.key(one) == labels.key(name)), None)
-    if not known and not file.task.list_columns and (meant := mistaken_for(name, others, ())):
-        raise FewlabelError(
-            f"There is no class {name!r}, and the answers {meant!r} would count as rejections. Find {meant!r}, or "
-            f"name {name!r} in --classes if it is another class."
-        )
-    if not known and file.log.state().answers:
-        log.warning(f"{name!r} is a new class, so no answer so far has it. The others are {listing(others)}.")
-    name = known or name
-    needs_opposite = not file.task.list_columns and set(others) <= {name}
-    if events := additions(file, [name, opposite_of(name)] if needs_opposite else [name]):
-        # The classes belong to the goal, so `undo` must not take them back.
-        file.log.append([event._replace(who=who) for event in events], PROGRAM)
-    return next(class_id for class_id, one in file.log.classes().current_by_id().items() if one == name)
+def _duplicates(search: Search, copies: Copies) -> dict[int, int]:
+    """Give each near-copy's first. Two items of which people found one and rejected the other are no copies."""
+    found, rejected = sorted(search.found.tolist()), sorted(search.rejected.tolist())
+    rest = np.r_[search.read[search.is_unusable], np.flatnonzero(search.is_unread)].tolist()
+    firsts, is_found = copies.among([*found, *rejected, *rest]), set(found).__contains__
+    if apart := [item for item in rejected if is_found(firsts.get(item))]:
+        ids = search.file.items.listed(apart)
+        log.warning(f"Rejected, though a near-copy is found, and so not counted as duplicates: {ids}.")
+    return {item: firsts[item] for item in firsts.keys() - apart} | copies.among(apart)

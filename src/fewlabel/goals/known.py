@@ -9,10 +9,11 @@ from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.search import containing
 from fewlabel.tables import as_text
+from fewlabel.training.near_copies import are_one_thing
 from fewlabel.training.terms import words_in
 
 MOST_CANDIDATES = 1000
-MOST_EQUAL = 5  # A cell that more items share is no name for an item.
+SHORTEST_NUMBER = 6  # A shorter one is more likely a wrong id than a cell such as a PubMed number.
 
 
 def store_known(file: ProjectFile, name: str, known: Sequence[str], who: str) -> None:
@@ -33,14 +34,18 @@ def store_known(file: ProjectFile, name: str, known: Sequence[str], who: str) ->
 
 
 def _named(file: ProjectFile, wanted: str) -> list[int]:
-    """Find the item with this id, or those with this cell, apart from letter case and punctuation."""
+    """Find the item with this id, or the near-copies with this cell, apart from letter case and punctuation."""
     if by_id := file.items.positions([wanted]):
         return list(by_id.values())
     words = words_in(wanted)
-    candidates = containing(file.items, words, MOST_CANDIDATES) if not wanted.isdecimal() else []
+    candidates = (
+        containing(file.items, words, MOST_CANDIDATES)
+        if not wanted.isdecimal() or len(wanted) >= SHORTEST_NUMBER
+        else []
+    )
     equal = [item.position for item in candidates if words in (words_in(as_text(cell)) for cell in item.cells.values())]
-    if not 0 < len(equal) <= MOST_EQUAL:
-        problem = f"More than {MOST_EQUAL} items have the cell" if equal else "No item has the id or the whole cell"
+    if not equal or not are_one_thing(file, equal):
+        problem = "Several different items have the cell" if equal else "No item has the id or the whole cell"
         like = (
             f" Those words are in {file.items.listed((one.position for one in candidates), 3)}." if candidates else ""
         )

@@ -53,13 +53,16 @@ def estimate_left(search: Search) -> Estimate | None:
     if search.is_asked.sum() < FEWEST_FOR_AN_ESTIMATE or not (search.is_found.any() or search.is_drawn.any()):
         return None
     picks = search.is_found[search.is_asked & ~search.is_drawn]
-    later = int(picks[len(picks) // 2 :].sum())
+    # The later half's finds count for less if they have since dried up.
+    later = min(int(picks[len(picks) // 2 :].sum()), 3 * int(picks[3 * len(picks) // 4 :].sum()) + 2)
     share = later / max(int(picks.sum()), 1)
     expected = recipe.LEAST_LEFT + recipe.LEFT_PER_FIND * search.tally.found + recipe.LEFT_PER_LATE_FIND * later * share
     # That is the mean of a gamma prior, and each draw shows a share of the unread items.
     exposure, finds = search.is_drawn.sum() / unread, search.is_found[search.is_drawn].sum()
     left = (recipe.ESTIMATE_WEIGHT + finds) / (recipe.ESTIMATE_WEIGHT / expected + exposure)
-    return Estimate(min(float(left), unread), share >= STEADY and not exposure)
+    return Estimate(
+        min(float(left), unread), share >= STEADY and _dry_picks(search) < FEWEST_FOR_AN_ESTIMATE / 2 and not exposure
+    )
 
 
 def answers_left(search: Search, recall: float, left: float) -> int:

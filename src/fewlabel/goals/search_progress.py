@@ -30,6 +30,8 @@ def progress_of(search: Search, recall: float) -> Report:
         "estimated_left": min(_rounded(left), tally.most - tally.found) if estimate else None,
         "most_left": tally.most - tally.found,
         "proven_recall": tally.found / tally.most if tally.most else 1.0,
+        "answers_before_the_class": _predating(search),
+        "restarted": tally.start > 0,
         "curve": _curve(search),
     }
     standing = _standing(search.name, facts)
@@ -47,13 +49,17 @@ def _standing(name: str, facts: Report) -> str:
     if not facts["unread"]:
         proof = "No item is unread."
     elif not facts["most_left"]:
-        proof = f"With 95% confidence, none of the {facts['unread']:,} unread is missed."
-    elif facts["most_left"] >= facts["unread"] or not facts["found"]:
+        proof = f"With 95% confidence, none of the {facts['unread']:,} unread is one."
+    elif facts["proven_recall"] < 0.1 and (facts["most_left"] >= facts["unread"] or not facts["found"]):
         proof = "No recall is proven yet."
     else:
         proven = math.floor(round(1000 * facts["proven_recall"], 6)) / 10
         missed = f"at most {facts['most_left']:,} missed among the {facts['unread']:,} unread"
         proof = f"With 95% confidence, the recall is at least {proven:g}%, with {missed}."
+    if older := facts["answers_before_the_class"]:
+        proof += f" Rejections from before that class existed: {older:,}."
+    if facts["restarted"]:
+        proof += " More were found than an earlier bound allowed, so the proof began again."
     if facts["unreadable"]:
         proof += f" That leaves out {counted(facts['unreadable'], 'item')} with nothing to read."
     return f"{counts} {proof}"
@@ -61,12 +67,23 @@ def _standing(name: str, facts: Report) -> str:
 
 def _outlook(search: Search, facts: Report, recall: float, is_early: bool) -> str:
     left, answers = facts["estimated_left"], counted(facts["answers_left"], "more answer")
-    amount = f"{left or 1:,} or more" if is_early else f"about {left:,}" if left else "probably none"
+    amount = (
+        f"about {left or 1:,}, or perhaps many more," if is_early else f"about {left:,}" if left else "probably none"
+    )
     parts = [] if left is None else [f"A rough estimate, not a proof: {amount} left to find."]
     cost = f"may take {answers}, and fewer the more are found" if is_early else f"takes about {answers}"
     parts.append(f"Proving {100 * recall:g}% recall {cost}.")
     skipped = sum(item in search.draws and one.how == "skip" for item, one in search.file.handouts.out().items())
     return " ".join([*parts, f"Skipped items that it waits for: {skipped:,}."] if skipped else parts)
+
+
+def _predating(search: Search) -> int:
+    classes = search.state.classes
+    came = min(
+        (came.action for known, came in classes.in_use.items() if classes.names[known] == search.name), default=0
+    )
+    early = search.read[(search.read_at < came) & ~search.is_found & ~search.is_unusable]
+    return sum(search.state.answers[item].action < came for item in early.tolist())
 
 
 def _curve(search: Search) -> list[list[int]]:

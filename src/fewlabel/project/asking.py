@@ -21,7 +21,16 @@ from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
 from fewlabel.store.sheets import BATCH
-from fewlabel.tables.added import DISAGREEMENT, DOUBT_COLUMNS, GIVEN_BY, LISTED, SAME_AS, THEIRS, bare_name
+from fewlabel.tables.added import (
+    ANSWERED_COPY,
+    DISAGREEMENT,
+    DOUBT_COLUMNS,
+    GIVEN_BY,
+    LISTED,
+    SAME_AS,
+    THEIRS,
+    bare_name,
+)
 from fewlabel.tables.source import unique_names
 from fewlabel.tables.values import as_text
 from fewlabel.tables.writing import Output
@@ -71,12 +80,18 @@ def suggestions(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
 
 
 def near_copies(goal: Goal, trainer: Trainer, positions: list[int]) -> Extra:
-    if not (firsts := goal.copies_among(trainer, positions)):
+    """Say which questions are near-copies of an earlier one, and which of an item that has its answer."""
+    if not len((copies := goal.copies(trainer)).sets):
         return {}
-    ids = dict(zip(positions, trainer.file.items.ids(positions), strict=True))
-    copies = counted(len(firsts), "near-copy", "near-copies")
-    log.info(f"The batch has {copies}. Left empty in a file, one gets the label of the row that {SAME_AS} names.")
-    return {SAME_AS: [ids[firsts[item]] if item in firsts else None for item in positions]}
+    ids, answers, extra = trainer.file.items.ids, trainer.file.log.state().answers, Extra()
+    if firsts := copies.among(positions):
+        count = counted(len(firsts), "near-copy", "near-copies")
+        log.info(f"The batch has {count}. Left empty in a file, one gets the label of the row that {SAME_AS} names.")
+        extra[SAME_AS] = list(map(dict(zip(firsts, ids(list(firsts.values())), strict=True)).get, positions))
+    if answered := copies.answered(positions, answers):
+        notes = {item: f"Item {ids([other])[0]}: {answers[other].label}" for item, other in answered.items()}
+        extra[ANSWERED_COPY] = list(map(notes.get, positions))
+    return extra
 
 
 def doubts(trainer: Trainer, count: int) -> tuple[list[int], Extra]:

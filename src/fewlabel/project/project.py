@@ -362,14 +362,14 @@ class Project:
 
     def rename_class(self, old: str, new: str, *, token: str | None = None) -> None:
         """Rename a class, or merge it into an existing one. In an answer, the old name still means that class."""
-        self.goal.permit("change classes")
+        self.goal.guard_class(self.file, old, new)
         self.task.check_name(classes.required(new))
         with self.file.log.changing():
             self.file.log.append([classes.renaming(self.file.log.classes(), old, new)], self.who, token)
 
     def delete_class(self, name: str, *, token: str | None = None) -> None:
         """Delete a class, which its items lose. Undo brings it back."""
-        self.goal.permit("change classes")
+        self.goal.guard_class(self.file, name, None)
         with self.file.log.changing():
             self.file.log.append([classes.deletion(self.file.log.classes(), name)], self.who, token)
 

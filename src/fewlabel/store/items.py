@@ -37,6 +37,7 @@ class Origin:
     is_plain_text: bool = False  # These two are as in a `Source`.
     nested: dict[str, list[str]] = field(default_factory=dict)
     flags: dict[str, Any] = field(default_factory=dict)  # What the user said about how to read it.
+    file_column: str | None = None  # If several files were read as one, the column that names each row's.
 
 
 class Item(NamedTuple):

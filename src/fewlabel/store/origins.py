@@ -19,6 +19,7 @@ def origin_of(source: Source, start: int, project: Path) -> Origin:
         source.is_plain_text,
         dict(source.nested),
         source.reading.flags,
+        source.file_column if source.files else None,
     )
 
 

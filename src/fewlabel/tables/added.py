@@ -28,7 +28,8 @@ DOUBT_COLUMNS = ("given", "probability", "suggestion")
 GIVEN_BY = "given_by"
 DISAGREEMENT = "disagreement"
 SAME_AS = "same_as"  # In a list of questions, the id of the row whose answer a near-copy takes if it gets none.
-LISTED = (*DOUBT_COLUMNS, GIVEN_BY, DISAGREEMENT, SAME_AS)  # What a list of questions may add.
+ANSWERED_COPY = "answered_copy"
+LISTED = (*DOUBT_COLUMNS, GIVEN_BY, DISAGREEMENT, SAME_AS, ANSWERED_COPY)  # What a list of questions may add.
 
 
 def free_name(name: str, taken: Sequence[str]) -> str:

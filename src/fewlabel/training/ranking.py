@@ -16,7 +16,7 @@ from fewlabel.pool.basis import Basis
 from fewlabel.pool.blocks import slices
 from fewlabel.pool.scaling import Scaling
 from fewlabel.records import flatten, rebuild
-from fewlabel.training.near_copies import Copies, first_of_each, sets_of_texts
+from fewlabel.training.near_copies import Copies, apart_by_doi, sets_among
 from fewlabel.training.terms import Terms
 from fewlabel.training.trainer import Trainer
 
@@ -71,9 +71,12 @@ class Ranker:
     def _sets(self, count: int) -> Ints:
         sets = np.arange(count)
         if self._medium.has_text and self._medium.shown_as == "text":
-            is_whole = not self._medium.side_columns
-            sets = self._stored("near-copies", count, lambda: sets_of_texts(self._terms(count), is_whole))
-        return first_of_each(sets[self._file.items.first_equal()[:count]]) if self._medium.copies_share_labels else sets
+            sets = self._stored(
+                "near-copies", count, lambda: sets_among(self._file, np.arange(count), self._terms(count))
+            )
+        if self._medium.copies_share_labels:
+            sets = sets[self._file.items.first_equal()[:count]]
+        return apart_by_doi(sets, self._file, np.arange(count))
 
     def _pool(self) -> Pool | None:
         trainer = self._trainer

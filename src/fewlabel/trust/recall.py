@@ -9,7 +9,7 @@ which makes the proof nearly as short as a test of a fixed size.
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -48,25 +48,37 @@ class Tally:
         return self.size - int((~np.isnan(self.relevant)).sum())
 
     @cached_property
+    def start(self) -> int:
+        """Where the bets begin. If more items were found than they had allowed, they failed, and begin again there."""
+        start, finds = 0, np.flatnonzero(self.relevant == 1)
+        while len(finds) and self._rules_out(self.found, start):
+            first_too_many = bisect_left(range(1, len(finds) + 1), True, key=partial(self._rules_out, start=start))
+            start = max(int(finds[first_too_many]), start) + 1
+        return start
+
+    @cached_property
     def most(self) -> int:
         """The most relevant items that the set may hold, with 95% confidence."""
-        # If more have been found than the draws once allowed, that was bad luck, and only the present wealth counts.
-        is_ever = not self._rules_out(self.found, is_ever=True)
         totals = range(self.found + 1, self.found + self.unread + 1)
-        most = self.found + bisect_left(totals, True, key=lambda total: self._rules_out(total, is_ever, is_wary=True))
-        while most > self.found and self._rules_out(most, is_ever):
+        most = self.found + bisect_left(
+            totals, True, key=lambda total: self._rules_out(total, self.start, is_wary=True)
+        )
+        while most > self.found and self._rules_out(most, self.start):
             most -= 1
-        return most
+        # To find the last item that a bound allowed is no sign that there are no more.
+        last_find = int(np.flatnonzero(self.relevant == 1).max(initial=0))
+        is_used_up = most == self.found and self._rules_out(most + 1, self.start, end=last_find)
+        return most + bool(is_used_up and self.unread)
 
     def proves(self, recall: float) -> bool:
-        missed = fewest_missed(self.found, recall)
-        return missed > self.unread or (self._rules_out(self.found + missed, True) and self.most < self.found + missed)
+        total = self.found + fewest_missed(self.found, recall)
+        return total > self.found + self.unread or (self._rules_out(total, self.start) and self.most < total)
 
     def draws_left(self, recall: float) -> int:
         """Forecast the draws that the proof still takes, if none of them is relevant."""
         missed = fewest_missed(self.found, recall)
         hoped = Tally(self.size, np.nan_to_num(self.relevant), self.is_drawn, self.aims)
-        wealth, left = hoped._wealth(self.found + missed)[:, -1], self.size - len(self.relevant)
+        wealth, left = hoped._wealth(self.found + missed, self.start)[:, -1], self.size - len(self.relevant)
         bets = np.minimum(_shortfalls(self.found + missed, np.array([recall]))[:, 0], missed)
 
         def is_enough(draws: int) -> bool:
@@ -75,12 +87,13 @@ class Tally:
 
         return bisect_left(range(left), True, key=is_enough)
 
-    def _rules_out(self, total: int, is_ever: bool, is_wary: bool = False) -> bool:
-        wealth = self._wealth(total, is_wary).sum(axis=0)
-        return bool((wealth.max() if is_ever else wealth[-1]) >= 1 / RISK)
+    def _rules_out(self, total: int, start: int = 0, end: int | None = None, is_wary: bool = False) -> bool:
+        """Say whether the bets between these places in the order were ever rich enough."""
+        wealth = self._wealth(total, start, is_wary)[:, : int(self.is_drawn[:end].sum()) + 1]
+        return bool(wealth.sum(axis=0).max() >= 1 / RISK)
 
-    def _wealth(self, total: int, is_wary: bool = False) -> Floats:
-        """Follow each gambler's wealth from the start. `is_wary` gives a lower bound that rises with the total."""
+    def _wealth(self, total: int, start: int = 0, is_wary: bool = False) -> Floats:
+        """Follow each gambler's wealth over the draws. `is_wary` gives a lower bound that rises with the total."""
         is_find, before, left = self._draws
         missing, shortfalls = np.maximum(total - before, 0), _shortfalls(total, self.aims)
         growth = np.zeros((len(MONEY), len(left) + 1))
@@ -88,6 +101,7 @@ class Tally:
         lost = (1 - _recalls(self.aims[is_find])) * total + 1 if is_wary else shortfalls[:, is_find]
         kept = 1 - lost / np.maximum(missing[is_find], 1e-9)
         growth[:, 1:][:, is_find] = np.log(kept, out=np.full(kept.shape, -np.inf), where=kept > 0)
+        growth[:, : int(self.is_drawn[:start].sum()) + 1] = 0
         return np.asarray(MONEY[:, None] * np.exp(np.minimum(np.cumsum(growth, axis=1), 50)))
 
     @cached_property

@@ -120,9 +120,8 @@ class Api:
         items = [item for item in dict.fromkeys(keep + fresh) if item not in taken and item not in answered]
         goal = self._live.goal
         cards = dict(zip(items, browsing.cards(self._live, items, mode != "audit" and not goal.is_blind), strict=True))
-        new = [item for item in items if item not in keep and mode != "audit"]
-        for item, first in goal.copies_among(self._project.trainer, new).items():
-            cards[first].setdefault("copies", []).append(cards.pop(item))
+        if mode != "audit" and (new := [item for item in items if item not in keep]):
+            browsing.join_copies(self._live, cards, new)
         return list(cards.values())
 
     def actions(self, fields: Fields) -> Any:
@@ -130,17 +129,19 @@ class Api:
             raise StorageError("The server now holds another project. Start it on this one to save these answers.")
         project, log = self._project.acting_as(fields.text("who", self._project.who)), self._file.log
         token, ids, how = fields.text("token"), fields.texts("ids"), fields.text("how", "strategy", WAYS)
+        copies = dict(zip(fields.texts("copies"), project.positions(fields.texts("copies")), strict=True))
         seen, names_at = fields.revision("seen"), fields.revision("names_at")
         suggested = bool(fields.number("suggested", 0, 1)) if "suggested" in fields else None
         tell = partial(project.tell, how=how, token=token, seen=seen, suggested=suggested, names_at=names_at)
 
         def label() -> None:
-            if project.task.control != "choices":
-                tell(ids, fields.texts("labels"))
-            elif fields.has_lists("labels"):
-                tell(ids, fields.lists("labels"))
-            else:  # A tab may have kept these answers from before the project changed to several labels.
-                tell(ids, fields.texts("labels"), chose_one=True)
+            is_set = project.task.control == "choices" and fields.has_lists("labels")
+            labels: list[Any] = fields.lists("labels") if is_set else fields.texts("labels")
+            with log.reading() as state:  # A near-copy that has got its own answer meanwhile keeps it.
+                open_copies = [id for id, item in copies.items() if item not in state.settled()]
+            # A tab may have kept one-label answers from before the project changed to several labels.
+            chose_one = project.task.control == "choices" and not is_set
+            tell([*ids, *open_copies], labels + labels[:1] * len(open_copies), chose_one=chose_one)
 
         def undo() -> None:
             if "of" not in fields:

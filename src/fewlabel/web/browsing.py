@@ -54,6 +54,19 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
     return result
 
 
+def join_copies(live: Live, cards: dict[int, Card], new: list[int]) -> None:
+    """Put each of the new items' cards into that of its first near-copy, and name any near-copy that has its answer."""
+    copies = live.goal.copies(live.project.trainer)
+    with live.file.log.reading() as state:
+        for item, other in copies.answered(new, state.answers).items():
+            cards[item]["answered_copy"] = {
+                "id": live.file.items.ids([other])[0],
+                **_answer(live.project.task, state.answers[other]),
+            }
+    for item, first in copies.among(new).items():
+        cards[first].setdefault("copies", []).append(cards.pop(item))
+
+
 def _public(task: Task, label: str | None) -> Any:
     return None if label is None else task.public(label)
 

@@ -8,9 +8,9 @@ import { wasSuggested } from "./suggested.js";
 
 // A label of null means "not usable". `suggested` says whether the caller had a suggestion on show, and `namesAt` at
 // which revision the class's name was read, since someone may have renamed it.
-export function answer(card, label, { how, suggested, namesAt = session.state.revision, takeBack, ids = [card.id] }) {
-  const context = { ids, how, seen: card.seen, suggested: suggested || wasSuggested(card), names_at: namesAt };
-  return act(label === null ? { kind: "unusable", ...context } : { kind: "label", labels: ids.map(() => label), ...context }, { takeBack });
+export function answer(card, label, { how, suggested, namesAt = session.state.revision, takeBack, copies }) {
+  const context = { ids: [card.id], how, seen: card.seen, suggested: suggested || wasSuggested(card), names_at: namesAt };
+  return act(label === null ? { kind: "unusable", ...context } : { kind: "label", labels: [label], copies, ...context }, { takeBack });
 }
 
 export const likeLink = (card) =>

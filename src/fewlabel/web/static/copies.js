@@ -1,28 +1,35 @@
 // The near-copies that come with an item. Its answer goes to those that are ticked.
 
 import { h, plural } from "./dom.js";
-import { itemView } from "./items.js";
+import { itemView, labelsView } from "./items.js";
+import { session } from "./session.js";
 
-const WORDS = /([\p{L}\p{N}]+)/u;
+const WORDS = /[\p{L}\p{N}]+/gu;
+const MOST_WORDS = 40;
 
-export const settledBy = (card) => [card, ...(card.copies ?? []).filter((copy) => !copy.isApart)].map(({ id }) => id);
+// The choice outlasts a change of view and a reload, so that no later key answers a copy that was unticked.
+const apartKey = ({ id }) => `fewlabel-apart/${session.state.project}/${id}`;
+const isApart = (copy) => sessionStorage.getItem(apartKey(copy)) === "true";
+
+export const tickedCopies = (card) => (card.copies ?? []).filter((copy) => !isApart(copy)).map(({ id }) => id);
+
+export const answeredCopyView = ({ answered_copy: copy }) =>
+  copy && h("p.again", {}, "Nearly the same as ", h("bdi", {}, copy.id), ", whose answer is ", labelsView(copy.label));
 
 export function copiesView(card) {
   if (!card.copies) return null;
   const row = (copy) => {
     // The keys must go on giving answers, so the box does not keep the focus.
-    const onchange = ({ target }) => ((copy.isApart = !target.checked), target.blur());
-    const box = h("input", { type: "checkbox", checked: !copy.isApart, onchange });
-    return h("li", {}, h("label", {}, box, h("bdi", {}, `The same answer for ${copy.id}`)), differences(copy, card));
+    const onchange = ({ target }) => (sessionStorage.setItem(apartKey(copy), !target.checked), target.blur());
+    const box = h("input", { type: "checkbox", checked: !isApart(copy), onchange });
+    const news = newWords(copy, card);
+    const summary = news.length > 0 && h("p", { dir: "auto" }, "New words: ", h("mark", {}, news.slice(0, MOST_WORDS).join(" "), news.length > MOST_WORDS && " …"));
+    return h("li", {}, h("label", {}, box, h("bdi", {}, `The same answer for ${copy.id}`)), summary, h(".copy", { tabindex: 0 }, itemView(copy, copy.text === undefined)));
   };
-  return h(".copies", {}, h("p.hint", {}, `${plural(card.copies.length, "item")} nearly the same, with any new words marked:`), h("ul", {}, card.copies.map(row)));
+  return h(".copies", {}, h("p.hint", {}, `Nearly the same: ${plural(card.copies.length, "item")}`), h("ul", {}, card.copies.map(row)));
 }
 
-function differences(copy, card) {
-  const view = itemView(copy, copy.text === undefined);
-  const known = new Set(card.text?.toLowerCase().split(WORDS));
-  const marked = (part, place) => (place % 2 && !known.has(part.toLowerCase()) ? h("mark", {}, part) : part);
-  const text = view.matches("p.text") ? view : view.querySelector("p.text");
-  if (copy.text) text.replaceChildren(...copy.text.split(WORDS).map(marked));
-  return h(".copy", { tabindex: 0 }, view);
+function newWords(copy, card) {
+  const known = new Set(card.text?.toLowerCase().match(WORDS));
+  return [...new Set(copy.text?.match(WORDS))].filter((word) => !known.has(word.toLowerCase()));
 }

@@ -2,7 +2,7 @@
 
 import { answer, likeLink, whyIncomplete } from "./answers.js";
 import { control } from "./controls.js";
-import { copiesView, settledBy } from "./copies.js";
+import { answeredCopyView, copiesView, tickedCopies } from "./copies.js";
 import { button, empty, fill, h, number } from "./dom.js";
 import { goalBar } from "./goal.js";
 import { earlierAnswer, labelsView } from "./items.js";
@@ -52,11 +52,11 @@ export function labelView(root, { mode = "strategy", on }) {
   }
 
   function give(label, namesAt) {
-    advance((card, takeBack) => answer(card, label, { how: mode, namesAt, takeBack, ids: settledBy(card) }), ["Last answer: ", labelsView(label)]);
+    advance((card, takeBack) => answer(card, label, { how: mode, namesAt, takeBack, copies: tickedCopies(card) }), ["Last answer: ", labelsView(label)]);
   }
 
   function skip() {
-    advance((card, takeBack) => act({ kind: "skip", ids: settledBy(card) }, { takeBack }), "Skipped. It will come back later.");
+    advance((card, takeBack) => act({ kind: "skip", ids: [card.id, ...tickedCopies(card)] }, { takeBack }), "Skipped. It will come back later.");
   }
 
   function show() {
@@ -73,6 +73,7 @@ export function labelView(root, { mode = "strategy", on }) {
   const itemStage = (card) => [
     h(".item", { tabindex: 0, role: "group", "aria-label": "The item to label", "data-id": card.id }, card.view),
     copiesView(card),
+    answeredCopyView(card),
     reason,
     h(".row.about", {}, h("span.hint", { dir: "auto" }, card.image ? card.id : `Item ${card.id}`), !isSearch() && (isBlind(card) ? blindMark() : likeLink(card))),
   ];
