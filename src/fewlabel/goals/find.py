@@ -97,7 +97,7 @@ class Find(Goal):
         passed = sorted(search.owed - search.draws.keys(), key=scores.__getitem__, reverse=True)
         picks = [item for item in passed + likeliest if item not in out]
         has_lead = bool(len(search.found) or self.terms["about"] or search.state.sources)
-        turns = pacing.scouting_turns(search, len(out), count, has_lead, bool(wish.description))
+        turns = pacing.scouting_turns(search, len(out), count, has_lead)
         for turn, scout in zip(turns, ranker.scouts(unread, search.read, len(turns)) if turns else (), strict=False):
             picks.insert(turn, scout)
         return Wanted(picks, copies=ranker.copies())

@@ -38,11 +38,11 @@ class Estimate(NamedTuple):
     is_low: bool  # Finds still come steadily, so there may be many more.
 
 
-def scouting_turns(search: Search, out: int, count: int, has_lead: bool, has_hint: bool) -> range:
+def scouting_turns(search: Search, out: int, count: int, has_lead: bool) -> range:
     """Say which of the next picks look for something unlike all that was read, and not for the likeliest item."""
     if has_lead and _dry_picks(search) < recipe.SCOUT_AFTER:
         return range(0)
-    every = recipe.PICKS_PER_SCOUT if has_lead else 2 if has_hint else 1
+    every = recipe.PICKS_PER_SCOUT if has_lead else 2
     return range(-(len(search.read) + out + 1) % every, count, every)
 
 

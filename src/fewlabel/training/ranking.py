@@ -21,6 +21,7 @@ from fewlabel.training.terms import Terms
 from fewlabel.training.trainer import Trainer
 
 BASIS_SAMPLE = 8000
+TIE_BREAK = 1e-4
 
 
 class Wish(NamedTuple):
@@ -105,9 +106,10 @@ class Ranker:
         )
 
     def _described(self, wish: Wish, count: int, pool: Pool | None) -> Floats:
-        if not wish.description:
-            return np.zeros(count, np.float32)
-        likeness = self._terms(count).likeness(wish.description)
+        if not wish.description:  # Ties are broken at random, since a file may be sorted.
+            return (scramble(np.arange(count)) * (TIE_BREAK / 2**64)).astype(np.float32)
+        terms = self._terms(count)
+        likeness, lengths = terms.likeness(wish.description), np.diff(terms.starts)
 
         def by_meaning(pool: Pool) -> dict[str, Floats]:
             target = unit(pool.scaling(self._trainer.encoding.view.encoder.encode([wish.description], None)))[0]
@@ -115,7 +117,9 @@ class Ranker:
 
         if pool:
             meant = pool.cache.get("description", partial(by_meaning, pool), wish.description)["likeness"]
-            likeness[: len(pool)] += meant[:count]
+            likeness[: len(pool)] += meant[:count] * _encoder_weight(terms) ** 2
+        # A description is short, so by either measure it is most like the short texts, such as bare titles.
+        likeness *= np.sqrt(np.minimum(lengths / max(float(np.median(lengths)), 1), 1))
         likeness -= likeness.mean()
         return np.asarray(likeness * (wish.trust / max(float(likeness.max()), 1e-6)))
 
@@ -146,9 +150,7 @@ def vectors_of(terms: Terms | None, topics: Floats, pool: Pool | None, has_pictu
     """Join the words, their topics and the encoders' features. The longer the texts, the more their words count."""
     from scipy.sparse import csr_array
 
-    count, weight = len(topics), 1.0
-    if terms and not has_pictures:
-        weight = min(recipe.ENCODER_TERMS * count / max(len(terms.values), 1), recipe.MOST_ENCODER_WEIGHT)
+    count, weight = len(topics), _encoder_weight(terms) if terms and not has_pictures else 1.0
     places = (
         pool.cache.get("search", lambda: {"places": _places(pool, weight)}, f"{weight:.2f}")["places"]
         if pool
@@ -158,6 +160,10 @@ def vectors_of(terms: Terms | None, topics: Floats, pool: Pool | None, has_pictu
     dense[:, : topics.shape[1]] = topics * recipe.TOPIC_WEIGHT**0.5
     dense[: len(places), topics.shape[1] :] = places[:count] * weight**0.5
     return Vectors(terms.matrix if terms else csr_array((count, 0), dtype=np.float32), dense)
+
+
+def _encoder_weight(terms: Terms) -> float:
+    return min(recipe.ENCODER_TERMS * (len(terms.starts) - 1) / max(len(terms.values), 1), recipe.MOST_ENCODER_WEIGHT)
 
 
 def _places(pool: Pool, weight: float) -> Floats:
