@@ -11,6 +11,7 @@ from PIL import Image
 
 from fewlabel import Project
 from fewlabel.goals.proving import Proving
+from fewlabel.web.live import Live
 from fewlabel.web.server import Server
 
 
@@ -33,8 +34,8 @@ def ids_for(client, holder, count=10, **fields):
 
 def test_a_repeated_action_counts_once(client, project):
     for _ in range(2):
-        assert act(client, "t1", ids=["1"], labels=["a"]).json() == {"action": 1}
-        assert act(client, "t2", kind="rename_class", name="a", to="b").json() == {"action": 2}
+        assert act(client, "t1", ids=["1"], labels=["a"]).json()["action"] == 1
+        assert act(client, "t2", kind="rename_class", name="a", to="b").json()["action"] == 2
     assert len(project.history()) == 2
 
 
@@ -289,14 +290,13 @@ def test_the_download_equals_an_export_however_the_answers_came(tmp_path, task):
         assert downloaded(client) == read_csv(tmp_path / "export.csv")
 
 
-def test_the_download_has_the_items_that_another_process_encoded(tmp_path, table, monkeypatch):
-    monkeypatch.setattr("fewlabel.web.live.Live._encode", lambda self: time.sleep(0.05))
+def test_the_download_waits_for_the_items_that_are_still_being_read(tmp_path, table, monkeypatch):
+    encode = Live._encode
+    monkeypatch.setattr(Live, "_encode", lambda self: time.sleep(1) or encode(self))
     project = Project.create(tmp_path / "p", table[0], encode=False)
     project.tell(range(12), table[1][:12])
     with (
         Server(project.folder, port=0) as server,
         httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
     ):
-        assert sum(bool(row["label"]) for row in downloaded(client)) == 12
-        project.encoding.finish()
         assert all(row["label"] for row in downloaded(client))

@@ -74,6 +74,14 @@ def type_class(page, name):
     return id
 
 
+def pick_class(page, part):
+    """Read the item, type a part of its class's name, and take the first match."""
+    page.wait_for_timeout(600)
+    page.keyboard.type(part)
+    page.keyboard.press("ArrowDown")
+    return press(page, "Enter")
+
+
 def saved(page):
     expect(page.locator("#saved")).to_have_text("Saved")
 
@@ -86,7 +94,7 @@ def test_labelling_from_the_keyboard(visit, served, project):
     page = visit(served)
     expect(page.get_by_text("There are no classes yet")).to_be_visible()
     ant, bee = type_class(page, "ant"), type_class(page, "big bee")
-    by_key, by_search = press(page, "1"), type_class(page, "BE")
+    by_key, by_search = press(page, "1"), pick_class(page, "BE")
     skipped, unusable, undone = press(page, "ArrowRight"), press(page, "Delete"), press(page, "2")
     page.keyboard.press("ArrowLeft")
     assert shown(page) == undone
@@ -118,7 +126,7 @@ def test_typing_finds_any_of_500_classes(visit, served, project):
         for number in range(500):
             project.add_class(f"kind_{number}_x")
     page = visit(served)
-    id = type_class(page, "kind 437")
+    id = pick_class(page, "kind 437")
     saved(page)
     assert project.labels == {id: "kind_437_x"}
 
@@ -138,7 +146,7 @@ def test_answers_wait_for_a_server_that_was_killed_and_count_once(visit, table, 
         servers[0].wait()
         project = Project(tmp_path / "table.fewlabel")
         assert project.labels == {confirmed: "ant"}
-        waiting = [press(page, "1"), type_class(page, "bee")]
+        waiting = [press(page, "1"), pick_class(page, "bee")]
         expect(page.get_by_role("alert")).to_contain_text("2 answers will be sent")
         context = page.context
         page.close()
@@ -194,6 +202,7 @@ def test_the_grid_confirms_all_but_the_odd_ones(visit, served, project, table):
     cells.nth(1).click()
     page.get_by_role("button", name="Leave it out").click()
     expect(page.get_by_role("button", name="Confirm 23 labels")).to_be_visible()
+    page.wait_for_timeout(400)
     page.keyboard.press("Control+Enter")
     expect(page.locator("#count")).to_have_text("38 of 120")
     assert [project.labels.get(id) for id in ids] == ["bee", None] + ["ant"] * 22
@@ -293,7 +302,7 @@ def test_a_comparison_is_answered_in_the_page(visit, tmp_path):
             expect(page.locator(".item").or_(page.get_by_text("is decided"))).to_be_visible()
             page.keyboard.press("2")
             saved(page)
-        expect(page.locator(".stage")).to_contain_text("good is the most accurate")
+        expect(page.locator(".result")).to_contain_text("good is the most accurate")
 
 
 def test_the_page_works_inside_a_notebooks_frame(browser, project, tmp_path):

@@ -34,7 +34,6 @@ def test_a_search_is_set_and_answered_until_it_is_proven(visit, tmp_path):
             assert not page.evaluate(ANSWER, ["1" if label == "fraud" else "2" for label in labels])
             page.wait_for_timeout(30)
         saved(page)
-        page.get_by_role("link", name="Download the labels").click()
         expect(page.get_by_role("img", name="Items found against items read: 30 of")).to_be_visible()
         statuses = [row["find_status"] for row in read_csv(download(page, "Download", tmp_path / "got.csv"))]
     assert set(statuses[:30]) == {"found"} and set(statuses[30:]) == {"rejected", "unread"}

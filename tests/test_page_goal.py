@@ -50,7 +50,6 @@ def test_a_goal_is_set_answered_to_the_end_and_reopened(visit, tmp_path):
         assert (True, True) not in seen.values()
         assert all(project.history(id)[0]["suggested"] == marks[1] for id, marks in seen.items())
 
-        page.get_by_role("link", name="Download the labels").click()
         expect(page.get_by_text("This is the file that the goal has proven.")).to_be_visible()
         expect(page.locator(".quality tr")).to_have_count(4)
         rows = read_csv(download(page, "Download", tmp_path / "got.csv"))

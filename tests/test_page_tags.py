@@ -13,7 +13,7 @@ browser, visit, served = test_page.browser, test_page.visit, test_page.served
 NAMES = ["ant", "bee, wild", "cat"]
 MARKS = np.random.default_rng(0).random((200, 3)) < 0.4
 TRUTH = [[name for name, has in zip(NAMES, row, strict=True) if has] for row in MARKS]
-READING_MS = 350
+READING_MS = 450
 
 
 @pytest.fixture

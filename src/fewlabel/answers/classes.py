@@ -8,6 +8,9 @@ from fewlabel.errors import FewlabelError, listing
 from fewlabel.names import NO_LABELS, check_class_count, clean_name, first_spellings, name_key, names_in_set
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
+from fewlabel.tables import storable
+
+MOST_EXAMPLES, LONGEST_DESCRIPTION = 10, 2000
 
 
 def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:
@@ -26,6 +29,17 @@ def renaming(classes: Classes, old: str, new: str) -> Event:
     if other is None or other == class_id:
         return Event("rename", value=name, class_id=class_id, previous=previous)
     return Event("rename", value=classes.names[other], class_id=class_id, previous=previous, merged_into=other)
+
+
+def describing(classes: Classes, name: str, text: str, examples: Iterable[str]) -> Event:
+    parts = [storable(text).strip(), *filter(None, (storable(one).strip() for one in examples))]
+    if len(parts) > MOST_EXAMPLES + 1 or max(map(len, parts)) > LONGEST_DESCRIPTION:
+        raise FewlabelError(
+            f"A class can have {MOST_EXAMPLES} examples. Each, and its description, can have {LONGEST_DESCRIPTION:,} "
+            "characters. Nothing was changed."
+        )
+    class_id = _require(classes, name)
+    return Event("describe_class", value=json.dumps(parts), class_id=class_id, previous=classes.names[class_id])
 
 
 def deletion(classes: Classes, name: str) -> Event:

@@ -1,5 +1,6 @@
 """What people did: listing it, taking an action back, and restoring it."""
 
+import json
 from collections import Counter
 from typing import Any
 
@@ -13,7 +14,11 @@ def records(file: ProjectFile, position: int | None, limit: int, offset: int) ->
     entries, replaced = file.log.entries(item=position, limit=limit, offset=offset), file.log.state().replaced
     items = file.items.at([entry.event.item for entry in entries if entry.event.item is not None])
     ids: dict[int | None, str] = {item.position: item.id for item in items}
-    return [{"id": ids.get(entry.event.item), **_as_record(entry, replaced)} for entry in entries]
+    undone = file.log.undone()
+    return [
+        {"id": ids.get(entry.event.item), **_as_record(entry, replaced), "undone_by": undone.get(entry.action.id)}
+        for entry in entries
+    ]
 
 
 def undo(log: Log, who: str, action: int | None, token: str | None) -> str:
@@ -58,6 +63,8 @@ def _as_record(entry: Entry, replaced: dict[int, int]) -> dict[str, Any]:
     about["picture_replaced"] = entry.event.item is not None and entry.seq < replaced.get(entry.event.item, 0)
     if entry.event.kind == "labels":
         about["value"] = names_in_set(entry.event.value or "")
+    if entry.event.kind == "describe_class":
+        about["value"] = json.loads(entry.event.value or '[""]')[0]
     return {name: getattr(entry.event, name) for name in shown} | about
 
 
@@ -81,6 +88,8 @@ def _description(entries: list[Entry]) -> str:
         return f"the {verb} of {event.previous!r} {link} {event.value!r}"
     if event.kind == "delete_class":
         return f"the deletion of the class {event.previous!r}"
+    if event.kind == "describe_class":
+        return f"the description of the class {event.previous!r}"
     counts = {"answer": sum(kinds[kind] for kind in VOTES), "withdrawal": kinds["withdraw"], "skip": kinds["skip"]}
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     if added := [entry.event.value for entry in reversed(entries) if entry.event.kind == "add_class"]:

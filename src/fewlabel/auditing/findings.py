@@ -59,7 +59,7 @@ def certified(file: ProjectFile, accuracy: float) -> tuple[Checks, Mask, Report]
     checks, (covered, _, _) = max(offers, key=lambda offer: offer[1].covered.sum())
     _, more, would_cover = offers[0][1]  # Further answers would go to the latest audit.
     count, labelled = int(covered.sum()), len(state.answers) - checks.given[None]
-    left = len(file.items) - len({*state.answers, *missing}) - count
+    left = len(file.items) - len({*state.answers, *missing, *state.unreadable}) - count
     summary = {"accuracy": accuracy, "labelled": labelled, "covered": count, "left": left}
     summary |= {"replaced_since": len(replaced_since(state, checks.audit)), "would_cover": max(would_cover, count)}
     return checks, covered, summary | {"more_answers": more if would_cover > count else 0}

@@ -74,11 +74,14 @@ Device = Annotated[str | None, Option(callback=_setting("FEWLABEL_DEVICE"), help
 Ray = Annotated[str | None, Option(callback=_setting("FEWLABEL_RAY"), metavar="ADDRESS", help=RAY_HELP)]
 
 
-def serve(folder: Path, host: str, port: int | None, browser: bool) -> None:
-    from fewlabel.web.server import Server
+def serve(folder: Path | None, host: str, port: int | None, browser: bool, shared: bool = False) -> None:
+    """Serve a project or, with none, the start screen."""
+    from fewlabel.web.server import Server, StartServer
 
-    server = Server(folder, host, port).start()
-    say(f"Labelling {folder}. Every answer is saved as you go; press Ctrl-C to stop.")
+    server = Server(folder, host, port, shared=shared) if folder else StartServer(Path.cwd(), host, port, shared)
+    server.start()
+    doing = f"Labelling {folder}" if folder else "Drop a file on the page"
+    say(f"{doing}. Every answer is saved as you go; press Ctrl-C to stop.")
     show(server.url)
     sys.stdout.flush()
     if browser:

@@ -9,12 +9,13 @@ import fewlabel
 from fewlabel.cli import common
 from fewlabel.cli.common import Count, all_names, names, say, serve
 from fewlabel.cli.reading import Flags, reads_files
-from fewlabel.errors import counted
+from fewlabel.errors import FewlabelError, counted
 
 if TYPE_CHECKING:
     from fewlabel.export.table import Table
 
 commands = Typer()
+SOURCES_HELP = "A project, or what to make one from. [default: the start screen]"
 Below = Annotated[float | None, Option(metavar="0.95", help="Ask for what `export --accuracy` leaves empty.")]
 Answerer = Annotated[str, Option(metavar="NAME", help="The script or language model that answered, if no person did.")]
 Again = Annotated[bool, Option("--again", help="First take back the items that you were given and have not answered.")]
@@ -23,7 +24,7 @@ Again = Annotated[bool, Option("--again", help="First take back the items that y
 @commands.command()
 @reads_files
 def label(
-    sources: Annotated[list[Path], Argument(metavar="SOURCE...|PROJECT", help="A project, or what to make one from.")],
+    sources: Annotated[list[Path] | None, Argument(metavar="[SOURCE...|PROJECT]", help=SOURCES_HELP)] = None,
     project: common.NewProject = None,
     text: common.Text = None,
     columns: common.Columns = None,
@@ -44,6 +45,7 @@ def label(
     image_side: common.ImageSide = None,
     task: common.Task = None,
     host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    shared: Annotated[bool, Option("--shared", help="Need a token on loopback too, as behind a proxy.")] = False,
     port: common.Port = None,
     browser: common.Browser = True,
     device: common.Device = None,
@@ -56,7 +58,10 @@ def label(
     options |= {"image": image, "categories": names(categories), "classes": names(classes), **flags}
     options |= {"predicted": all_names(predicted), "predicted_confidence": all_names(predicted_confidence)}
     options |= {"accuracy": accuracy, "shares": shares, "find": find, "recall": recall, "about": about, "known": known}
-    serve(fewlabel.Project.for_source(sources, project, **options, **encoding).folder, host, port, browser)
+    if not sources and (project or any((options | encoding).values())):
+        raise FewlabelError("Those options need a SOURCE. With none, you make these choices on the start screen.")
+    folder = fewlabel.Project.for_source(sources, project, **options, **encoding).folder if sources else None
+    serve(folder, host, port, browser, shared)
 
 
 @commands.command()
@@ -141,6 +146,19 @@ def rename(
     """Rename a class, or merge it into an existing one."""
     fewlabel.Project(project, who).rename_class(old, new)
     say(f"{old!r} is now {new!r}. To take that back: fewlabel undo {project}")
+
+
+@commands.command()
+def describe(
+    project: common.ProjectPath,
+    name: Annotated[str, Argument(metavar="CLASS")],
+    text: Annotated[str, Argument(metavar="DESCRIPTION")],
+    example: Annotated[list[str] | None, Option(metavar="TEXT", help="A typical text. Repeat it for more.")] = None,
+    who: common.Who = None,
+) -> None:
+    """Say what a class means, for people and for the model."""
+    fewlabel.Project(project, who).describe_class(name, text, example or ())
+    say(f"Described {name!r}. To take that back: fewlabel undo {project}")
 
 
 @commands.command()

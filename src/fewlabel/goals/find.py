@@ -96,7 +96,7 @@ class Find(Goal):
         # Added items whose turn has passed must all be read, and their order makes no difference to the proof.
         passed = sorted(search.owed - search.draws.keys(), key=scores.__getitem__, reverse=True)
         picks = [item for item in passed + likeliest if item not in out]
-        has_lead = bool(len(search.found) or self.terms["about"] or search.state.sources)
+        has_lead = bool(len(search.found) or wish.trust == recipe.DESCRIPTION_TRUST or search.state.sources)
         turns = pacing.scouting_turns(search, len(out), count, has_lead)
         for turn, scout in zip(turns, ranker.scouts(unread, search.read, len(turns)) if turns else (), strict=False):
             picks.insert(turn, scout)
@@ -157,9 +157,10 @@ class Find(Goal):
 
     def _wish(self, search: Search) -> Wish:
         """A name such as "fraud" describes its class, and one such as "relevant" does not."""
-        if self.terms["about"]:
-            return Wish(search.name, self.terms["about"], recipe.DESCRIPTION_TRUST)
-        medium = medium_of(search.file)
+        medium, described = medium_of(search.file), search.state.classes.described().get(search.name)
+        own = " ".join([described.text, *described.examples]) if described and medium.has_text else ""
+        if about := self.terms["about"] or own:
+            return Wish(search.name, about, recipe.DESCRIPTION_TRUST)
         named = medium.class_contents([search.name]) if name_key(search.name) not in YES and medium.has_text else {}
         return Wish(search.name, named.get(search.name, ""), recipe.NAME_TRUST)
 

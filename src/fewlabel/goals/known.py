@@ -39,7 +39,7 @@ def _named(file: ProjectFile, wanted: str) -> list[int]:
         return list(by_id.values())
     words = words_in(wanted)
     candidates = (
-        containing(file.items, words, MOST_CANDIDATES)
+        file.items.at(containing(file.items, words)[:MOST_CANDIDATES].tolist())
         if not wanted.isdecimal() or len(wanted) >= SHORTEST_NUMBER
         else []
     )

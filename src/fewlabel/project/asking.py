@@ -107,14 +107,20 @@ def disputes(file: ProjectFile) -> tuple[list[int], Extra]:
     return list(opinions), {DISAGREEMENT: list(map(disagreement_text, opinions.values()))}
 
 
+def columns_to_show(file: ProjectFile) -> tuple[list[str], set[str]]:
+    """Return the other columns that go with an item, and those of all its columns that would give its label away."""
+    medium = medium_of(file)
+    # A goal that reads columns of its own compares predictions, and the other columns may be more of those.
+    others = [] if goal_in(file.settings()).columns else medium.other_columns(file)
+    others = [name for name in others if bare_name(name) not in LISTED][:MOST_OTHER_COLUMNS]
+    return others, telltale_columns(file, [*medium.side_columns, *others])
+
+
 def batch(outputs: Outputs, positions: list[int], extra: Extra, path: Place | None) -> Table:
     """Make a table of each item's id, its content, any `extra` columns and an empty label. Record what went out."""
     file, medium = outputs.file, medium_of(outputs.file)
     items = file.items.at(positions)
-    # A goal that reads columns of its own compares predictions, and the other columns may be more of those.
-    others = [] if goal_in(file.settings()).columns else medium.other_columns(file)
-    others = [name for name in others if bare_name(name) not in LISTED][:MOST_OTHER_COLUMNS]
-    hidden = telltale_columns(file, [*medium.side_columns, *others])
+    others, hidden = columns_to_show(file)
     columns = [*medium.shown_columns, *others]
     is_shown = [name not in hidden for name in columns]
     rows = [

@@ -367,6 +367,12 @@ class Project:
         with self.file.log.changing():
             self.file.log.append([classes.renaming(self.file.log.classes(), old, new)], self.who, token)
 
+    def describe_class(self, name: str, text: str, examples: Iterable[str] = (), *, token: str | None = None) -> None:
+        """Say what a class means, for people and for the model. This replaces its description and its examples."""
+        with self.file.log.changing():
+            event = classes.describing(self.file.log.classes(), name, text, as_list(examples))
+            self.file.log.append([event], self.who, token)
+
     def delete_class(self, name: str, *, token: str | None = None) -> None:
         """Delete a class, which its items lose. Undo brings it back."""
         self.goal.guard_class(self.file, name, None)

@@ -16,6 +16,9 @@ def status_of(file: ProjectFile, goal: Goal) -> Report:
         "labelled": len(state.answers) - unusable,
         "classes": state.classes.current(),
         "labels_by_class": {name: counts[name] for name in state.classes.current()},
+        "descriptions": {
+            name: {"text": one.text, "examples": list(one.examples)} for name, one in state.classes.described().items()
+        },
         "labelled_by_outside_sources": len(state.outside.keys() - state.answers.keys()),
         "unusable": unusable,
         "incomplete": len(state.incomplete()),

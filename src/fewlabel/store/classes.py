@@ -14,6 +14,11 @@ class Arrival(NamedTuple):
     seq: int
 
 
+class Description(NamedTuple):
+    text: str = ""
+    examples: tuple[str, ...] = ()
+
+
 @dataclass
 class Classes:
     names: dict[int, str] = field(default_factory=dict)  # Every id has a name, even if its class is out of use.
@@ -22,6 +27,7 @@ class Classes:
     used_names: dict[str, int] = field(default_factory=dict)  # Each name that a class has gone by, oldest first.
     users: dict[tuple[int, str], None] = field(default_factory=dict)  # Who has added or given each class.
     deleted_at: dict[int, int] = field(default_factory=dict)  # The revision at which a class that is gone was deleted.
+    descriptions: dict[int, Description] = field(default_factory=dict)
 
     def __copy__(self) -> Classes:
         return Classes(**{name: dict(part) for name, part in vars(self).items()})
@@ -31,6 +37,11 @@ class Classes:
 
     def current_by_id(self) -> dict[int, str]:
         return {class_id: self.names[class_id] for class_id in self.in_use}
+
+    def described(self) -> dict[str, Description]:
+        """The classes in use that have a description. A merged class keeps its own, or else takes the other's."""
+        merged_first = sorted(self.descriptions.items(), key=lambda pair: pair[0] in self.in_use)
+        return {name: one for known, one in merged_first if any(one) for name in self.present([known])}
 
     def old_names(self) -> dict[str, int]:
         """Each name that a class in use has gone by, with the id that had it."""

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 PERSON, MODEL = "person", "model"
 PROGRAM = "fewlabel"  # The author of the events that no person asked for.
 VoteKind = Literal["label", "labels", "number", "unusable"]
-ClassKind = Literal["add_class", "rename", "delete_class", "split_class", "allow_several"]
+ClassKind = Literal["add_class", "rename", "delete_class", "describe_class", "split_class", "allow_several"]
 PictureKind = Literal["content_left", "content_came", "content_kept"]
 SampleKind = Literal["audit", "search", "draw"]
 Kind = Literal[VoteKind, ClassKind, PictureKind, SampleKind, "withdraw", "skip", "unreadable", "undo", "redo"]

@@ -167,11 +167,19 @@ class Trainer:
             learner.tell(list(labels), labels.values(), among=choices.get(moment))
 
     def _describe(self, learner: Learner, names: list[str]) -> None:
-        view, cache = self.encoding.view, learner.pool.cache
-        if made_up := view.medium.class_contents(names):
-            contents = list(made_up.values())
-            encoded = cache.get("class-names", lambda: {"rows": view.encoder.encode(contents, None)}, repr(contents))
-            learner.describe(dict(zip(made_up, encoded["rows"], strict=True)))
+        """A class's made-up example is the mean of its name with its description, and of its examples."""
+        view, cache, described = self.encoding.view, learner.pool.cache, self.file.log.classes().described()
+        made_up = {name: [phrase] for name, phrase in view.medium.class_contents(names).items()}
+        for name in described.keys() & names if view.medium.has_text else ():
+            text, examples = described[name]
+            made_up[name] = list(filter(None, [": ".join(filter(None, [*made_up.get(name, ()), text])), *examples]))
+        if made_up := {name: made_up[name] for name in names if name in made_up}:
+            contents = [content for some in made_up.values() for content in some]
+            rows = cache.get("class-names", lambda: {"rows": view.encoder.encode(contents, None)}, repr(contents))[
+                "rows"
+            ]
+            parts = np.split(rows, np.cumsum(list(map(len, made_up.values())))[:-1])
+            learner.describe({name: part.mean(axis=0) for name, part in zip(made_up, parts, strict=True)})
 
 
 def _choices(state: State, votes: list[tuple[int, Vote]]) -> Choices:

@@ -8,13 +8,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fewlabel.arrays import Ints, Mask, scramble
 from fewlabel.auditing import audits
 from fewlabel.auditing.reading import all_checks
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, StorageError
 from fewlabel.goals import Goal, Wanted
 from fewlabel.pool import Pool
 from fewlabel.progress import log
@@ -48,6 +49,7 @@ class Live:
         self._taken = 0  # The items that have gone out since the last refit began.
         self._readable: Mask = np.zeros(0, bool)
         self._reported: set[int] = set()
+        self._remembered: dict[str, tuple[object, Any]] = {}
         self._audit_lock = threading.Lock()
         self._wake, self._stop = threading.Event(), threading.Event()
         jobs = (self._encode, self._refit) if self.goal.has_model else ()
@@ -76,6 +78,30 @@ class Live:
     def changed(self) -> None:
         """Refit now, without waiting for the next look at the log."""
         self._wake.set()
+
+    def remembered[Result](self, name: str, key: object, compute: Callable[[], Result]) -> Result:
+        """Compute something from the items only once, until they or the `key` change."""
+        key, known = (key, len(self.file.items)), self._remembered.get(name)
+        if not known or known[0] != key:
+            known = self._remembered[name] = key, compute()
+        result: Result = known[1]
+        return result
+
+    def wait_for_encoding(self) -> None:
+        """Return when every item is encoded, or when that has failed, since people's labels must still get out."""
+        while (
+            self.goal.has_model and self.encoded < len(self.file.items) and self._encode.__name__ not in self.problems
+        ):
+            if self._stop.wait(POLL_SECONDS / 10):
+                raise StorageError("The server is stopping.")
+
+    def spare(self, count: int) -> list[int]:
+        """Choose items at random for a tab to keep, in case it loses the server. They are not reserved."""
+        total, out = len(self.file.items), self.file.handouts.out()
+        items = np.random.default_rng().choice(total, min(total, 20 * count), replace=False).tolist()
+        with self.file.log.reading() as state:
+            left_out = {*out, *self.unreadable, *state.unreadable, *state.owed(), *self.file.items.missing()}
+            return [item for item in items if item not in left_out and item not in state.answers][:count]
 
     def hand_out(self, holder: str, count: int, keep: list[int], mode: str = "strategy") -> list[int]:
         """Renew the items that `holder` keeps, take back its others, and give it `count` new ones."""

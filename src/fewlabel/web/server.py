@@ -1,44 +1,47 @@
 """Running the page's server."""
 
 import os
-import secrets
 import socket
 import threading
-from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import uvicorn
+from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from fewlabel.errors import FewlabelError
 from fewlabel.web.api import make_app
-from fewlabel.web.guard import Guard, is_loopback
+from fewlabel.web.guard import Guard, Token, is_loopback
 from fewlabel.web.live import Live
+from fewlabel.web.start.desk import Desk
+from fewlabel.web.start.uploads import UPLOADS
 
 FIRST_PORT = 8731
 
 
-class Server:
-    """A server that runs in background threads, between `start` and `stop` or as a context manager."""
+class Serving:
+    """A server that runs in background threads, between `start` and `stop` or as a context manager.
+
+    It needs the token if it `is_shared`.
+    """
 
     def __init__(
-        self, folder: Path, host: str = "127.0.0.1", port: int | None = None, framed_by: str = "'none'"
+        self, app: ASGIApp, folder: Path, host: str, port: int | None, is_shared: bool, framed_by: str
     ) -> None:
-        self.live = Live(folder)
         self._socket = _listen(host, port)
-        token = None if is_loopback(host) else _token(folder)
+        token = Token(folder / "token") if is_shared else None
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        self.url = f"http://{shown}:{self._socket.getsockname()[1]}/" + (f"?token={token}" if token else "")
-        guarded = Guard(make_app(self.live), token, framed_by)
+        self.url = f"http://{shown}:{self._socket.getsockname()[1]}/" + (f"?token={token.read()}" if token else "")
+        guarded = Guard(app, token, framed_by)
         config = uvicorn.Config(guarded, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=3)
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
 
-    def start(self) -> Server:
+    def start(self) -> Self:
         # BLAS threads spin while they wait for a core, so with the encoder and a browser running, fewer are faster.
         self._limits = threadpool_limits(max(1, (os.cpu_count() or 1) // 2), "blas")
         self._thread.start()
-        self.live.start()
         return self
 
     def wait(self) -> None:
@@ -48,13 +51,50 @@ class Server:
     def stop(self) -> None:
         self._server.should_exit = True
         self._thread.join()
-        self.live.stop()
         self._limits.restore_original_limits()
 
-    __enter__ = start
+    def __enter__(self) -> Self:
+        return self.start()
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+
+class Server(Serving):
+    """The page of one project."""
+
+    def __init__(
+        self,
+        folder: Path,
+        host: str = "127.0.0.1",
+        port: int | None = None,
+        framed_by: str = "'none'",
+        shared: bool = False,
+    ) -> None:
+        self.live, shared = Live(folder), shared or not is_loopback(host)
+        super().__init__(make_app(self.live, shared), folder, host, port, shared, framed_by)
+
+    def start(self) -> Self:
+        super().start()
+        self.live.start()
+        return self
+
+    def stop(self) -> None:
+        super().stop()
+        self.live.stop()
+
+
+class StartServer(Serving):
+    """The start screen, and the pages of the projects in a folder."""
+
+    def __init__(self, folder: Path, host: str = "127.0.0.1", port: int | None = None, shared: bool = False) -> None:
+        shared = shared or not is_loopback(host)
+        self._desk = Desk(folder, shared)
+        super().__init__(self._desk.app, folder / UPLOADS, host, port, shared, "'none'")
+
+    def stop(self) -> None:
+        super().stop()
+        self._desk.stop()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -70,15 +110,3 @@ def _listen(host: str, port: int | None) -> socket.socket:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
     raise FewlabelError(f"Cannot listen on {host}: {problem}. Pass another --port or --host.")
-
-
-def _token(folder: Path) -> str:
-    """Return the token. It is kept with the project, so that open pages can deliver their answers after a restart."""
-    path = folder / "token"
-    with suppress(FileNotFoundError):
-        if len(token := path.read_text().strip()) > 20:
-            return token
-    path.touch(0o600)
-    token = secrets.token_urlsafe(24)
-    path.write_text(token)
-    return token

@@ -1,8 +1,8 @@
 // Answering with one class or one number: a key gives it at once.
 
 import { fill, h, percent } from "./dom.js";
-import { className } from "./items.js";
-import { commonest, keyed } from "./keys.js";
+import { describedClass } from "./items.js";
+import { commonest, digitOf, keyed } from "./keys.js";
 import { picker } from "./picker.js";
 import { classes, isNumeric, session } from "./session.js";
 import { noteSuggested } from "./suggested.js";
@@ -31,7 +31,7 @@ export function choicePad(give, root) {
 
   function offersMore(card) {
     const offer = offerFor(card);
-    const keepsKeys = options.every(({ name }, place) => offer[place]?.name === name);
+    const keepsKeys = options.every(({ key, name }) => offer.some((other) => other.key === key && other.name === name));
     return keepsKeys && (offer.length > options.length || (!favourite && card.suggestions.length > 0));
   }
 
@@ -40,16 +40,16 @@ export function choicePad(give, root) {
       name === favourite ? "button.choice.favourite" : "button.choice",
       { type: "button", onclick: () => give(name, optionsAt), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },
       h("kbd", { "aria-hidden": true }, key),
-      className(name),
+      describedClass(name),
       name === favourite && h("kbd.enter", { "aria-hidden": true }, "Enter"),
       probability >= 0.005 && h("small", {}, percent(probability)),
     );
 
   function moveFor(event) {
     const accepts = event.key === "Enter" && !event.target.matches("a, button");
-    const name = accepts ? favourite : options.find(({ key }) => key === event.key)?.name;
+    const name = accepts ? favourite : options.find(({ key }) => key === digitOf(event))?.name;
     return name ? () => give(name, optionsAt) : undefined;
   }
 
-  return { parts: [search.element, choices], input: search.input, show, moveFor };
+  return { parts: [search.element, choices], input: search.input, show, moveFor, offered: () => options.map(({ name }) => name) };
 }

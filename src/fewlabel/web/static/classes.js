@@ -1,23 +1,39 @@
-// Adding, renaming, merging and deleting classes. Each can be undone, but allowing several labels an item cannot.
+// Adding, describing, renaming, merging and deleting classes. Each can be undone, but allowing several labels an item cannot.
 
 import { post } from "./api.js";
 import { control } from "./controls.js";
-import { ask, button, empty, fill, h, panel, plural, toast } from "./dom.js";
-import { className } from "./items.js";
+import { ask, button, confirmed, empty, fill, h, panel, plural, toast } from "./dom.js";
+import { describedClass } from "./items.js";
 import { askForClass } from "./picker.js";
-import { act, refresh, session, takesSeveral } from "./session.js";
+import { descriptionOf, offersThemes, refresh, session, takesSeveral } from "./session.js";
+import { perform } from "./undo.js";
+
+const change = (about, fields) => perform({ about, fields, reports: true });
 
 async function allowSeveral() {
-  const isSure = await ask("Allow several labels an item?", (finish) => [
+  const explanation = [
     h("p", {}, "Your answers stay, and those most likely to lack a label are asked again. A class such as “a;b” is split into its labels."),
     h("p", {}, h("strong", {}, "This cannot be undone.")),
-    h(".row.end", {}, button("Cancel", () => finish()), button("Allow several labels", () => finish(true), { kind: "primary" })),
-  ]);
+  ];
   try {
-    if (isSure) await post("task", { task: "multilabel", who: session.who }).then(refresh);
+    if (await confirmed("Allow several labels an item?", explanation, "Allow several labels")) await post("task", { task: "multilabel", who: session.who }).then(refresh);
   } catch (error) {
     toast(`Nothing was changed: ${error.message}`);
   }
+}
+
+async function describe(name, namesAt) {
+  const before = descriptionOf(name);
+  const box = (text, more) => h("textarea", { rows: 3, dir: "auto", ...more }, text);
+  const [text, examples] = [box(before.text, { maxlength: 2000, autofocus: true }), box(before.examples.join("\n"))];
+  const use = session.state.has_text ? "People see this while they label, and the model learns from it." : "People see this while they label.";
+  const isSaved = await ask(`Describe “${name}”`, (finish) => [
+    h("p.hint", {}, use),
+    h(".form", {}, h("label", {}, "What belongs in it, and what does not", text), h("label", {}, "Examples, one a line. With none, its first labelled items serve", examples)),
+    h(".row.end", {}, button("Cancel", () => finish()), button("Save", () => finish(true), { kind: "primary" })),
+  ]);
+  const fields = { kind: "describe_class", name, text: text.value, examples: examples.value.split("\n"), was: before.text, names_at: namesAt };
+  if (isSaved) change(`the description of “${name}”`, fields);
 }
 
 export function classesView(root, { on }) {
@@ -27,48 +43,42 @@ export function classesView(root, { on }) {
 
   function onsubmit(event) {
     event.preventDefault();
-    act({ kind: "add_class", name: input.value }, { says: `Added “${input.value}”.` });
+    change(`the new class “${input.value.trim()}”`, { kind: "add_class", name: input.value });
     input.value = "";
   }
 
   function row(name) {
-    const count = session.state.labels_by_class[name];
-    const rename = (to) => {
-      const merges = session.state.classes.includes(to);
-      if (to && to !== name) act({ kind: "rename_class", name, to }, { says: `${merges ? "Merged" : "Renamed"} “${name}” ${merges ? "into" : "to"} “${to}”.` });
-    };
+    const namesAt = session.state.revision;
+    const rename = (to, deed) => to && to !== name && change(`the ${deed} “${to}”`, { kind: "rename_class", name, to, names_at: namesAt });
     const edit = () => {
       const field = h("input", { dir: "auto", maxlength: 200, required: true, value: name, "aria-label": `New name for ${name}` });
-      const close = () => element.replaceWith(row(name));
-      const save = (event) => (event.preventDefault(), rename(field.value.trim()), close());
+      const close = () => (fill(element), (listed = undefined), show());
+      const save = (event) => (event.preventDefault(), rename(field.value.trim(), `change of “${name}” to`), close());
       fill(element, h("form.row", { onsubmit: save }, field, h("button.primary", {}, "Save"), button("Cancel", close)));
       field.select();
     };
-    const merge = () => askForClass(`Merge “${name}” into…`, null, { withoutClass: null }).then((chosen) => rename(chosen?.name));
-    const remove = () => act({ kind: "delete_class", name }, { says: control().deleted(name, count) });
-    const actions = Object.entries({ Rename: edit, Merge: merge, Delete: remove });
-    const element = h(
-      "li.row",
-      {},
-      className(name),
-      h("span.hint", {}, plural(count, control().answerNoun)),
-      h(".row", {}, actions.map(([text, action]) => button(text, action, { label: `${text} ${name}` }))),
-    );
+    const merge = () => askForClass(`Merge “${name}” into…`, null, { withoutClass: null }).then((chosen) => rename(chosen?.name, `merge of “${name}” into`));
+    const remove = () => change(`the deletion of “${name}”`, { kind: "delete_class", name, names_at: namesAt });
+    const actions = Object.entries({ Describe: () => describe(name, namesAt), Rename: edit, Merge: merge, Delete: remove });
+    const isWaiting = session.outbox.some((action) => action.name === name);
+    const buttons = actions.map(([text, action]) => button(text, action, { label: `${text} ${name}` }));
+    const count = h("span.hint", {}, plural(session.state.labels_by_class[name] || 0, control().answerNoun));
+    const element = h("li.row", {}, describedClass(name), count, isWaiting ? h("span.hint.waiting", {}, "Waiting for the server…") : h(".row", {}, buttons));
     return element;
   }
 
   function show() {
-    const { classes, labels_by_class: counts } = session.state;
-    const now = JSON.stringify(counts);
+    const { classes, labels_by_class: counts, descriptions } = session.state;
+    const now = JSON.stringify([counts, descriptions, session.outbox.map(({ name }) => name)]);
     if (now === listed || list.querySelector("form")) return; // never under someone's typing
     listed = now;
     const rows = [...classes].sort((a, b) => a.localeCompare(b)).map(row);
     fill(list, rows.length ? h("ul.class-list.panel", {}, rows) : empty("No classes yet", "Add them here, or make them up as you label."));
   }
 
+  const themes = offersThemes() && panel("Themes", "Groups of alike items, which you can make into classes.", h("a.button.plain", { href: "#themes" }, "Propose themes"));
   const several = !takesSeveral() && panel("Several labels an item", "Each item has one class now.", button("Allow several…", allowSeveral));
-  fill(root, h(".narrow", {}, h("form.row.heading", { onsubmit }, input, h("button.primary", {}, "Add")), list, several));
-  on(session.changes, "state", show);
-  on(session.changes, "tick", show);
+  fill(root, h(".narrow", {}, h("form.row.heading", { onsubmit }, input, h("button.primary", {}, "Add")), list, h(".panels", {}, themes, several)));
+  for (const news of ["state", "outbox"]) on(session.changes, news, show);
   show();
 }

@@ -1,18 +1,15 @@
 // All that differs between giving an item one label and giving it several.
 
 import { choicePad } from "./choices.js";
-import { plural } from "./dom.js";
 import { askForClass } from "./picker.js";
 import { takesSeveral } from "./session.js";
-import { PAUSE_MS, askForLabels, togglePad } from "./toggles.js";
+import { askForLabels, togglePad } from "./toggles.js";
 
 const ONE = {
   pad: choicePad,
   ask: askForClass,
-  pause: 0,
   guess: (card) => card.suggestions[0]?.[0],
   answerNoun: "label",
-  deleted: (name, count) => `Deleted “${name}” and its ${plural(count, "label")}.`,
   questions: { tile: "What is the right label?", grid: "Which class is this?" },
   notes: { goal: "", shares: "", map: "" },
   grid: {
@@ -28,10 +25,8 @@ const ONE = {
 const SEVERAL = {
   pad: togglePad,
   ask: askForLabels,
-  pause: PAUSE_MS,
   guess: (card) => card.chosen,
   answerNoun: "answer",
-  deleted: (name, count) => `Deleted “${name}”, and took it out of ${plural(count, "answer")}. Their other labels stay.`,
   questions: { tile: "Which labels apply?", grid: "Which labels apply?" },
   notes: {
     goal: " A row is right when its whole set of labels is.",

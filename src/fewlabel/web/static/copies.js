@@ -1,15 +1,15 @@
 // The near-copies that come with an item. Its answer goes to those that are ticked.
 
-import { h, plural } from "./dom.js";
-import { itemView, labelsView } from "./items.js";
-import { session } from "./session.js";
+import { button, h, plural } from "./dom.js";
+import { briefView, labelsView, readInFull } from "./items.js";
+import { tabMemory } from "./session.js";
 
 const WORDS = /[\p{L}\p{N}]+/gu;
 const MOST_WORDS = 40;
 
 // The choice outlasts a change of view and a reload, so that no later key answers a copy that was unticked.
-const apartKey = ({ id }) => `fewlabel-apart/${session.state.project}/${id}`;
-const isApart = (copy) => sessionStorage.getItem(apartKey(copy)) === "true";
+const apart = tabMemory("apart", []);
+const isApart = (copy) => apart.read().includes(copy.id);
 
 export const tickedCopies = (card) => (card.copies ?? []).filter((copy) => !isApart(copy)).map(({ id }) => id);
 
@@ -20,11 +20,12 @@ export function copiesView(card) {
   if (!card.copies) return null;
   const row = (copy) => {
     // The keys must go on giving answers, so the box does not keep the focus.
-    const onchange = ({ target }) => (sessionStorage.setItem(apartKey(copy), !target.checked), target.blur());
+    const onchange = ({ target }) => (apart.write(target.checked ? apart.read().filter((id) => id !== copy.id) : [...apart.read(), copy.id]), target.blur());
     const box = h("input", { type: "checkbox", checked: !isApart(copy), onchange });
+    const label = h("label", {}, box, h("bdi", {}, `The same answer for ${copy.id}`));
     const news = newWords(copy, card);
     const summary = news.length > 0 && h("p", { dir: "auto" }, "New words: ", h("mark", {}, news.slice(0, MOST_WORDS).join(" "), news.length > MOST_WORDS && " …"));
-    return h("li", {}, h("label", {}, box, h("bdi", {}, `The same answer for ${copy.id}`)), summary, h(".copy", { tabindex: 0 }, itemView(copy, copy.text === undefined)));
+    return h("li", {}, h(".row", {}, label, button("Read all", () => readInFull(copy), { kind: "link" })), summary, h(".copy", {}, briefView(copy)));
   };
   return h(".copies", {}, h("p.hint", {}, `Nearly the same: ${plural(card.copies.length, "item")}`), h("ul", {}, card.copies.map(row)));
 }

@@ -43,26 +43,53 @@ export function load(element, make) {
   return element;
 }
 
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const name in attributes) element.setAttribute(name, attributes[name]);
+  element.append(...children);
+  return element;
+}
+
+export const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+
+export const options = (pairs, chosen) => pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+
 let toastTimer;
+export const hideToast = () => (document.querySelector("#toast").hidden = true);
+
 export function toast(message, action) {
-  const box = fill(document.querySelector("#toast"), h("span", { dir: "auto" }, message), action);
-  box.hidden = false;
+  fill(document.querySelector("#toast"), h("span", { dir: "auto" }, message), action).hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (box.hidden = true), 6000);
+  toastTimer = setTimeout(hideToast, 6000 + 40 * message.length);
 }
 
 export const quoted = (names) => names.map((name) => `“${name}”`).join(", ");
 
-// Shows what `make` returns in the dialog. Resolves to what it passes to `finish`, or to undefined if the person cancels.
-export function ask(title, make) {
-  const dialog = document.querySelector("dialog");
+// Shows what `make` returns in a dialog. Resolves to what it passes to `finish`, or to undefined if the person cancels.
+export function ask(title, make, kind = "") {
+  const dialog = h(`dialog${kind && "."}${kind}`, { "aria-label": title });
   return new Promise((resolve) => {
-    const finish = (result) => (resolve(result), dialog.close());
-    fill(dialog, h("h2", { dir: "auto" }, title), make(finish)).setAttribute("aria-label", title);
-    dialog.addEventListener("close", () => resolve(undefined), { once: true });
+    const finish = (result) => (resolve(result), dialog.close(), dialog.remove());
+    dialog.addEventListener("close", () => finish());
+    document.body.append(fill(dialog, h("h2", { dir: "auto" }, title), make(finish, dialog)));
     dialog.showModal();
     dialog.scrollTop = 0; // The focus may have scrolled the item out of sight.
   });
 }
 
-export const isTyping = (event) => event.target.matches("input, select, textarea");
+export const confirmed = (title, explanation, deed) =>
+  ask(title, (finish) => [explanation, h(".row.end", {}, button("Cancel", () => finish()), button(deed, () => finish(true), { kind: "primary" }))]);
+
+export const isAsking = () => Boolean(document.querySelector("dialog"));
+
+export const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+
+export const isTyping = (event) => event.target.matches("input:not([type=checkbox]), select, textarea");
+
+// The second click of a double click lands on whatever the first has put under the pointer, and so does a held Enter.
+export function ignoreRepeats() {
+  const stop = (event) => (event.preventDefault(), event.stopPropagation());
+  const isControl = ({ target }) => target.closest("button, [role=option]");
+  addEventListener("click", (event) => event.detail > 1 && isControl(event) && stop(event), true);
+  addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && !event.target.matches("textarea") && stop(event), true);
+}

@@ -1,85 +1,144 @@
 // Many items that the model puts in one class: fix the odd ones, and confirm the rest at a stroke.
 
+import { previewOf } from "./answers.js";
 import { post } from "./api.js";
 import { control } from "./controls.js";
-import { button, empty, fill, h, load, plural } from "./dom.js";
-import { isSameAnswer, itemView, labelsView } from "./items.js";
-import { act, classOnceCalled, classes, session } from "./session.js";
+import { button, closeDialogs, empty, fill, h, isAsking, load, options, plural } from "./dom.js";
+import { briefView, inWords, isSameAnswer, labelsView } from "./items.js";
+import { follow, noteCards, personsAnswerOf } from "./known.js";
+import { holderFor, release } from "./queue.js";
+import { announce, classOnceCalled, classes, present, session, tabMemory } from "./session.js";
+import { forget, perform } from "./undo.js";
+
+const UNSEEN_MS = 400; // Nobody has looked through a page in this time.
+// The corrections that are not confirmed yet, as { id, page, label }. A label of null leaves the item out, for good.
+const memory = tabMemory("corrections", []);
+let returning = null; // the page that an undo has brought back, as { page, ids }
+
+function correct(id, correction) {
+  memory.write([...memory.read().filter((one) => one.id !== id), ...(correction ? [correction] : [])]);
+  announce("corrections");
+}
+
+// A correction has today's names, and lapses if its class is gone.
+function correctionOf(id) {
+  const found = memory.read().find((one) => one.id === id);
+  if (!found || found.label === null) return found;
+  const names = present([found.label].flat());
+  return Array.isArray(found.label) ? { ...found, label: names } : names.length ? { ...found, label: names[0] } : { ...found, label: null };
+}
 
 export function gridView(root, { query, on }) {
-  const holder = `${session.holder}-grid`;
-  const { grid: rules, pause } = control();
-  if (classes().length < rules.fewestClasses) return void fill(root, empty("Too early for the grid", rules.tooEarly));
-  const body = h("");
-  const names = classes().sort((a, b) => a.localeCompare(b));
-  const select = h("select", { id: "grid-class", onchange: show }, [...names, ...rules.others].map((name) => h("option", { value: name }, name)));
-  select.value = [query.get("class"), classOnceCalled(query.get("class") ?? "")].find((name) => [...names, ...rules.others].includes(name)) ?? names[0];
+  const [holder, rules] = [holderFor("grid"), control().grid];
+  if (classes().length < rules.fewestClasses) {
+    on(session.changes, "state", () => classes().length >= rules.fewestClasses && announce("restart"));
+    return void fill(root, empty("Too early for the grid", rules.tooEarly));
+  }
+  const names = [...classes().sort((a, b) => a.localeCompare(b)), ...rules.others];
+  const wanted = [query.get("class"), classOnceCalled(query.get("class") ?? "")].find((name) => names.includes(name));
+  const [body, select] = [h(""), h("select", { id: "grid-class", onchange: show }, options(names.map((name) => [name, name]), wanted))];
+  let page = null; // what is on show, with functions to redraw and to confirm it
   let isWaiting = false; // After a change of classes, the model takes a moment to learn again.
-  let confirm = () => {};
   fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
 
   function show() {
-    const name = select.value;
-    confirm = () => {};
-    isWaiting = false;
+    if (returning && names.includes(returning.page)) select.value = returning.page;
+    const [name, corrections] = [select.value, memory.read()];
+    const keep = [...(returning?.ids ?? []), ...corrections.filter((one) => one.label !== null && present([one.page])[0] === name).map(({ id }) => id)];
+    const without = corrections.filter(({ id, label }) => label === null && !keep.includes(id)).map(({ id }) => id);
+    [page, isWaiting] = [null, false];
+    forget((step) => step.view === "grid" && !step.fields && step.page !== name); // Those corrections are out of sight.
     history.replaceState(null, "", `#grid?${new URLSearchParams({ class: name })}`);
-    load(body, async () => {
-      const found = await post("grid", { name, holder }).catch((error) => {
+    const turn = load(fill(body), async () => {
+      const found = await post("grid", { name, holder, keep, without }).catch((error) => {
         isWaiting = true;
         throw error;
       });
-      const cards = found.filter((card) => rules.label(card, name));
-      const readyAt = performance.now() + pause;
-      if (!cards.length) return empty("None just now", "The model puts no unanswered item in this class.");
-      const labels = new Map(cards.map((card) => [card.id, rules.label(card, name)]));
-      const confirmButton = button("", () => confirm(), { kind: "primary" });
-      const count = () => fill(confirmButton, `Confirm ${plural(labels.size, control().answerNoun)}`, h("kbd", { "aria-hidden": true }, "Ctrl+Enter"));
-      confirm = async () => {
-        if (!labels.size || name !== select.value || performance.now() < readyAt) return;
-        confirm = () => {};
-        const fields = { kind: "label", ids: [...labels.keys()], labels: [...labels.values()], how: "grid", seen: cards[0].seen, names_at: cards[0].seen, suggested: true };
-        await act(fields, { says: `Labelled ${plural(labels.size, "item")}.` });
-        show();
-      };
-      count();
-      return [
-        h("p.hint", {}, rules.hint),
-        h("ul.tiles.compact", {}, cards.map((card) => cell(card, labels, count))),
-        h(".row.end.sticky", {}, confirmButton),
-      ];
-    });
+      if (body.turn !== turn || !root.isConnected) return void (root.isConnected || session.view === "grid" || release(holder));
+      returning = null;
+      const cards = noteCards(found).filter((card) => rules.label(card, name));
+      if (!cards.length) return empty("None just now", "The model puts no item in this class that is unanswered, and neither left out nor with someone else.");
+      scrollTo(0, 0);
+      return (page = gridPage(name, cards)).parts;
+    }).turn;
   }
 
   on(document, "keydown", (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || document.querySelector("dialog").open) return;
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || isAsking()) return;
     event.preventDefault();
-    if (!event.repeat) confirm();
+    page?.confirm();
   });
   // A page of labels must not mix the names from before and after a rename, so it starts again.
-  on(session.changes, "renamed", () => (document.querySelector("dialog").close(), dispatchEvent(new Event("hashchange"))));
+  on(session.changes, "renamed", () => (closeDialogs(), announce("restart")));
   on(session.changes, "tick", () => isWaiting && show());
-  for (const change of ["undone", "first model"]) on(session.changes, change, show);
+  for (const change of ["corrections", "answers"]) on(session.changes, change, () => page?.draw());
+  for (const change of ["grid saved", "undone", "first model"]) on(session.changes, change, () => (change !== "first model" || !page) && show());
+  on(session.changes, "grid sent", () => ((page = null), (body.turn = null), fill(body, h("p.hint", {}, "Saving. The next items come once the server has these."))));
+  on(window, "pagehide", () => release(holder));
   show();
-  return () => post("next", { holder, count: 0 }, true).catch(() => {});
+  return () => release(holder);
 }
 
-function cell(card, labels, count) {
-  const { ask, questions, grid: rules } = control();
-  const guess = labels.get(card.id);
-  const mark = h(".mark", {}, rules.showsGuess && labelsView(guess));
-  const element = h("button.tile", { type: "button", "data-id": card.id, onclick: correct }, itemView(card, true), mark);
+function gridPage(name, cards) {
+  const { grid: rules, answerNoun } = control();
+  const [readyAt, confirmButton] = [performance.now() + UNSEEN_MS, button("", confirm, { kind: "primary" })];
+  const labelOf = (card) => (correctionOf(card.id) ? correctionOf(card.id).label : rules.label(card, name));
+  const chosen = () => cards.filter((card) => labelOf(card) !== null && !personsAnswerOf(card.id));
+  const cells = cards.map((card) => cell(card, name, labelOf, () => cards.flatMap((one) => labelOf(one) ?? [])));
 
-  async function correct() {
-    const options = { withoutClass: "Leave it out", start: labels.get(card.id) ?? guess, also: [...labels.values()].flat() };
-    const label = (await ask(questions.grid, h(".tile", {}, itemView(card, true)), options))?.name;
-    if (label === undefined) return;
-    if (label === null) labels.delete(card.id);
-    else labels.set(card.id, label);
-    const isChanged = label === null || !isSameAnswer(label, guess);
-    element.classList.toggle("changed", isChanged);
-    fill(mark, label === null ? "Left out" : (isChanged || rules.showsGuess) && labelsView(label));
-    count();
+  function draw() {
+    for (const one of cells) one.draw();
+    const text = `Confirm ${plural(chosen().length, answerNoun)}`;
+    if (confirmButton.firstChild?.textContent !== text) fill(confirmButton, text, h("kbd", { "aria-hidden": true }, "Ctrl+Enter"));
   }
 
-  return h("li", {}, element);
+  function confirm() {
+    const some = chosen();
+    if (!some.length || performance.now() < readyAt) return;
+    const [ids, corrections] = [some.map(({ id }) => id), some.map(({ id }) => correctionOf(id)).filter(Boolean)];
+    const fields = { kind: "label", ids, labels: some.map(labelOf), how: "grid", seen: cards[0].seen, names_at: session.state.revision, suggested: true };
+    const apply = () => {
+      returning = null;
+      forget((other) => other.view === "grid" && !other.fields);
+      announce("grid sent");
+      for (const { id } of corrections) correct(id, null);
+      queueMicrotask(() => step.saved.then(() => announce("grid saved")));
+    };
+    const takeBack = () => {
+      returning = { page: name, ids: cards.map(({ id }) => id) };
+      announce("grid sent");
+      for (const one of corrections) correct(one.id, one);
+    };
+    const step = perform({ about: `${plural(ids.length, answerNoun)} on the page for “${name}”`, fields, apply, takeBack, reports: true });
+  }
+
+  draw();
+  const parts = [h("p.hint", {}, rules.hint), h("ul.tiles.compact", {}, cells.map(({ element }) => element)), h(".row.end.sticky", {}, confirmButton)];
+  return { parts, draw, confirm };
+}
+
+function cell(card, name, labelOf, allLabels) {
+  const { ask, questions, grid: rules } = control();
+  const mark = h(".mark");
+  const tile = h("button.tile", { type: "button", "data-id": card.id, onclick }, briefView(card), mark);
+
+  function draw() {
+    const [label, answer] = [labelOf(card), personsAnswerOf(card.id)];
+    const isChanged = label === null || !isSameAnswer(label, rules.label(card, name));
+    const look = JSON.stringify([label, answer]);
+    if (look === mark.look) return;
+    [mark.look, tile.disabled] = [look, Boolean(answer)];
+    tile.classList.toggle("changed", isChanged);
+    fill(mark, answer ? [`${answer.who} has answered: `, labelsView(answer.label)] : label === null ? "Left out" : (isChanged || rules.showsGuess) && labelsView(label));
+  }
+
+  async function onclick() {
+    const before = correctionOf(card.id);
+    const label = (await ask(questions.grid, previewOf(card), { withoutClass: "Leave it out", start: labelOf(card) ?? rules.label(card, name), also: allLabels() }))?.name;
+    if (label === undefined || isSameAnswer(label, labelOf(card))) return;
+    const about = label === null ? `leaving out item ${card.id}` : `the correction of item ${card.id} to ${inWords(label)}`;
+    perform({ about, page: name, apply: () => correct(card.id, { id: card.id, page: name, label }), takeBack: () => correct(card.id, before) });
+  }
+
+  return { element: follow(h("li", {}, tile), card.id, draw), draw };
 }

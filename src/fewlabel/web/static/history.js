@@ -2,12 +2,12 @@
 
 import { tile, tiles } from "./answers.js";
 import { get } from "./api.js";
-import { button, empty, fill, h, load, panel, quoted } from "./dom.js";
+import { button, confirmed, empty, fill, h, load, panel, quoted, toast, when } from "./dom.js";
 import { isSameAnswer } from "./items.js";
-import { act, isNumeric, session } from "./session.js";
+import { act } from "./outbox.js";
+import { announce, isNumeric, session } from "./session.js";
 
 const PAGE = 50;
-const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 const DEEDS = {
   label: ({ value }) => `labelled “${value}”`,
@@ -19,22 +19,29 @@ const DEEDS = {
   add_class: ({ value }) => `added the class “${value}”`,
   rename: ({ previous, value }) => `renamed “${previous}” to “${value}”`,
   delete_class: ({ previous }) => `deleted the class “${previous}”`,
+  describe_class: ({ previous }) => `described the class “${previous}”`,
   allow_several: () => "allowed several labels an item",
   split_class: ({ previous }) => `split the class “${previous}” into its labels`,
 };
 const FINAL = ["allow_several", "split_class"];
 
-export function historyView(root, { query, on }) {
+export function historyView(root, { query }) {
   const offset = Number(query.get("from")) || 0;
   const page = (text, from) => h("a", { href: `#history?from=${from}` }, text);
 
   function row(entry) {
     const who = entry.source === "person" ? entry.who : entry.source;
     const deed = entry.item?.blind && entry.kind !== "skip" ? "gave an answer, which is hidden during its blind check" : DEEDS[entry.kind](entry);
-    const note = `${who} ${deed} · ${when(entry.at)}${entry.undone ? " · undone" : ""}${entry.picture_replaced ? " · for an earlier picture" : ""}`;
+    const note = `${who} ${deed} · ${when(entry.at)}${entry.undone ? ` · undone by ${entry.undone_by}` : ""}${entry.picture_replaced ? " · for an earlier picture" : ""}`;
     const isCurrent = ["label", "labels"].includes(entry.kind) && !entry.undone && !entry.picture_replaced && entry.item.answer && isSameAnswer(entry.value, entry.item.answer.label);
     if (entry.item) return tile(entry.item, { note: isCurrent ? `${who} · ${when(entry.at)}` : note });
-    const takeBack = () => act({ kind: "undo", action: entry.action }).then(show);
+    const takeBack = async () => {
+      const question = h("p", { dir: "auto" }, `${who} ${deed}. The history will say that you took it back.`);
+      if (who !== session.who && !(await confirmed(`Undo what ${who} did?`, question, "Undo it"))) return;
+      const outcome = await act({ kind: "undo", action: entry.action }).saved;
+      if (outcome?.says) toast(outcome.says);
+      show();
+    };
     return h("li.tile", {}, h("p.text", { dir: "auto" }, note), !entry.undone && !FINAL.includes(entry.kind) && h(".row", {}, button("Undo", takeBack)));
   }
 
@@ -47,7 +54,6 @@ export function historyView(root, { query, on }) {
     });
   }
 
-  on(session.changes, "undone", show);
   show();
 }
 
@@ -62,6 +68,7 @@ export function reviewView(root, { on }) {
   const mistakes = h("");
   const showMistakes = () => fill(mistakes, list("mistakes", "mistakes", "The model doubts none.", doubts));
   on(session.changes, "first model", showMistakes);
+  on(session.changes, "renamed", () => announce("restart")); // The offers have the old names.
   showMistakes();
   fill(
     root,

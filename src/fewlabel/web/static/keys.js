@@ -4,6 +4,9 @@ import { isTyping } from "./dom.js";
 import { classes, session } from "./session.js";
 
 export const KEYS = [..."1234567890"];
+const WORD_MS = 500; // Nobody reads an item and starts to type its class in this time.
+const MOST_DIGITS = 4;
+let digits = []; // the last few keys that have made a move, any of which may prove to be the start of a word
 
 export function commonest() {
   const counts = new Map(Object.entries(session.state.labels_by_class));
@@ -11,17 +14,50 @@ export function commonest() {
 }
 
 // With few classes each keeps its key, so that the fingers can learn it. With many, the `foremost` get the keys.
-export function keyed(foremost) {
-  const all = classes();
-  if (all.every((name) => KEYS.includes(name))) return all.sort().map((name) => ({ key: name, name }));
-  return (all.length <= KEYS.length ? all : foremost()).map((name, place) => ({ key: KEYS[place], name }));
+export const keyed = (foremost) => (classes().length <= KEYS.length ? ownKeys() : foremost().map((name, place) => ({ key: KEYS[place], name })));
+
+// The browser remembers each key's class. The key of one that is gone is the last to be given to another.
+function ownKeys() {
+  const { project, classes: stored, class_ids: ids } = session.state;
+  const place = `fewlabel-keys/${project}`;
+  const [before, owners, keyless] = [localStorage.getItem(place), JSON.parse(localStorage.getItem(place)) ?? {}, []];
+  const keys = new Map();
+  for (const name of classes()) {
+    const id = ids[stored.indexOf(name)];
+    const free = KEYS.filter((key) => owners[key] && !keys.has(key));
+    const key = free.find((one) => id && owners[one].id === id) ?? free.find((one) => owners[one].name === name && !ids.includes(owners[one].id));
+    if (key) keys.set(key, (owners[key] = { id, name }));
+    else keyless.push({ id, name });
+  }
+  for (const owner of keyless.sort((a, b) => KEYS.includes(b.name) - KEYS.includes(a.name))) {
+    const free = KEYS.filter((key) => !keys.has(key));
+    const key = free.find((one) => one === owner.name) ?? free.find((one) => !owners[one]) ?? free[0];
+    keys.set(key, (owners[key] = owner));
+  }
+  if (JSON.stringify(owners) !== before) localStorage.setItem(place, JSON.stringify(owners));
+  return KEYS.filter((key) => keys.has(key)).map((key) => ({ key, name: keys.get(key).name }));
 }
 
-// A key that has no move begins a search for a class. A held key moves only once.
+// The digit row counts by its place, since some keyboards, such as AZERTY, have other signs there without Shift.
+export const digitOf = ({ key, code, shiftKey }) => (KEYS.includes(key) ? key : !shiftKey && /^Digit\d$/.test(code) && code.at(-1));
+
+// A key that has no move begins a search for a class. A held key moves only once. A digit's move returns its opposite.
 export function pressKey(event, pad, moves = {}) {
-  if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
   const move = pad.moveFor(event) ?? moves[event.key];
+  const recent = event.timeStamp - digits.at(-1)?.at < WORD_MS ? digits : [];
+  const isText = event.key.length === 1 && (event.key !== " " || recent.length > 0);
   if (move || event.key === "/") event.preventDefault();
-  if (move && !event.repeat) move();
-  else if (!move && event.key.length === 1 && event.key !== " ") pad.input.focus();
+  if (event.repeat) return;
+  digits = [];
+  if (move) {
+    const takeBack = move();
+    if (digitOf(event) && takeBack) digits = [...recent, { at: event.timeStamp, typed: event.key, takeBack }].slice(-MOST_DIGITS);
+  } else if (isText) {
+    // A name such as "2fa problem" begins with keys that have just answered.
+    const start = event.key === "/" ? [] : recent;
+    for (const { takeBack } of start.toReversed()) takeBack();
+    pad.input.focus();
+    if (start.length) pad.input.value = start.map(({ typed }) => typed).join("");
+  }
 }

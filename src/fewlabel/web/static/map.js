@@ -1,15 +1,8 @@
 // The pool as a map: alike items lie near each other.
 
-import { h } from "./dom.js";
-import { colourOf } from "./items.js";
+import { h, svg } from "./dom.js";
+import { classLink, colourOf } from "./items.js";
 import { classes, session } from "./session.js";
-
-export function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const name in attributes) element.setAttribute(name, attributes[name]);
-  element.append(...children);
-  return element;
-}
 
 export function poolMap(points) {
   if (!points.length) return h("p.none", {}, "The items are still being read.");
@@ -24,5 +17,7 @@ export function poolMap(points) {
     return circle;
   };
   const dots = points.sort((a, b) => a.labelled - b.labelled).map(dot);
-  return svg("svg", { viewBox: "0 0 800 460", class: "map", role: "img", "aria-label": "A map of the pool, coloured by class" }, ...dots);
+  const onMap = new Set(points.flatMap(({ label }) => label));
+  const legend = h(".row.legend", {}, names.filter((name) => onMap.has(name)).map(classLink), h("span.hint", {}, "◯ Labelled by a person"));
+  return [svg("svg", { viewBox: "0 0 800 460", class: "map", role: "img", "aria-label": "A map of the pool, coloured by class" }, ...dots), legend];
 }

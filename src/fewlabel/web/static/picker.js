@@ -1,96 +1,100 @@
-// A box that finds a class by any part of its name, or makes a new one. In regression it takes a number.
+// A box that finds a class by any part of its name, or makes a new one.
 
 import { ask, button, fill, h } from "./dom.js";
-import { className } from "./items.js";
+import { className, describedClass } from "./items.js";
+import { numberBox } from "./numbers.js";
 import { classOnceCalled, classes, isNumeric, session } from "./session.js";
 
 const SHOWN = 8;
+const UNCLEAR = "No class has just that name. Choose one with ↓, or make it with ↑, and press Enter.";
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
-// The number is shown as it was understood before it is taken. A comma before exactly three digits marks thousands.
-const asNumber = (typed) => String(Number(typed.replace(/(?<=[1-9]\d*),(?=\d{3}$)/, "").replace(",", ".")));
 let made = 0;
 
-function optionsFor(typed, listAll) {
-  if (isNumeric()) return /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(typed.trim()) ? [{ name: asNumber(typed) }] : [];
+// Enter takes the option that `isMeant` without a further key. A class that only has the words in its name never is.
+function optionsFor(typed, listAll, current) {
   const wanted = fold(typed);
-  const rank = (name) => (name === typed.trim() ? 0 : fold(name) === wanted ? 1 : fold(name).startsWith(wanted) ? 2 : 3);
-  const matches = wanted || listAll ? classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word))) : [];
-  const options = matches.sort((a, b) => rank(a) - rank(b)).slice(0, wanted ? SHOWN : Infinity).map((name) => ({ name }));
-  const exists = classes().some((name) => name.toLowerCase() === typed.trim().toLowerCase());
-  const renamed = !exists && classOnceCalled(typed.trim());
-  if (renamed) return [{ name: renamed, was: typed.trim() }, ...options.filter(({ name }) => name !== renamed)];
-  return typed.trim() && !exists ? [...options, { name: typed.trim(), isNew: true }] : options;
+  if (!typed) return listAll ? classes().map((name) => ({ name, isMeant: name === current })) : [];
+  const rank = (name) => (name === typed ? 0 : fold(name) === wanted ? 1 : fold(name).startsWith(wanted) ? 2 : 3);
+  const matches = classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word)));
+  const options = matches.sort((a, b) => rank(a) - rank(b)).slice(0, SHOWN).map((name) => ({ name, isMeant: rank(name) < 2 }));
+  const exists = classes().some((name) => name.toLowerCase() === typed.toLowerCase());
+  const renamed = !exists && classOnceCalled(typed);
+  if (renamed) return [{ name: renamed, was: typed, isMeant: true }, ...options.filter(({ name }) => name !== renamed)];
+  return exists ? options : [...options, { name: typed, isNew: true, isMeant: !options.length }];
 }
 
 // `objection` gives the reason why a name cannot be a new class, if there is one.
-export function picker(choose, { listAll = false, noun = "class", objection = () => null } = {}) {
+export function picker(choose, { listAll = false, noun = "class", objection = () => null, current } = {}) {
+  if (isNumeric()) return numberBox(choose, current);
   const id = `classes-${made++}`;
-  const list = h("ul.options", { id, role: "listbox", "aria-label": "Classes" });
+  const list = h("ul", { id, role: "listbox", "aria-label": "Classes" });
   const input = h("input", {
     role: "combobox",
-    placeholder: isNumeric() ? "Type a number" : `Type to find a ${noun} or make one`,
-    inputmode: isNumeric() && "decimal",
+    placeholder: `Type to find a ${noun} or make one`,
     dir: "auto",
     maxlength: 200,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",
-    "aria-label": isNumeric() ? "Number" : "Class",
+    "aria-label": "Class",
     "aria-controls": id,
     "aria-autocomplete": "list",
-    oninput: () => show(0),
+    oninput: () => show(),
     onkeydown,
   });
-  const refusal = h("p.refusal", { role: "alert" });
+  const [refusal, advice] = [h("p.refusal", { role: "alert" }), h("p.hint", { role: "alert" })];
+  const popup = h(".options", {}, advice, list);
   let options = [];
-  let active = 0;
+  let active = -1;
   let namesAt; // the revision at which the options were read
 
-  function show(index) {
+  function show(step = 0) {
     const why = objection(input.value.trim());
-    options = optionsFor(input.value, listAll).filter(({ isNew }) => !(isNew && why));
+    options = optionsFor(input.value.trim(), listAll, current).filter(({ isNew }) => !(isNew && why));
     namesAt = session.state.revision;
-    active = options.length ? (index + options.length) % options.length : 0;
+    active = step && options.length ? (Math.max(active, step > 0 ? -1 : 0) + step + options.length) % options.length : options.findIndex(({ isMeant }) => isMeant);
     const row = ({ name, isNew, was }, place) =>
       h(
         "li",
         { id: `${id}-${place}`, role: "option", "aria-selected": String(place === active), onclick: () => take(name) },
-        isNew ? [`New ${noun}: `, h("bdi.new", {}, name)] : className(name),
+        isNew ? [`New ${noun}: `, h("bdi.new", {}, name)] : was ? className(name) : describedClass(name),
         was && h("small.hint", { dir: "auto" }, ` was “${was}”`),
       );
-    fill(list, options.map(row)).hidden = !options.length;
+    fill(list, options.map(row));
+    [popup.hidden, advice.hidden] = [!options.length, true];
     fill(refusal, why).hidden = !why || options.length > 0;
     input.setAttribute("aria-expanded", options.length > 0);
-    input.setAttribute("aria-activedescendant", options.length ? `${id}-${active}` : "");
-    list.children[active]?.scrollIntoView({ block: "nearest" });
+    input.setAttribute("aria-activedescendant", active < 0 ? "" : `${id}-${active}`);
+    if (step) list.children[active]?.scrollIntoView({ block: "nearest" });
   }
 
   function take(name) {
     const readAt = namesAt;
     input.value = "";
-    show(0);
+    show();
     input.blur();
     if (name) choose(name, readAt);
   }
 
   function onkeydown(event) {
     if (event.isComposing) return;
-    if (event.key === "ArrowDown" || event.key === "ArrowUp") show(active + (event.key === "ArrowUp" ? -1 : 1));
-    else if (event.key === "Enter" && options.length) take(options[active].name);
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") show(event.key === "ArrowUp" ? -1 : 1);
+    else if (event.key === "Enter" && active >= 0) take(options[active].name);
+    else if (event.key === "Enter" && options.length) fill(advice, input.value.trim() ? UNCLEAR : "Choose one with ↓, or type its name.").hidden = false;
     else if (event.key === "Escape" && !listAll) take(null);
     else return;
     event.preventDefault();
     event.stopPropagation();
   }
 
-  show(0);
-  return { element: h(".picker", {}, input, list, refusal), input };
+  show();
+  return { element: h(".picker", {}, input, popup, refusal), input };
 }
 
 // Resolves to { name, namesAt }, with a null name for the `withoutClass` button, or to undefined if the person cancels.
-export const askForClass = (title, preview, { withoutClass = "Not usable" } = {}) =>
+export const askForClass = (title, preview, { withoutClass = "Not usable", start } = {}) =>
   ask(title, (finish) => {
-    const { element, input } = picker((name, namesAt) => finish({ name, namesAt }), { listAll: true });
+    const { element, input } = picker((name, namesAt) => finish({ name, namesAt }), { listAll: true, current: start });
     input.autofocus = true;
     return [preview, element, waysOut(finish, withoutClass)];
   });

@@ -3,10 +3,11 @@
 import { get } from "./api.js";
 import { control } from "./controls.js";
 import { fill, h, load, number, panel, percent, plural } from "./dom.js";
+import { downloadPanel } from "./download.js";
 import { findsCurve, goalBar, goalPanel } from "./goal.js";
-import { className, colourOf } from "./items.js";
+import { classLink, colourOf } from "./items.js";
 import { poolMap } from "./map.js";
-import { accuracyPanel, downloadPanel, measuredShares, qualityPanel, sourcesPanel } from "./results.js";
+import { accuracyPanel, qualityPanel, sharesPanel, sourcesPanel } from "./results.js";
 import { isNumeric, session } from "./session.js";
 
 function bars(pairs, format) {
@@ -16,7 +17,7 @@ function bars(pairs, format) {
     h(
       "li.row",
       {},
-      h("a.quiet", { href: session.state.has_features && `#grid?${new URLSearchParams({ class: name })}` }, className(name)),
+      classLink(name),
       h(".bar", {}, h("", { style: { width: percent(value / most, 1), background: colourOf(name) } })),
       h("span.value", {}, format(value)),
     );
@@ -25,7 +26,7 @@ function bars(pairs, format) {
 
 function confusions(pairs) {
   if (!pairs.length) return h("p.none", {}, "None: the model is seldom torn.");
-  const row = ([a, b, share]) => h("li.row", {}, h(".pair", {}, className(a), "or", className(b)), h("span.value", {}, percent(share, 1)));
+  const row = ([a, b, share]) => h("li.row", {}, h(".pair", {}, classLink(a), "or", classLink(b)), h("span.value", {}, percent(share, 1)));
   return h("ul.bars", {}, pairs.map(row));
 }
 
@@ -41,7 +42,12 @@ function standingPanel(state) {
 export function progressView(root, { on }) {
   const [standing, goalForm, findings, shares, counts, guesses, confused, map] = Array.from({ length: 8 }, () => h(""));
   const download = downloadPanel();
-  const showsModel = !isNumeric() && session.state.has_features;
+  const yours = panel("Your labels", "Labels that people gave, by class.", counts);
+  const ofModel = [
+    panel("The model's view", "A raw count of its guesses, with no error bar. These are not the classes' true shares.", guesses),
+    panel("Classes it confuses", "The share of items that it finds a close call.", confused),
+    panel("Map of the pool", `A sample of the items, coloured by class.${control().notes.map} Choose one to see its neighbours.`, map),
+  ];
   let terms, seen;
 
   function show() {
@@ -52,10 +58,12 @@ export function progressView(root, { on }) {
     [terms, seen] = [termsNow, now];
     fill(standing, standingPanel(state));
     // A goal's audit is of labels that later answers correct, so its interval is not the file's accuracy.
-    fill(findings, !state.goal && accuracyPanel(state), qualityPanel(state), sourcesPanel(state));
+    fill(findings, !state.goal && accuracyPanel(state), qualityPanel(state), sharesPanel(shares), sourcesPanel(state));
     download.update();
-    load(shares, measuredShares);
-    if (!isNumeric()) fill(counts, bars(Object.entries(state.labels_by_class), number));
+    yours.hidden = isNumeric() || !state.labelled;
+    if (!yours.hidden) fill(counts, bars(Object.entries(state.labels_by_class), number));
+    const showsModel = !isNumeric() && state.has_features && state.trained !== null;
+    for (const one of ofModel) one.hidden = !showsModel;
     if (!showsModel) return;
     const overview = get("overview");
     load(guesses, async () => bars((await overview).shares, (share) => percent(share, 1)));
@@ -63,25 +71,8 @@ export function progressView(root, { on }) {
     load(map, async () => poolMap(await get("map")));
   }
 
-  fill(
-    root,
-    h(".panels", {}, standing, goalForm),
-    download.element,
-    findings,
-    h(
-      ".panels",
-      {},
-      panel(isNumeric() ? "The mean" : "Shares", `Measured for the whole file, with 95% confidence.${control().notes.shares}`, shares),
-      !isNumeric() && panel("Your labels", "Labels that people gave, by class.", counts),
-    ),
-    showsModel && h(
-      ".panels",
-      {},
-      panel("The model's view", "A raw count of its guesses, with no error bar. These are not the classes' true shares.", guesses),
-      panel("Classes it confuses", "The share of items that it finds a close call.", confused),
-    ),
-    showsModel && panel("Map of the pool", `A sample of the items, coloured by class.${control().notes.map} People have labelled the ringed ones. Choose one to see its neighbours.`, map),
-  );
+  findings.className = "contents";
+  fill(root, h(".panels", {}, standing, download.element), h(".flow", {}, goalForm, findings, yours, ofModel.slice(0, 2)), ofModel[2]);
   on(session.changes, "state", show);
   show();
 }

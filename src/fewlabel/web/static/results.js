@@ -1,10 +1,16 @@
-// What the blind checks found, and the download.
+// What the blind checks found, and the screen on which a job ends.
 
 import { Refusal, get, post } from "./api.js";
-import { button, fill, h, load, panel, percent, range, toast } from "./dom.js";
-import { className } from "./items.js";
-import { svg } from "./map.js";
-import { isNumeric, isSearch, session } from "./session.js";
+import { control } from "./controls.js";
+import { button, fill, h, load, number, panel, percent, range, svg, toast } from "./dom.js";
+import { downloadPanel } from "./download.js";
+import { findsCurve } from "./goal.js";
+import { classLink } from "./items.js";
+import { hasGoal, isNumeric, isSearch, session } from "./session.js";
+import { undo } from "./undo.js";
+
+const WEAK = 0.9;
+const worst = ({ precision, recall }) => Math.min(precision.estimate, recall.estimate);
 
 export function accuracyPanel({ audit, audit_sentence: sentence }) {
   const link = h("a.button.plain", { href: "#audit" }, audit ? "Go on auditing" : "Start an audit");
@@ -35,29 +41,33 @@ async function startNewAudit({ currentTarget: pressed }) {
 
 // Until a goal is met, its audit may be of labels that will never be in the file.
 export function qualityPanel({ goal, audit }) {
-  const classes = Object.entries((goal ?? audit)?.classes ?? {});
+  const classes = Object.entries((goal ?? audit)?.classes ?? {}).sort(([, one], [, other]) => worst(one) - worst(other));
   if (!classes.length) return null;
   const cell = (interval) => h("td", {}, percent(interval.estimate, 1), " ", h("small", {}, `(${range(interval)})`));
-  const row = ([name, { precision, recall, too_rare: isRare }]) =>
-    h("tr", {}, h("th", { scope: "row" }, className(name), isRare && h("small", {}, "too rare to vouch for")), cell(precision), cell(recall));
+  const caveat = (quality) => (quality.too_rare ? "too rare to vouch for" : worst(quality) < WEAK && "weak");
+  const row = ([name, quality]) =>
+    h("tr", {}, h("th", { scope: "row" }, classLink(name), caveat(quality) && h("small", {}, caveat(quality))), cell(quality.precision), cell(quality.recall));
   const head = h("tr", {}, ["Class", "Precision", "Recall"].map((title) => h("th", { scope: "col" }, title)));
   const which = goal ? "In the proven file." : "In people's answers and the audited labels together.";
   const hint = `${which} Precision is how many rows with a label deserve it, and recall how many that deserve it have it.`;
-  return panel("Each class", hint, h(".quality", { tabindex: 0 }, h("table", {}, head, classes.map(row))));
+  return panel("Each class, the weakest first", hint, h(".quality", { tabindex: 0 }, h("table", {}, head, classes.map(row))));
 }
 
 export function sourcesPanel({ source_sentences: sentences }) {
   return sentences.length > 0 && panel("Labels from outside", null, sentences.map((sentence) => h("p.text", {}, sentence)));
 }
 
-export async function measuredShares() {
-  const row = ({ name, shown }) => h("li.row", {}, isNumeric() ? "Mean" : className(name), h("span.value", {}, shown));
-  try {
-    return h("ul.bars", { tabindex: 0 }, (await get("shares")).map(row));
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return h("p.none", {}, `Not known yet. That takes blind checks, ${session.state.goal && !isSearch() ? "which come as you answer" : isSearch() ? "from another goal" : "from a goal or an audit"}.`);
-  }
+// The panel shows itself once there are shares, which takes blind checks.
+export function sharesPanel(list = h("")) {
+  const element = panel(isNumeric() ? "The mean" : "Shares", `Measured for the whole file, with 95% confidence.${control().notes.shares}`, list);
+  const row = ({ name, shown }) => h("li.row", {}, isNumeric() ? "Mean" : classLink(name), h("span.value", {}, shown));
+  element.hidden = !list.querySelector("li");
+  load(list, async () => {
+    const shares = await get("shares").catch((error) => (error instanceof Refusal ? [] : Promise.reject(error)));
+    element.hidden = !shares.length;
+    return h("ul.bars", { tabindex: 0 }, shares.map(row));
+  });
+  return element;
 }
 
 function reliability(bins) {
@@ -72,57 +82,21 @@ function reliability(bins) {
   );
 }
 
-// Returns the panel, and a function that brings it up to date without losing what the person has chosen.
-export function downloadPanel() {
-  const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
-  const accuracy = h("select", { onchange: explain });
-  const formats = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", parquet: "Parquet", ris: "RIS, for references" };
-  const format = h("select", {}, options(Object.entries(formats)));
-  const [promise, start] = [h("p", { role: "status" }), h("button.primary", {}, "Download")];
-  const report = button("Get the report", () => save(report, "report", "report.md"));
-  const isProven = ({ goal }) => goal?.done && goal.kind === "accuracy";
-  let offered;
-
-  function update() {
-    const { audit, goal, has_features: hasFeatures } = session.state;
-    const whole = isSearch() ? "None: the unread items are ranked" : isProven(session.state) ? "All other items: the proven file" : hasFeatures ? "All other items, with no promise" : "None: the outside labels, with no promise";
-    const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
-    const offer = [[0, whole], ...targets];
-    if (offer.join() !== offered) fill(accuracy, options(offer));
-    offered = offer.join();
-    report.hidden = !goal?.done && !isSearch();
-    explain();
-  }
-
-  function explain() {
-    load(promise, async () => {
-      const { goal } = session.state;
-      if (Number(accuracy.value)) return (await get("certificate", { accuracy: accuracy.value })).sentence;
-      if (isSearch()) return goal.standing;
-      if (isProven(session.state)) return "This is the file that the goal has proven.";
-      return goal && (goal.done ? "The goal's promise is not about the single labels in this file." : "The goal is not met, so nothing is promised about this file.");
-    });
-  }
-
-  async function save(pressed, path, ending) {
-    const title = pressed.textContent;
-    fill(pressed, "Preparing…").disabled = true;
-    try {
-      const response = await fetch(`api/${path}`);
-      if (!response.ok) throw new Error((await response.json()).error);
-      h("a", { href: URL.createObjectURL(await response.blob()), download: `${session.state.name}-${ending}` }).click();
-    } catch (error) {
-      toast(`No download: ${error.message}`);
-    }
-    fill(pressed, title).disabled = false;
-  }
-
-  function onsubmit(event) {
-    event.preventDefault();
-    save(start, `export?${new URLSearchParams({ format: format.value, accuracy: accuracy.value })}`, `labelled.${format.value}`);
-  }
-
-  const fields = [h("label", {}, "The model labels", accuracy), h("label", {}, "Format", format)];
-  const hint = "Every row, with its label and who gave it: a person, an outside source or the model.";
-  return { element: panel("Download", hint, h("form.row.bottom", { onsubmit }, fields, start, report), promise), update };
+// The end of the job: the promise, the download, the shares and the weak classes. Returns a function that updates it.
+export function resultScreen(root) {
+  const [promise, findings, download] = [h(""), h(".flow"), hasGoal() && downloadPanel()];
+  let seen;
+  fill(root, h(".panels.result", {}, promise, download?.element), findings);
+  return () => {
+    const { ending: [title, sentence], goal, revision, labelled, items } = session.state;
+    const now = JSON.stringify([goal, revision]);
+    if (now === seen) return;
+    seen = now;
+    const more = hasGoal() && h("p.hint", {}, `People labelled ${number(labelled)} of ${number(items)} items. `, h("a", { href: "#progress" }, "Change the goal"));
+    const back = button("Undo my last answer", () => undo());
+    fill(promise, h("section.panel", {}, h("h2.figure", {}, title), h("p", {}, sentence), goal.curve && findsCurve(goal), more, h(".row", {}, back)));
+    if (!download) return;
+    download.update();
+    fill(findings, qualityPanel(session.state), !isSearch() && sharesPanel());
+  };
 }

@@ -1,13 +1,13 @@
 // Answering with several labels: a key switches one on or off, and Enter confirms those that are on.
 
 import { ask, fill, h, number, percent } from "./dom.js";
-import { className, earlierAnswer, labelsView } from "./items.js";
-import { KEYS, commonest, keyed, pressKey } from "./keys.js";
+import { className, describedClass, earlierAnswer, labelsView } from "./items.js";
+import { KEYS, commonest, digitOf, keyed, pressKey } from "./keys.js";
 import { picker, waysOut } from "./picker.js";
 import { classes, present, session } from "./session.js";
 import { noteSuggested } from "./suggested.js";
 
-export const PAUSE_MS = 300; // Nobody has read an item in this time, so a second Enter is a slip.
+const PAUSE_MS = 300; // Nobody has read an item in this time, so a second Enter is a slip.
 const MOST_CHIPS = 50;
 const byName = (a, b) => a.localeCompare(b);
 
@@ -64,8 +64,10 @@ export function togglePad(give, root) {
 
   // Keys never move under the person's fingers: while an item is on show, its switches are only added to.
   function addOption(name) {
+    if (options.some((option) => option.name === name)) return;
     const free = KEYS.filter((key) => !options.some((option) => option.key === key));
-    if (!options.some((option) => option.name === name)) options.push({ key: free.includes(name) ? name : free[0], name });
+    const own = keyed(() => []).find((option) => option.name === name)?.key ?? name;
+    options.push({ key: free.includes(own) ? own : free[0], name });
   }
 
   function draw() {
@@ -75,7 +77,7 @@ export function togglePad(give, root) {
     if (all.length <= KEYS.length) all.forEach(addOption);
     present([...on, ...draft.typed, ...(card.chosen ?? [])], draft.typed).filter((name) => !isListed || !all.includes(name)).forEach(addOption);
     const rest = unkeyed();
-    const look = JSON.stringify([options, draft.chances, rest]);
+    const look = JSON.stringify([options, draft.chances, rest, session.state.descriptions]);
     if (look !== drawn) {
       if (document.activeElement.matches(".toggle")) takeFocus();
       const hint = !options.length && h("p.hint", {}, "There are no labels yet. Type each one that applies, and press Enter.");
@@ -97,7 +99,7 @@ export function togglePad(give, root) {
       `button.toggle.${kind}`,
       { type: "button", value: name, onclick, style: { "--fill": percent(chance) }, "aria-keyshortcuts": key },
       key && h("kbd", { "aria-hidden": true }, key),
-      className(name),
+      kind === "chip" ? className(name) : describedClass(name),
       chance >= 0.005 && h("small", {}, percent(chance)),
     );
   }
@@ -129,8 +131,8 @@ export function togglePad(give, root) {
 
   function moveFor(event) {
     if (event.key === "Enter") return event.target.matches("a, button:not(.confirm)") ? undefined : confirm;
-    const option = card && options.find(({ key }) => key === event.key);
-    return option ? () => (flip(option.name), takeFocus()) : undefined;
+    const option = card && options.find(({ key }) => key === digitOf(event));
+    return option ? () => (flip(option.name), takeFocus(), () => flip(option.name)) : undefined;
   }
 
   search.input.addEventListener("keydown", (event) => {
@@ -142,21 +144,21 @@ export function togglePad(give, root) {
     takeFocus();
     confirm();
   });
-  return { parts: element, input: search.input, show, moveFor };
+  return { parts: element, input: search.input, show, moveFor, offered: () => options.map(({ name }) => name) };
 }
 
 // Resolves as `askForClass` does, with a list for the name. `also` has labels to offer that may not be stored yet.
 export async function askForLabels(title, preview, { withoutClass = "Not usable", start = [], also = [] } = {}) {
   const listeners = new AbortController();
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal: listeners.signal });
-  const chosen = await ask(title, (finish) => {
+  const chosen = await ask(title, (finish, dialog) => {
     const pad = togglePad((name, namesAt) => finish({ name, namesAt }));
     const card = { draft: { on: start, typed: [...new Set(also)].filter((name) => !classes().includes(name)), chances: [] } };
     pad.show(card, false);
     pad.parts.autofocus = true;
     on(session.changes, "state", () => pad.show(card, true));
     on(session.changes, "renamed", () => pad.show(card, false));
-    on(document.querySelector("dialog"), "keydown", (event) => pressKey(event, pad));
+    on(dialog, "keydown", (event) => pressKey(event, pad));
     return [preview, pad.parts, waysOut(finish, withoutClass)];
   });
   listeners.abort();

@@ -1,0 +1,1 @@
+"""The start screen: from a dropped file to a project."""

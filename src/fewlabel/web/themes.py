@@ -1,0 +1,83 @@
+"""Proposing themes to someone who has no classes yet: groups of items, with what tells each from the rest."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from fewlabel.arrays import Array, Ints, largest, scramble
+from fewlabel.errors import FewlabelError
+from fewlabel.pool.geometry import geometry_of
+from fewlabel.store import Item
+from fewlabel.training.terms import words_in
+from fewlabel.web.cards import cards
+from fewlabel.web.live import Live
+
+MOST_THEMES = 30
+SAMPLE = 3000
+TELLING, TYPICAL = 6, 4
+LONGEST_READ = 3000  # In characters.
+LEAST_LIFT = 1.5  # A telling word is at least this many times as common in its theme as in the rest.
+
+
+def themes(live: Live, count: int) -> list[dict[str, Any]]:
+    """Group a sample of the items that are encoded so far, the largest group first."""
+    from sklearn.cluster import KMeans
+
+    live.project.task.require_classes("Proposing themes")
+    if not live.project.medium.has_features:
+        raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
+    if not live.project.encoding.cache.readable.any():
+        raise FewlabelError("The items are still being read. Themes will come in a moment.")
+    geometry = geometry_of(live.project.trainer.pool())
+    rows = np.sort(largest(scramble(geometry.ids).astype(float), SAMPLE))
+    ids, places = geometry.ids[rows], geometry.joint[rows]
+    groups = KMeans(max(min(count, len(ids) // TYPICAL), 1), n_init=3, random_state=0).fit(places)
+    traits, state = _traits(live, live.file.items.at(ids.tolist())), live.file.log.state()
+    is_free = ~np.isin(ids, [*state.answers, *state.owed()])
+    everywhere, found = Counter(trait for some in traits for trait in some), []
+    for group in largest(sizes := np.bincount(groups.labels_), int(np.count_nonzero(sizes))):
+        members = np.flatnonzero(groups.labels_ == group)
+        free = members[is_free[members]]
+        # The very centre tends to hold near-copies of one item, so the typical items are spread over the inner third.
+        inner = free[largest(places[free] @ groups.cluster_centers_[group], max(len(free) // 3, TYPICAL))]
+        typical = ids[inner[:: max(len(inner) // TYPICAL, 1)][:TYPICAL]].tolist()
+        words = _telling(traits, members, everywhere)
+        found.append({"share": len(members) / len(ids), "words": words, "items": cards(live, typical, suggest=False)})
+    return found
+
+
+def _traits(live: Live, items: list[Item]) -> list[set[str]]:
+    """A text has its words. A table's row has its categories, and which of its numbers are high or low."""
+    medium = live.project.medium
+    if medium.has_text:
+        texts = medium.texts([item.content for item in items])
+        return [{word for word in words_in(text[:LONGEST_READ]) if not word.isdigit()} for text in texts]
+    traits: list[set[str]] = [set() for _ in items]
+    for place, name in enumerate(medium.layout.columns if items and isinstance(items[0].content, list | tuple) else ()):
+        cells = [item.content[place] for item in items]
+        for some, trait in zip(
+            traits,
+            _levels(name, np.array(cells, float))
+            if name in medium.layout.numeric
+            else (cell and f"{name}: {cell}" for cell in cells),
+            strict=True,
+        ):
+            some.update(filter(None, [trait]))
+    return traits
+
+
+def _levels(name: str, numbers: Array) -> list[str]:
+    low, high = np.quantile(known, [1 / 3, 2 / 3]) if len(known := numbers[~np.isnan(numbers)]) else (0, 0)
+    return [f"low {name}" if number < low else f"high {name}" if number > high else "" for number in numbers.tolist()]
+
+
+def _telling(traits: list[set[str]], members: Ints, everywhere: Counter[str]) -> list[str]:
+    """Rank the traits by what each adds to the divergence between the theme and the rest."""
+    inside, rest = Counter(trait for member in members.tolist() for trait in traits[member]), len(traits) - len(members)
+    scores = {}
+    for trait, count in inside.items():
+        share, elsewhere = count / len(members), (everywhere[trait] - count + 1) / (rest + 1)
+        if count > 1 and share > LEAST_LIFT * elsewhere:
+            scores[trait] = share * np.log(share / elsewhere)
+    return sorted(scores, key=lambda trait: (-scores[trait], trait))[:TELLING]
