@@ -122,3 +122,16 @@ def test_a_goal_may_hand_out_fewer_items_than_were_asked_for(taught, monkeypatch
 
     monkeypatch.setattr(Project, "goal", FewAtOnce("", None))
     assert len(taught.ask(30)) == 5
+
+
+def test_the_model_learns_from_a_description_and_forgets_it_with_an_undo(cli, texts, text_model):
+    project = Project.create("p", list(texts), encoder=text_model.spec["name"], classes=["A", "B", "C"])
+    cli("describe", "p", "A", "things to eat", "--example", "a tasty meal")
+    project.describe_class("B", "games that athletes play")
+    project.describe_class("C", "", ["Rain and wind outside"])
+    predicted = project.trainer.update().predict(np.arange(len(texts))).labels()
+    codes = {"food": "A", "sport": "B", "weather": "C"}
+    assert np.mean([codes[topic] == label for topic, label in zip(texts.values(), predicted, strict=True)]) > 0.8
+    assert project.undo() == "Took back the description of the class 'C'."
+    assert project.trainer.update().classes == ["A", "B"]
+    assert project.status()["descriptions"]["A"] == {"text": "things to eat", "examples": ["a tasty meal"]}

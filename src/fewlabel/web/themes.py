@@ -1,6 +1,7 @@
 """Proposing themes to someone who has no classes yet: groups of items, with what tells each from the rest."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ MOST_THEMES = 30
 SAMPLE = 3000
 TELLING, TYPICAL = 6, 4
 LONGEST_READ = 3000  # In characters.
+PAIR_GAIN = 1.6  # A pair of words says more than either, though it is rarer.
 LEAST_LIFT = 1.5  # A telling word is at least this many times as common in its theme as in the rest.
 
 
@@ -48,23 +50,35 @@ def themes(live: Live, count: int) -> list[dict[str, Any]]:
 
 
 def _traits(live: Live, items: list[Item]) -> list[set[str]]:
-    """A text has its words. A table's row has its categories, and which of its numbers are high or low."""
+    """A text has its words and their pairs. A table's row has its categories, and its high and low numbers."""
     medium = live.project.medium
     if medium.has_text:
         texts = medium.texts([item.content for item in items])
-        return [{word for word in words_in(text[:LONGEST_READ]) if not word.isdigit()} for text in texts]
+        return [_phrases(words_in(text[:LONGEST_READ])) for text in texts]
     traits: list[set[str]] = [set() for _ in items]
-    for place, name in enumerate(medium.layout.columns if items and isinstance(items[0].content, list | tuple) else ()):
-        cells = [item.content[place] for item in items]
-        for some, trait in zip(
-            traits,
-            _levels(name, np.array(cells, float))
-            if name in medium.layout.numeric
-            else (cell and f"{name}: {cell}" for cell in cells),
-            strict=True,
-        ):
-            some.update(filter(None, [trait]))
+    columns = zip(*(item.content for item in items), strict=True) if medium.layout.columns else ()
+    for name, cells in zip(
+        medium.layout.columns, columns if isinstance(items[0].content, list | tuple) else (), strict=False
+    ):
+        is_numeric = name in medium.layout.numeric
+        levels = _levels(name, np.array(cells, float)) if is_numeric else [cell and f"{name}: {cell}" for cell in cells]
+        for some, level in zip(traits, levels, strict=True):
+            some.update(filter(None, [level]))
     return traits
+
+
+def _phrases(words: list[str]) -> set[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    def is_plain(word: str) -> bool:
+        return word.isdigit() or (word.isascii() and len(word) < 2) or word in ENGLISH_STOP_WORDS
+
+    kept = ["" if is_plain(word) else word for word in words]
+    # In a script with no spaces each character counts as a word, so a pair of those is written without one.
+    pairs = (
+        ("" if len(one + other) == 2 else " ").join((one, other)) for one, other in pairwise(kept) if one and other
+    )
+    return {*kept, *pairs} - {""}
 
 
 def _levels(name: str, numbers: Array) -> list[str]:
@@ -80,4 +94,10 @@ def _telling(traits: list[set[str]], members: Ints, everywhere: Counter[str]) ->
         share, elsewhere = count / len(members), (everywhere[trait] - count + 1) / (rest + 1)
         if count > 1 and share > LEAST_LIFT * elsewhere:
             scores[trait] = share * np.log(share / elsewhere)
-    return sorted(scores, key=lambda trait: (-scores[trait], trait))[:TELLING]
+    telling: list[str] = []
+    for trait in sorted(scores, key=lambda trait: (-scores[trait] * (PAIR_GAIN if " " in trait else 1), trait)):
+        if not any(f" {trait} " in f" {other} " or f" {other} " in f" {trait} " for other in telling):
+            telling.append(trait)
+        if len(telling) == TELLING:
+            break
+    return telling

@@ -32,7 +32,7 @@ export function themesView(root, { on }) {
   show();
 }
 
-const draftOf = (theme, place) => ({ ...theme, name: theme.words.slice(0, 2).join(session.state.has_text ? " " : ", ") || `Group ${place + 1}`, unticked: new Set(), isDropped: false });
+const draftOf = (theme, place) => ({ ...theme, name: theme.words.slice(0, session.state.has_text ? 1 : 2).join(", ") || `Group ${place + 1}`, unticked: new Set(), isDropped: false });
 
 function themesForm(themes) {
   const [list, submit] = [h("ul.themes"), h("button.primary")];
@@ -88,5 +88,6 @@ function themesForm(themes) {
   const hint = "Name each theme, merge those that are one thing, and drop the rest. The ticked items get their theme's name as their label.";
   // Enter in a name must not make all the classes.
   const onkeydown = (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault();
-  return h("form", { onsubmit, onkeydown }, h("p.hint", {}, hint), list, h(".row.end.sticky", {}, submit));
+  // The button comes after the last theme, so that no item is labelled unseen.
+  return h("form", { onsubmit, onkeydown }, h("p.hint", {}, hint), list, h(".row.end", {}, submit));
 }

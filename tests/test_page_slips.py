@@ -1,0 +1,295 @@
+"""Slips of the hand and stale views, in headless Chromium. None may leave an answer that nobody meant."""
+
+import re
+
+import pytest
+import test_page
+from conftest import blobs, read_csv, write_csv
+from PIL import Image
+from playwright.sync_api import expect
+from test_page import go, press, saved, shown, type_class
+
+from fewlabel import Project
+from fewlabel.web.server import Server
+
+browser, visit, served = test_page.browser, test_page.visit, test_page.served
+READING_MS = 550
+
+
+def toast(page):
+    return page.locator("#toast")
+
+
+def cells(page):
+    expect(page.locator("button.tile").first).to_be_visible()
+    page.wait_for_timeout(READING_MS)
+    return [cell.get_attribute("data-id") for cell in page.locator("button.tile").all()]
+
+
+def keys(page):
+    expect(page.locator(".choice").first).to_be_visible()
+    return {
+        one.locator("bdi").inner_text(): one.get_attribute("aria-keyshortcuts") for one in page.locator(".choice").all()
+    }
+
+
+def test_undo_after_another_view_brings_each_item_back_by_name_and_redo_works(visit, served, taught):
+    page = visit(served)
+    ids = [press(page, key) for key in "1231"]
+    saved(page)
+    labels = taught.labels
+    go(page, "History")
+    page.keyboard.press("Control+z")
+    expect(toast(page)).to_contain_text("Nothing to undo in this view")
+    go(page, "Label")
+    shown(page)
+    for id in ids[:0:-1]:
+        page.keyboard.press("ArrowLeft")
+        expect(toast(page)).to_contain_text(f"Took back “{labels[id]}” for item {id}.")
+        assert shown(page) == id
+    saved(page)
+    assert taught.labels.keys() & set(ids) == {ids[0]}
+    for _ in range(3):
+        page.keyboard.press("Shift+ArrowLeft")
+    saved(page)
+    assert taught.labels == labels and shown(page) not in ids
+
+
+def test_the_grid_keeps_its_corrections_and_undoes_what_is_in_view(visit, served, taught):
+    page = visit(f"{served}#grid", viewport={"width": 375, "height": 600})
+    first = cells(page)
+    page.get_by_role("button", name="Confirm 24").dblclick()
+    expect(toast(page)).to_contain_text("Labelled 24 items.")
+    second = cells(page)
+    assert page.evaluate("scrollY") == 0 and len(taught.labels) == 36
+    assert toast(page).bounding_box()["y"] < 100 < page.get_by_role("button", name="Confirm").bounding_box()["y"]
+    for place, choice in enumerate(["Leave it out", "bee", "cat"]):
+        page.locator("button.tile").nth(place).click()
+        page.locator("dialog").get_by_text(choice, exact=True).click()
+    page.keyboard.press("Control+z")
+    expect(toast(page)).to_contain_text(f"Took back the correction of item {second[2]} to “cat”.")
+    page.reload()
+    assert set(cells(page)) == set(second[1:]) and len(taught.labels) == 36, "released, but for the one left out"
+    expect(page.locator(".tile.changed")).to_have_attribute("data-id", second[1])
+    page.keyboard.down("Control")
+    for _ in range(3):
+        page.keyboard.down("Enter")
+    expect(page.get_by_text("None just now")).to_be_visible()
+    assert taught.labels[second[1]] == "bee" and second[0] not in taught.labels
+    page.keyboard.press("z")
+    expect(toast(page)).to_contain_text(f"Took back {len(second) - 1} labels")
+    expect(page.locator(".tile.changed")).to_have_attribute("data-id", second[1])
+    assert len(taught.labels) == 36 and set(first) < taught.labels.keys()
+
+
+def test_enter_after_a_click_takes_the_suggestion(visit, served, taught, table):
+    page = visit(served)
+    expect(page.locator(".favourite")).to_be_visible()
+    id = shown(page)
+    page.get_by_role("button", name="Not usable").click()
+    page.get_by_role("button", name="Undo").click()
+    assert press(page, "Enter") == id
+    saved(page)
+    assert taught.labels[id] == table[1][int(id)] and taught.status()["unusable"] == 0
+
+
+def test_a_near_match_and_a_name_that_starts_with_a_digit(visit, served, project):
+    project.tell([0, 1], ["not spam", "junk"])
+    page = visit(served)
+    first = type_class(page, "spam")
+    expect(page.get_by_role("alert")).to_contain_text("No class has just that name")
+    page.keyboard.press("ArrowUp")
+    assert press(page, "Enter") == first
+    second = shown(page)
+    page.keyboard.type("2fa problem\n", delay=60)
+    saved(page)
+    assert project.labels == {"0": "not spam", "1": "junk", first: "spam", second: "2fa problem"}
+
+
+def test_the_digit_row_of_azerty_and_backspace(visit, served, taught):
+    page = visit(served)
+    name, first = next(name for name, key in keys(page).items() if key == "2"), shown(page)
+    page.locator("body").dispatch_event("keydown", {"key": "é", "code": "Digit2"})
+    second = press(page, "Backspace")
+    saved(page)
+    assert taught.labels[first] == name and taught.history(second)[0]["kind"] == "unusable"
+
+
+def test_keys_stay_when_classes_go_and_messages_say_what_happened(visit, served, project):
+    project.tell(range(4), ["ant", "bee", "cat", "dog"])
+    page = visit(served)
+    before = keys(page)
+    go(page, "Classes")
+    page.get_by_label("Delete ant").dblclick(delay=80)
+    expect(toast(page)).to_contain_text("Deleted “ant” and its 1 label.")
+    page.get_by_label("Rename bee").click()
+    page.keyboard.type("CAT\n")
+    expect(toast(page)).to_contain_text("Merged “bee” into “cat”.")
+    page.get_by_label("New class").fill("Dog")
+    page.keyboard.press("Enter")
+    expect(toast(page)).to_have_text("“dog” is a class already.")
+    go(page, "Progress")
+    page.keyboard.press("Control+z")
+    go(page, "Label")
+    assert keys(page) == {name: before[name] for name in ("cat", "dog")}
+    go(page, "Classes")
+    page.context.set_offline(True)
+    page.get_by_label("Delete dog").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    expect(toast(page)).not_to_contain_text("Deleted")
+    project.rename_class("dog", "wolf")
+    project.rename_class("cat", "dog")
+    page.context.set_offline(False)
+    expect(toast(page)).to_contain_text("has been renamed or merged meanwhile")
+    assert project.classes == ["dog", "wolf"]
+
+
+def test_after_a_rename_is_undone_a_key_gives_the_same_class(visit, served, taught):
+    page = visit(served)
+    name = next(name for name, key in keys(page).items() if key == "1")
+    taught.rename_class(name, "wasp")
+    expect(page.locator(".choices")).to_contain_text("wasp")
+    page.context.set_offline(True)
+    taught.undo()
+    id = press(page, "1")
+    page.context.set_offline(False)
+    saved(page)
+    assert taught.labels[id] == name and "wasp" not in taught.classes
+
+
+def test_tiles_follow_each_other_and_a_stale_one_changes_nothing(visit, served, taught, table):
+    taught.tell(range(12, 40), table[1][12:40])
+    right, wrong = table[1][0], next(name for name in taught.classes if name != table[1][0])
+    taught.acting_as("Ann").tell([0], [wrong])
+    page = visit(f"{served}#review")
+    both = page.locator("li.tile[data-id='0']")
+    expect(both.get_by_role("button", name="Keep")).to_be_visible()
+    both.first.get_by_role("button", name=f"{right} first").click()
+    expect(both.get_by_role("button", name=f"{right} Change")).to_have_count(2)
+    both.last.get_by_role("button", name="Change").click()
+    page.keyboard.press("Enter")
+    saved(page)
+    assert len(taught.history(0)) == 3 and taught.labels["0"] == right, "Enter keeps the current class"
+    both.last.get_by_role("button", name="Change").click()
+    taught.acting_as("Ann").tell([0], ["eel"])
+    page.get_by_role("option", name=wrong).click()
+    expect(toast(page)).to_contain_text("has a newer answer, 'eel', by Ann")
+    expect(both.get_by_role("button", name="eel Change")).to_have_count(2)
+
+
+def test_undoing_another_persons_class_change_names_both(visit, served, taught):
+    taught.acting_as("Ann").rename_class("ant", "wasp")
+    page = visit(f"{served}#history")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("dialog")).to_contain_text("Undo what Ann did?")
+    page.get_by_role("button", name="Undo it").click()
+    expect(page.locator("li.tile").first).to_contain_text(re.compile("Ann renamed.*undone by \\w"))
+
+
+def test_each_person_on_a_shared_link_is_asked_for_a_name(browser, project):
+    with Server(project.folder, port=0, shared=True) as server:
+        for name in ("Ann", "Bo"):
+            page = browser.new_page()
+            page.goto(server.url)
+            expect(page.get_by_label("Name", exact=True)).to_be_focused()
+            page.keyboard.press("Escape")
+            page.get_by_label("Name", exact=True).fill(name)
+            page.keyboard.press("Enter")
+            id = type_class(page, "ant")
+            saved(page)
+            assert project.history(id)[0]["who"] == name
+        (project.folder / "token").unlink()
+        expect(page.get_by_role("alert")).to_contain_text("with its present token")
+        page.reload()
+        expect(page.get_by_role("heading")).to_have_text("fewlabel cannot let you in")
+
+
+@pytest.mark.parametrize(("typed", "stored"), [("1,234.50", "1234.5"), ("$12", "12"), ("1e999", None), ("NA", None)])
+def test_the_server_reads_a_number(visit, table, tmp_path, typed, stored):
+    project = Project.create(tmp_path / "p", table[0], task="regression")
+    with Server(project.folder, port=0) as server:
+        page = visit(server.url)
+        id = type_class(page, typed)
+        if not stored:
+            expect(page.locator("#toast:visible, .reading.bad").first).to_contain_text(typed)
+            expect(page.locator(".item")).to_have_attribute("data-id", id)
+        saved(page)
+    assert project.labels == ({id: stored} if stored else {})
+
+
+def test_labelling_goes_on_without_the_server(visit, served, taught):
+    page = visit(served)
+    with page.expect_response("**/spare*"):
+        shown(page)
+    page.wait_for_timeout(100)
+    page.context.set_offline(True)
+    ids = [press(page, "1") for _ in range(40)]
+    page.context.set_offline(False)
+    saved(page)
+    assert len(taught.labels.keys() & set(ids)) == 40
+
+
+def test_search_counts_pages_and_folds_and_every_item_can_be_read_whole(visit, tmp_path, text_model):
+    rows = [[f"I can’t find the Café, number {n}", f"note {n}"] for n in range(60)] + [
+        ["word " * 6000 + "The end", "x"]
+    ]
+    source = write_csv(tmp_path / "in.csv", ["text", "remark"], rows)
+    Project.create(tmp_path / "p", source, text="text", encoder=text_model.spec["name"], encode=False)
+    with Server(tmp_path / "p", port=0) as server:
+        page = visit(f"{server.url}#search")
+        page.keyboard.type("can't CAFE\n")
+        expect(page.get_by_text("Found 60 items. These are 1 to 48.")).to_be_visible()
+        page.get_by_role("link", name="Next").click()
+        expect(page.locator("li.tile")).to_have_count(12)
+        page.get_by_role("button", name="Label…").first.click()
+        expect(page.locator("dialog")).to_contain_text("note 48")
+        page.goto(f"{server.url}#search?words=word")
+        page.get_by_role("button", name="Read all").click()
+        page.get_by_role("button", name="Show all of it").click()
+        expect(page.locator("dialog")).to_contain_text("The end")
+
+
+def test_a_description_and_examples_are_in_view(visit, served, taught):
+    page = visit(f"{served}#classes")
+    page.get_by_label("Describe bee").click()
+    page.keyboard.type("Stripes, and it flies")
+    page.get_by_label("Examples, one a line").fill("a bumblebee")
+    page.get_by_role("button", name="Save").click()
+    expect(toast(page)).to_contain_text("Described “bee”.")
+    taught.rename_class("bee", "wasp")
+    go(page, "Label")
+    expect(page.locator(".choice", has_text="wasp")).to_contain_text("Stripes, and it flies")
+    expect(page.locator(".guide li", has_text="wasp")).to_contain_text("a bumblebee")
+    expect(page.locator(".guide li", has_text="ant").locator("button.example")).to_have_count(2)
+
+
+def test_a_second_project_on_the_port_shows_its_own_pictures_and_they_enlarge(visit, pictures, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    Image.new("RGB", (50, 50)).save(other / "0.png")
+    page, port = None, 0
+    for name, folder, width in (("one", pictures / "red", 32), ("two", other, 50)):
+        Project.create(tmp_path / name, folder, encoder="pixels", encode=False)
+        with Server(tmp_path / name, port=port) as server:
+            page, port = page or visit(server.url), int(server.url.rstrip("/").rpartition(":")[2])
+            page.goto("about:blank")
+            page.goto(f"{server.url}#search?words=0.png")
+            expect(page.locator(".tile img")).to_have_js_property("naturalWidth", width)
+            page.get_by_role("button", name="Read all").click()
+            page.get_by_role("button", name="Enlarge").click()
+            assert page.locator(".enlarged img").bounding_box()["height"] > 450
+
+
+def test_the_download_shows_that_it_waits(visit, tmp_path, monkeypatch):
+    X, y = blobs(60)
+    project = Project.create(
+        tmp_path / "p", [dict(zip("abcdefgh", row, strict=True)) for row in X.tolist()], encode=False
+    )
+    project.tell(range(9), y[:9])
+    monkeypatch.setattr("fewlabel.training.encoding.Encoding.batches", lambda *_, **__: iter(()))
+    with Server(project.folder, port=0) as server:
+        page = visit(f"{server.url}#progress")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download").click()
+            expect(page.get_by_text("when all items are read: 0 of 60")).to_be_visible()
+            monkeypatch.undo()
+        assert all(row["label"] for row in read_csv(download.value.path()))
