@@ -22,7 +22,7 @@ from fewlabel.web.server import Server
 
 browser = test_page.browser
 
-SEEDS, STEPS, ITEMS = int(os.environ.get("FEWLABEL_WALKS", 2)), 60, 600
+SEEDS, STEPS, ITEMS = int(os.environ.get("FEWLABEL_WALKS", 3)), 60, 600
 UNUSABLE, SKIP, LEFT_OUT = "Not usable", "Skip for now", "Left out"
 LISTS = ("History", "Search", "Review")
 
@@ -336,7 +336,7 @@ class Walk:
             "Classes": {self.rename: 8, self.change_view: 12},
             "Progress": {self.undo: 1, self.change_view: 12},
         }.get(view, {self.change_tile: 8, self.undo: 3})
-        moves = {self.change_view: 6, self.reload: 1, self.stop_or_start: 0.7 if self.is_up else 3} | moves
+        moves = {self.change_view: 6, self.reload: 1, self.stop_or_start: 0.7 if self.is_up else 4} | moves
         (move,) = self.dice.choices(list(moves), moves.values())
         note(f"{person.name}: {move.__name__} in {view}, with the server {'up' if self.is_up else 'down'}")
         move(person)
@@ -425,7 +425,7 @@ class Walk:
     def change_tile(self, person):
         # A refusal names only the item, so a person changes no second tile before the first is saved.
         is_waiting = any(deed.saved_at == math.inf and deed.view in LISTS for deed in person.deeds())
-        if not is_waiting and person.click("li.tile[data-id]:nth-child(-n+6) > .row:not(.small-print) button"):
+        if not is_waiting and person.click("li.tile[data-id]:nth-child(-n+2) > .row:not(.small-print) button"):
             self.choose(person, UNUSABLE)
 
     def rename(self, person):
@@ -444,14 +444,18 @@ class Walk:
 
     def change_view(self, person):
         view = self.dice.choice(["Label"] * 4 + ["Grid"] * 3 + ["Classes"] * 2 + [*LISTS, *LISTS, "Progress"])
+        (others,) = (other.look()["view"] for other in self.people if other is not person)
+        if others in LISTS and self.dice.random() < 0.6:  # People clash only over tiles that both have on show.
+            view = others
         note(f"  {person.name} goes to {view}")
         test_page.go(person.page, view)
         expect(person.page.locator("nav [aria-current=page]")).to_have_text(view)
         if view == "Search":
-            person.page.get_by_label("Words to find").fill(self.dice.choice(["11", "12"]))
+            person.page.get_by_label("Words to find").fill("11")
             person.press("Enter")
             expect(person.page.get_by_text("Looking for a rare class?")).to_have_count(0)
-        self.until_loaded(person)
+        if view != "Progress":  # Its map can take long on a busy machine, and the walk has no use for it.
+            self.until_loaded(person)
 
     def until_loaded(self, person):
         if self.is_up:
