@@ -77,7 +77,7 @@ def test_the_grid_keeps_its_corrections_and_undoes_what_is_in_view(visit, served
     expect(page.get_by_text("None just now")).to_be_visible()
     assert taught.labels[second[1]] == "bee" and second[0] not in taught.labels
     page.keyboard.press("z")
-    expect(toast(page)).to_contain_text(f"Took back {len(second) - 1} labels")
+    expect(toast(page)).to_contain_text(f"Took back {len(second) - 1} answers")
     expect(page.locator(".tile.changed")).to_have_attribute("data-id", second[1])
     assert len(taught.labels) == 36 and set(first) < taught.labels.keys()
 
@@ -104,6 +104,62 @@ def test_a_near_match_and_a_name_that_starts_with_a_digit(visit, served, project
     page.keyboard.type("2fa problem\n", delay=60)
     saved(page)
     assert project.labels == {"0": "not spam", "1": "junk", first: "spam", second: "2fa problem"}
+
+
+def test_tab_typos_stray_digits_and_a_double_enter(visit, served, taught):
+    page = visit(served)
+    expect(page.locator(".favourite")).to_be_visible()
+    page.keyboard.type("ca")
+    page.keyboard.press("Tab")
+    completed = press(page, "Enter")
+    assert press(page, "Enter") == shown(page) != completed
+    misspelt = type_class(page, "bees")
+    expect(page.get_by_role("alert")).to_contain_text("No class has just that name")
+    page.keyboard.press("Escape")
+    names = {key: name for name, key in keys(page).items()}
+    assert press(page, "2") == misspelt
+    assert press(page, "7") == shown(page)
+    page.wait_for_timeout(READING_MS)
+    brushed = shown(page)
+    page.keyboard.type("1q")
+    expect(toast(page)).to_contain_text("Escape restores that")
+    page.keyboard.press("Escape")
+    go(page, "History")
+    page.locator(f".tile[data-id='{completed}']").get_by_role("button", name="Change").click()
+    page.keyboard.type(next(key for key in names if names[key] == "ant") + "\n")
+    saved(page)
+    new = {id: label for id, label in taught.labels.items() if int(id) >= 12}
+    assert (
+        new == {completed: "ant", misspelt: names["2"], brushed: names["1"]}
+        and taught.history(completed)[1]["value"] == "cat"
+    )
+
+
+def test_a_stale_key_does_not_bring_a_deleted_class_back(visit, served, taught):
+    page = visit(served)
+    key = keys(page)["cat"]
+    page.context.set_offline(True)
+    taught.delete_class("cat")
+    id = press(page, key)
+    page.context.set_offline(False)
+    expect(toast(page)).to_contain_text("“cat” has been deleted meanwhile")
+    assert "cat" not in taught.classes and id not in taught.labels
+
+
+def test_a_colleagues_merge_adds_no_unseen_item_to_a_grid(visit, served, taught):
+    page = visit(f"{served}#grid?class=bee")
+    before = cells(page)
+    taught.rename_class("cat", "bee")
+    expect(toast(page)).to_contain_text("The classes have changed")
+    assert cells(page) == before
+
+
+def test_on_a_phone_the_buttons_stay_under_the_finger(visit, served, taught):
+    page = visit(served, viewport={"width": 375, "height": 667}, has_touch=True)
+    keys(page)
+    page.locator(".choice").first.tap()
+    saved(page)
+    assert page.evaluate("scrollY") == 0
 
 
 def test_the_digit_row_of_azerty_and_backspace(visit, served, taught):

@@ -2,6 +2,8 @@
 
 import mimetypes
 import os
+import shutil
+from pathlib import Path
 
 import httpx
 import pytest
@@ -94,6 +96,29 @@ def test_a_file_that_could_mean_two_things_is_settled_in_the_preview(client):
     preview = client.post("api/preview", json={"drop": drop}).json()
     assert "--dates" in preview["problem"] and preview["columns"][0]["cells"][0] == "01/01/2024"
     assert not client.post("api/preview", json={"drop": drop, "flags": {"dates": "dmy"}}).json()["problem"]
+
+
+def test_corrected_roles_make_the_project_and_outlast_a_flag(browser, client, folder, tmp_path):
+    rows = [[f"0{1 + n % 9}/0{1 + n % 7}/2024", n % 5, "ab"[n % 2], n + 0.25 if n < 9 else ""] for n in range(40)]
+    page = browser.new_page()
+    page.goto(str(client.base_url))
+    page.get_by_label("Choose files").set_input_files(write_csv(tmp_path / "t.csv", ["day", "n", "via", "price"], rows))
+    expect(page.locator(".problem").first).to_contain_text("--dates")
+    expect(page.get_by_label("The column via")).to_have_value("categories")
+    page.get_by_label("The column price").select_option("label")
+    page.get_by_label("Dates").select_option("dmy")
+    expect(page.get_by_text("It starts from your 9 labels, such as “0.25”")).to_be_visible()
+    page.get_by_role("button", name="Start labelling").click()
+    expect(page.locator("#count")).to_have_text("9 of 40")
+    status = Project(folder / "t.fewlabel").status()
+    assert (status["task"], sorted(status["columns"])) == ("regression", ["day", "n", "via"])
+    page.close()
+
+
+def test_a_zip_is_read_the_same_way_every_time(client, pictures, tmp_path):
+    drop = dropped(client, {"pics.zip": Path(shutil.make_archive(tmp_path / "pics", "zip", pictures)).read_bytes()})
+    first, second = (client.post("api/preview", json={"drop": drop}).json() for _ in range(2))
+    assert first["items"] == 18 and (first["columns"], first["problem"]) == (second["columns"], second["problem"])
 
 
 def test_the_same_name_twice_makes_two_projects_and_the_same_drop_one(client, table):

@@ -1,6 +1,7 @@
 """Carrying out one of the page's actions. Each names what its author saw, and is refused if that no longer holds."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,22 @@ from fewlabel.project import Project
 from fewlabel.store import VOTES
 from fewlabel.web.requests import Fields
 
+FOR_FILES = re.compile(r"\brow \d|--\w")
 WAYS = ("strategy", "audit", "random", "search", "grid", "review", "mistakes", "history")
+
+
+def read_labels(project: Project, typed: list[Any]) -> list[str]:
+    """Parse answers as for a file, but refuse an empty one, and say what to type where a file would get a flag."""
+    try:
+        read = Labels(project.file).of(typed)
+    except FewlabelError as error:
+        if project.task.has_classes or not FOR_FILES.search(str(error)):
+            raise
+        read = [""] * len(typed)
+    if "" in read:
+        advice = "" if project.task.has_classes else " Type it as in 1234.5, with no mark between the thousands."
+        raise FewlabelError(f"{typed[read.index('')]!r} cannot be read as an answer.{advice}")
+    return read
 
 
 class Action:
@@ -53,15 +69,15 @@ class Action:
         labels: list[Any] = fields.lists("labels") if is_set else fields.texts("labels")
         if len(labels) != len(self._ids):
             raise FewlabelError(f"Got {len(self._ids)} ids but {len(labels)} labels. Give one label per id.")
-        for typed, label in zip(labels, read := Labels(project.file).of(labels), strict=True):
-            if not label:
-                raise FewlabelError(f"{typed!r} cannot be read as an answer, so nothing was stored.")
+        read = read_labels(project, labels)
         self._check_shown_answer(read[0] if read else None)
         # What is given for many items at a stroke never replaces an answer that one of them has got meanwhile.
         is_bulk, given = self._context["how"] == "grid", dict(zip(self._ids, labels, strict=True))
         extra = dict.fromkeys(fields.texts("copies"), labels[0]) if labels else {}
         kept = self._answered([*extra, *(given if is_bulk else ())])
         given = {id: label for id, label in (given | extra).items() if id not in kept}
+        if not is_set:  # A set simply goes without a label that has been deleted.
+            self._refuse_deleted_classes(given.values())
         # A tab may have kept one-label answers from before the project changed to several labels.
         chose_one = takes_sets and not is_set
         project.tell(given, given.values(), **self._context, names_at=fields.revision("names_at"), chose_one=chose_one)
@@ -71,6 +87,14 @@ class Action:
     def _unusable(self) -> None:
         self._check_shown_answer(None)
         self._project.mark_unusable(self._ids, **self._context)
+
+    def _refuse_deleted_classes(self, names: Iterable[str]) -> None:
+        """A key or a button from before a deletion must not bring the class back."""
+        seen, classes = self._fields.revision("names_at"), self._log.classes()
+        late = (classes.names[known] for known, at in classes.deleted_at.items() if seen is not None and at > seen)
+        gone = set(map(name_key, late)) - set(map(name_key, classes.current()))
+        if name := next((name for name in names if name_key(name) in gone), None):
+            raise FewlabelError(f"The class “{name}” has been deleted meanwhile. Answer again, or add it anew.")
 
     def _answered(self, ids: list[str]) -> set[str]:
         positions = self._project.positions(ids)

@@ -9,13 +9,12 @@ from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
 
-from fewlabel.answers.labels import Labels
 from fewlabel.auditing import wording
-from fewlabel.errors import FewlabelError, StorageError
+from fewlabel.errors import StorageError
 from fewlabel.project.status import status_of
 from fewlabel.trust.rounding import with_range
 from fewlabel.web import browsing, cards, overview, themes
-from fewlabel.web.actions import Action
+from fewlabel.web.actions import Action, read_labels
 from fewlabel.web.live import Live
 from fewlabel.web.requests import Fields, as_json, goal_terms, route, static_files
 
@@ -52,6 +51,7 @@ class Api:
             "has_text": self._project.medium.has_text,
             "ending": [goal.when_done, report["sentence"]] if report["done"] else None,
             "encoded": self._live.encoded,
+            "export_waits": self._live.holds_up_an_export,
             "unreadable": self._unreadable_pictures(),
             "problem": " ".join(self._live.problems.values()),
             "audit_sentence": status["audit"] and wording.audit_sentence(self._project.task, status["audit"]),
@@ -95,9 +95,7 @@ class Api:
         return cards.whole(self._live, self._project.positions([fields.text("id")])[0])
 
     def number(self, fields: Fields) -> Any:
-        if not (read := Labels(self._file).of([fields.text("text")])[0]):
-            raise FewlabelError(f"{fields.text('text')!r} cannot be read as a number.")
-        return {"label": read}
+        return {"label": read_labels(self._project, [fields.text("text")])[0]}
 
     def history(self, fields: Fields) -> Any:
         entries = self._project.history(limit=50, offset=int(fields.number("offset", 0, 2**53)))

@@ -87,11 +87,16 @@ class Live:
         result: Result = known[1]
         return result
 
+    @property
+    def holds_up_an_export(self) -> bool:
+        """Whether some rows would lack their label. If the encoding has failed, people's labels must still get out."""
+        count = len(self.file.items)
+        with self.file.log.reading() as state:
+            needs_model = self.goal.has_model and self.goal.labels_the_rest and len(state.answers) < count
+        return needs_model and self.encoded < count and self._encode.__name__ not in self.problems
+
     def wait_for_encoding(self) -> None:
-        """Return when every item is encoded, or when that has failed, since people's labels must still get out."""
-        while (
-            self.goal.has_model and self.encoded < len(self.file.items) and self._encode.__name__ not in self.problems
-        ):
+        while self.holds_up_an_export:
             if self._stop.wait(POLL_SECONDS / 10):
                 raise StorageError("The server is stopping.")
 

@@ -22,7 +22,7 @@ from fewlabel.web.guard import LARGEST_UPLOAD, UPLOAD_PATH
 from fewlabel.web.live import Live
 from fewlabel.web.requests import STATIC, Fields, as_json, goal_terms, refusal, route, static_files
 from fewlabel.web.start import preview
-from fewlabel.web.start.uploads import Uploads
+from fewlabel.web.start.uploads import Drop, Uploads
 
 MOST_LISTED = 50
 
@@ -72,19 +72,25 @@ class Desk:
         """A drop makes one project, however often this is asked."""
         drop = self._uploads[key := fields.text("drop")]
         with self._making:
-            if key not in self._made:
-                source = preview.source_of(drop, fields)
-                preview.medium_for(drop, source, fields)
-                options = preview.choices_in(fields) | preview.flags_in(fields) | goal_terms(fields.part("goal"))
-                options["task"] = fields.text("task", among=tuple(TASKS)) if "task" in fields else None
-                options["who"] = fields.text("who", "")
-                name = "files" if drop.sources == [drop.folder] else default_folder(drop.sources[0]).stem
-                folders = (self._folder / f"{name}{f'-{number}' if number > 1 else ''}.fewlabel" for number in count(1))
-                folder = next(one for one in folders if not one.exists())
-                Project.create(folder, drop.sources, classes=fields.texts("classes"), encode=False, **options).close()
-                drop.keep()
-                self._made[key] = folder.name
+            try:
+                self._made[key] = self._made.get(key) or self._new_project(drop, fields).name
+            except StorageError:
+                raise
+            except FewlabelError as error:
+                raise FewlabelError(preview.without_flags(str(error))) from error
         return {"address": _address(self._made[key])}
+
+    def _new_project(self, drop: Drop, fields: Fields) -> Path:
+        preview.medium_for(drop, preview.source_of(drop, fields), fields)
+        options = preview.choices_in(fields) | preview.flags_in(fields) | goal_terms(fields.part("goal"))
+        options["task"] = fields.text("task", among=tuple(TASKS)) if "task" in fields else None
+        options |= {"who": fields.text("who", ""), "classes": fields.texts("classes")}
+        name = "files" if drop.sources == [drop.folder] else default_folder(drop.sources[0]).stem
+        names = (f"{name}-{number}.fewlabel" if number > 1 else f"{name}.fewlabel" for number in count(1))
+        folder = next(self._folder / one for one in names if not (self._folder / one).exists())
+        Project.create(folder, drop.sources, encode=False, **options).close()
+        drop.keep()
+        return folder
 
     async def _serve_project(self, scope: Scope, receive: Receive, send: Send) -> None:
         name = scope["path_params"]["name"]

@@ -1,15 +1,20 @@
 """What a project would make of a dropped file, with each column's role, so that a person can correct it."""
 
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fewlabel.errors import FewlabelError, listing
 from fewlabel.media import Medium, choose_medium
+from fewlabel.names import BETWEEN_LABELS
 from fewlabel.tables import ColumnChoice, Layout, Reading, Source, read
 from fewlabel.tables.added import unguarded
 from fewlabel.tables.images import as_path
 from fewlabel.tables.reading import FLAGS
+from fewlabel.tables.schema.numbers import is_number
+from fewlabel.tasks.cells import has_lists
 from fewlabel.web.requests import Fields
 from fewlabel.web.start.uploads import Drop
 
@@ -17,6 +22,18 @@ SHOWN_ROWS, SHOWN_COLUMNS, LONGEST_CELL = 3, 200, 160
 # Each role is the keyword of `Project.create` that names its columns.
 MANY = ("text", "columns", "categories", "predicted")
 SINGLE = {"image": "has the pictures", "id": "has the ids", "label": "has your labels"}
+ROLE_OF_SORT = {"numbers": "columns", "categories": "categories", "prose": "text", "long prose": "text"}
+JUDGED_LABELS, MOST_NUMBERED_CLASSES = 2000, 30
+LABEL_ROLE = "“Labels that I already have”"
+# The library's messages name the command line's flags, and the form has fields for those.
+FORM_ADVICE = {
+    r"pass --label to start from them": f"choose {LABEL_ROLE} for it",
+    r"pass --id .*\.$": "choose “The items' ids” for it.",
+    r"To allow several, pass --task multilabel.*": "Choose “Any number of labels” under “Each item gets”.",
+    r"Pass --text COLUMN or --columns A,B": "Choose a column to learn from",
+    r"or leave out --id": "or give that column another role",
+    r"in --classes": "under “The classes”",
+}
 
 
 def flags_in(fields: Fields) -> dict[str, Any]:
@@ -35,8 +52,7 @@ def choices_in(fields: Fields) -> dict[str, Any]:
         if len(columns := roles.texts(role)) > 1:
             raise FewlabelError(f"Only one column {deed}, so choose among {listing(columns)}.")
         choices[role] = next(iter(columns), None)
-    choices["columns"] += choices["categories"]
-    return choices
+    return choices | {"columns": [*choices["columns"], *choices["categories"]]}
 
 
 def source_of(drop: Drop, fields: Fields) -> Source:
@@ -63,12 +79,56 @@ def preview(drop: Drop, fields: Fields) -> dict[str, Any]:
         cells = {name: [text[:LONGEST_CELL] for text in sample.texts(name)] for name in source.columns[:SHOWN_COLUMNS]}
         shown |= {"items": len(source.rows), "is_table": source.is_table, "notes": source.notes}
         shown["columns"] = [{"name": name, "cells": some} for name, some in cells.items()]
+        shown["roles"] = _likely_roles(source)
         medium = medium_for(drop, source, fields)
-        medium.contents(source)  # This finds the cells that could be read in two ways.
         shown |= {"learns_from": str(medium), "has_text": medium.has_text, "roles": _roles(medium)}
+        medium.contents(source)  # This finds the cells that could be read in two ways.
+        shown["labels"] = medium.layout.label and _about_labels(source, medium.layout.label)
+        _note_sparse_columns(source, shown["roles"])
     except FewlabelError as error:
-        shown["problem"] = str(error)
-    return shown | {"notes": list(dict.fromkeys(shown["notes"]))}
+        shown["problem"] = without_flags(str(error))
+    return shown | {"notes": list(dict.fromkeys(map(without_flags, shown["notes"])))}
+
+
+def without_flags(message: str) -> str:
+    for advice, instead in FORM_ADVICE.items():
+        message = re.sub(advice, instead, message)
+    return message
+
+
+def _about_labels(source: Source, column: str) -> dict[str, Any]:
+    """Count the labels that a file has, and say which `task` they suggest."""
+    cells = source.only(rows := source.filled_rows(column)[:JUDGED_LABELS].tolist()).texts(column)
+    distinct = list(dict.fromkeys(cells))
+    are_amounts = all(map(is_number, distinct)) and (
+        len(distinct) > MOST_NUMBERED_CLASSES or any(re.search(r"\d[.,]\d*[1-9]", one) for one in distinct)
+    )
+    are_lists = has_lists(source.only(rows), column) or any(BETWEEN_LABELS in one for one in distinct)
+    task = "regression" if distinct and are_amounts else "multilabel" if are_lists else ""
+    return {
+        "count": len(source.filled_rows(column)),
+        "some": [one[:LONGEST_CELL] for one in distinct[:5]],
+        "task": task,
+    }
+
+
+def _note_sparse_columns(source: Source, roles: dict[str, list[str]]) -> None:
+    """A column that someone has begun to fill in is more likely their labels than something to learn from."""
+    columns = [] if roles["label"] else [*roles["categories"], *roles["columns"]][:SHOWN_COLUMNS]
+    if sparse := [name for name in columns if 2 * len(source.filled_rows(name)) < len(source.rows)]:
+        source.notes.append(
+            f"{listing(sparse)} is empty in most rows. If that holds labels, choose {LABEL_ROLE} for it."
+        )
+
+
+def _likely_roles(source: Source) -> dict[str, list[str]]:
+    """Give the roles that the columns' cells suggest, for when they cannot yet be read as a whole."""
+    roles: dict[str, list[str]] = {}
+    sorts = ColumnChoice(replace(source, notes=[])).sorts if source.is_table else {}
+    for name, sort in sorts.items():
+        if sort in ROLE_OF_SORT:
+            roles.setdefault(ROLE_OF_SORT[sort], []).append(name)
+    return roles
 
 
 def _roles(medium: Medium) -> dict[str, list[str]]:

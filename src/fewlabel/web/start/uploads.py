@@ -23,6 +23,7 @@ class Drop:
     def __init__(self, folder: Path) -> None:
         self.folder, self._mark = folder, folder.with_suffix(UNUSED)
         self._files, self._bytes = 0, 0
+        self._entries: set[Path] = set()  # An archive is unpacked beside itself, so the folder may have more.
 
     async def receive(self, name: str, size: int, chunks: AsyncIterator[bytes]) -> None:
         """Store a file of the stated `size`, whole or not at all."""
@@ -47,11 +48,12 @@ class Drop:
                 file.close()
                 path.unlink()
                 raise
+        self._entries.add(self.folder / _parts(name)[0])
 
     @property
     def sources(self) -> list[Path]:
         """Return the one file or folder that was dropped, several tables, or else the whole drop."""
-        if not (entries := sorted(self.folder.iterdir())):
+        if not (entries := sorted(self._entries)):
             raise FewlabelError("No file has arrived. Drop it again.")
         return entries if len(entries) == 1 or all(one.suffix.lower() in READERS for one in entries) else [self.folder]
 

@@ -101,7 +101,9 @@ function showUnreadable({ count, ids }) {
 function onShortcut(event) {
   const link = event.altKey && !event.ctrlKey && /^Digit/.test(event.code) && find("nav").children[event.code.at(-1) - 1];
   const letter = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
-  if ((isTyping(event) && !event.target.matches("select")) || isAsking() || !(link || letter === "z" || letter === "y")) return;
+  // With Alt, a Mac types a sign and not the digit.
+  const isText = isTyping(event) && !event.target.matches("select") && !(link && /\d/.test(event.key));
+  if (isText || isAsking() || !(link || letter === "z" || letter === "y")) return;
   event.preventDefault();
   if (link) location.hash = link.hash;
   else if (!event.repeat) (letter === "z" && !event.shiftKey ? undo : redo)();

@@ -2,7 +2,7 @@
 
 import { fill, h, percent } from "./dom.js";
 import { describedClass } from "./items.js";
-import { commonest, digitOf, keyed } from "./keys.js";
+import { PAUSE_MS, commonest, digitOf, keyed } from "./keys.js";
 import { picker } from "./picker.js";
 import { classes, isNumeric, session } from "./session.js";
 import { noteSuggested } from "./suggested.js";
@@ -10,10 +10,16 @@ import { noteSuggested } from "./suggested.js";
 const offerFor = (card) => keyed(() => (card.blind || !session.state.has_model ? commonest() : card.suggestions.map(([name]) => name)));
 
 export function choicePad(give, root) {
-  const [search, choices] = [picker(give), h(".choices")];
+  const [search, choices] = [picker(giveByEnter), h(".choices")];
   let options = [];
   let optionsAt; // the revision at which their names were read
   let favourite;
+  let readyAt = 0;
+
+  function giveByEnter(name, namesAt) {
+    readyAt = performance.now() + PAUSE_MS;
+    give(name, namesAt);
+  }
 
   function show(card, isSame) {
     // Keys never move under the person's fingers: while an item is on show, its choices may only be added to.
@@ -26,7 +32,7 @@ export function choicePad(give, root) {
     const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
     const hint = card && !options.length && !isNumeric() && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
     fill(choices, hint, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
-    if (hadFocus) root.focus();
+    if (hadFocus) root.focus({ preventScroll: true });
   }
 
   function offersMore(card) {
@@ -38,7 +44,7 @@ export function choicePad(give, root) {
   const choice = ({ key, name }, probability) =>
     h(
       name === favourite ? "button.choice.favourite" : "button.choice",
-      { type: "button", onclick: () => give(name, optionsAt), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },
+      { type: "button", onclick: () => (search.clear(), give(name, optionsAt)), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },
       h("kbd", { "aria-hidden": true }, key),
       describedClass(name),
       name === favourite && h("kbd.enter", { "aria-hidden": true }, "Enter"),
@@ -47,9 +53,10 @@ export function choicePad(give, root) {
 
   function moveFor(event) {
     const accepts = event.key === "Enter" && !event.target.matches("a, button");
-    const name = accepts ? favourite : options.find(({ key }) => key === digitOf(event))?.name;
+    if (accepts) return favourite && (() => performance.now() > readyAt && giveByEnter(favourite, optionsAt));
+    const name = options.find(({ key }) => key === digitOf(event))?.name;
     return name ? () => give(name, optionsAt) : undefined;
   }
 
-  return { parts: [search.element, choices], input: search.input, show, moveFor, offered: () => options.map(({ name }) => name) };
+  return { parts: [search.element, choices], input: search.input, clear: search.clear, show, moveFor, offered: () => options.map(({ name }) => name) };
 }

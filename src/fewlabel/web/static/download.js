@@ -7,10 +7,10 @@ import { isSearch, session } from "./session.js";
 // A file that is made now would lack the answers that wait, and a label for each item that is not read yet.
 async function untilComplete(show, isWanted) {
   while (isWanted()) {
-    const { encoded, items, problem } = session.state;
+    const { encoded, items, export_waits: waits } = session.state;
     if (session.trouble) throw new Error(session.trouble);
-    if (!session.outbox.length && (encoded >= items || problem)) return;
-    if (encoded < items) show(h("progress", { value: encoded, max: items }), `The download starts when all items are read: ${number(encoded)} of ${number(items)}. Stay on this view.`);
+    if (!session.outbox.length && !waits) return;
+    if (waits) show(h("progress", { value: encoded, max: items }), `The download starts when all items are read: ${number(encoded)} of ${number(items)}. Stay on this view.`);
     await new Promise((wake) => setTimeout(wake, 200));
   }
 }
@@ -53,7 +53,7 @@ export function downloadPanel() {
       await untilComplete((...parts) => fill(waiting, parts), () => pressed.isConnected);
       const file = pressed.isConnected && (await request(path, { read: (response) => response.blob() }));
       if (file) h("a", { href: URL.createObjectURL(file), download: `${session.state.name}-${ending}` }).click();
-      if (file && session.state.encoded < session.state.items) toast("The model could not read every item, so some rows have no label. People's answers are all there.");
+      if (file && session.state.problem) toast("The model has stopped, so some rows may have no label. People's answers are all there.");
     } catch (error) {
       toast(`No download: ${error.message}`);
     }

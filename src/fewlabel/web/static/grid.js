@@ -3,7 +3,7 @@
 import { previewOf } from "./answers.js";
 import { post } from "./api.js";
 import { control } from "./controls.js";
-import { button, closeDialogs, empty, fill, h, isAsking, load, options, plural } from "./dom.js";
+import { button, empty, fill, h, isAsking, load, options, plural, toast } from "./dom.js";
 import { briefView, inWords, isSameAnswer, labelsView } from "./items.js";
 import { follow, noteCards, personsAnswerOf } from "./known.js";
 import { holderFor, release } from "./queue.js";
@@ -11,9 +11,9 @@ import { announce, classOnceCalled, classes, present, session, tabMemory } from 
 import { forget, perform } from "./undo.js";
 
 const UNSEEN_MS = 400; // Nobody has looked through a page in this time.
-// The corrections that are not confirmed yet, as { id, page, label }. A label of null leaves the item out, for good.
+// The corrections that are not confirmed yet, as { id, page, label, typed }. A label of null leaves the item out, for good.
 const memory = tabMemory("corrections", []);
-let returning = null; // the page that an undo has brought back, as { page, ids }
+let returning = null; // the page to show again, after an undo or a change of the classes, as { page, ids }
 
 function correct(id, correction) {
   memory.write([...memory.read().filter((one) => one.id !== id), ...(correction ? [correction] : [])]);
@@ -24,7 +24,7 @@ function correct(id, correction) {
 function correctionOf(id) {
   const found = memory.read().find((one) => one.id === id);
   if (!found || found.label === null) return found;
-  const names = present([found.label].flat());
+  const names = present([found.label].flat(), found.typed);
   return Array.isArray(found.label) ? { ...found, label: names } : names.length ? { ...found, label: names[0] } : { ...found, label: null };
 }
 
@@ -42,9 +42,11 @@ export function gridView(root, { query, on }) {
   fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
 
   function show() {
-    if (returning && names.includes(returning.page)) select.value = returning.page;
+    const again = returning && [returning.page, classOnceCalled(returning.page)].find((name) => names.includes(name));
+    const only = again ? returning.ids : undefined;
+    if (again) select.value = again;
     const [name, corrections] = [select.value, memory.read()];
-    const keep = [...(returning?.ids ?? []), ...corrections.filter((one) => one.label !== null && present([one.page])[0] === name).map(({ id }) => id)];
+    const keep = [...(only ?? []), ...corrections.filter((one) => one.label !== null && present([one.page])[0] === name).map(({ id }) => id)];
     const without = corrections.filter(({ id, label }) => label === null && !keep.includes(id)).map(({ id }) => id);
     [page, isWaiting] = [null, false];
     forget((step) => step.view === "grid" && !step.fields && step.page !== name); // Those corrections are out of sight.
@@ -56,7 +58,9 @@ export function gridView(root, { query, on }) {
       });
       if (body.turn !== turn || !root.isConnected) return void (root.isConnected || session.view === "grid" || release(holder));
       returning = null;
-      const cards = noteCards(found).filter((card) => rules.label(card, name));
+      const all = noteCards(found).filter((card) => rules.label(card, name));
+      // A page that the person has looked through gets no further items.
+      const cards = all.some(({ id }) => only?.includes(id)) ? all.filter(({ id }) => only.includes(id)) : all;
       if (!cards.length) return empty("None just now", "The model puts no item in this class that is unanswered, and neither left out nor with someone else.");
       scrollTo(0, 0);
       return (page = gridPage(name, cards)).parts;
@@ -69,7 +73,11 @@ export function gridView(root, { query, on }) {
     page?.confirm();
   });
   // A page of labels must not mix the names from before and after a rename, so it starts again.
-  on(session.changes, "renamed", () => (closeDialogs(), announce("restart")));
+  on(session.changes, "renamed", () => {
+    if (page) toast("The classes have changed. Look through this page again before you confirm it.");
+    returning ??= page && { page: select.value, ids: page.ids };
+    announce("restart");
+  });
   on(session.changes, "tick", () => isWaiting && show());
   for (const change of ["corrections", "answers"]) on(session.changes, change, () => page?.draw());
   for (const change of ["grid saved", "undone", "first model"]) on(session.changes, change, () => (change !== "first model" || !page) && show());
@@ -114,7 +122,7 @@ function gridPage(name, cards) {
 
   draw();
   const parts = [h("p.hint", {}, rules.hint), h("ul.tiles.compact", {}, cells.map(({ element }) => element)), h(".row.end.sticky", {}, confirmButton)];
-  return { parts, draw, confirm };
+  return { parts, draw, confirm, ids: cards.map(({ id }) => id) };
 }
 
 function cell(card, name, labelOf, allLabels) {
@@ -137,7 +145,8 @@ function cell(card, name, labelOf, allLabels) {
     const label = (await ask(questions.grid, previewOf(card), { withoutClass: "Leave it out", start: labelOf(card) ?? rules.label(card, name), also: allLabels() }))?.name;
     if (label === undefined || isSameAnswer(label, labelOf(card))) return;
     const about = label === null ? `leaving out item ${card.id}` : `the correction of item ${card.id} to ${inWords(label)}`;
-    perform({ about, page: name, apply: () => correct(card.id, { id: card.id, page: name, label }), takeBack: () => correct(card.id, before) });
+    const typed = [label ?? []].flat().filter((one) => !classes().includes(one));
+    perform({ about, page: name, apply: () => correct(card.id, { id: card.id, page: name, label, typed }), takeBack: () => correct(card.id, before) });
   }
 
   return { element: follow(h("li", {}, tile), card.id, draw), draw };

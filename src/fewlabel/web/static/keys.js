@@ -1,10 +1,12 @@
 // Which classes get the keys, and what a key does.
 
-import { isTyping } from "./dom.js";
-import { classes, session } from "./session.js";
+import { hideToast, isTyping, toast } from "./dom.js";
+import { classes, isNumeric, session } from "./session.js";
 
 export const KEYS = [..."1234567890"];
+export const PAUSE_MS = 300; // Nobody has read an item in this time, so a second Enter is a slip.
 const WORD_MS = 500; // Nobody reads an item and starts to type its class in this time.
+const DIGIT_MS = 250; // Digits that are further apart are answers, and not one number.
 const MOST_DIGITS = 4;
 let digits = []; // the last few keys that have made a move, any of which may prove to be the start of a word
 
@@ -41,23 +43,36 @@ function ownKeys() {
 // The digit row counts by its place, since some keyboards, such as AZERTY, have other signs there without Shift.
 export const digitOf = ({ key, code, shiftKey }) => (KEYS.includes(key) ? key : !shiftKey && /^Digit\d$/.test(code) && code.at(-1));
 
-// A key that has no move begins a search for a class. A held key moves only once. A digit's move returns its opposite.
+// A key that has no move begins a search for a class. A held key moves only once.
+// A digit's move returns a function that takes it back, and that returns one that restores it.
 export function pressKey(event, pad, moves = {}) {
   if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
-  const move = pad.moveFor(event) ?? moves[event.key];
-  const recent = event.timeStamp - digits.at(-1)?.at < WORD_MS ? digits : [];
+  const [move, digit, at] = [pad.moveFor(event) ?? moves[event.key], digitOf(event), event.timeStamp];
+  const recent = at - digits.at(-1)?.at < (digit ? DIGIT_MS : WORD_MS) ? digits : [];
   const isText = event.key.length === 1 && (event.key !== " " || recent.length > 0);
-  if (move || event.key === "/") event.preventDefault();
+  // Where no class begins with a digit, one that is no key is a slip, unless a letter follows.
+  const isStray = digit && !move && !isNumeric() && classes().length > 0 && !classes().some((name) => /^\d/.test(name));
+  if (move || isStray || event.key === "/") event.preventDefault();
   if (event.repeat) return;
   digits = [];
-  if (move) {
-    const takeBack = move();
-    if (digitOf(event) && takeBack) digits = [...recent, { at: event.timeStamp, typed: event.key, takeBack }].slice(-MOST_DIGITS);
+  if (move || isStray) {
+    const takeBack = isStray ? void toast(`No class has the key ${digit}. To type a name, press / first.`) : move();
+    if (digit) digits = [...recent, { at, typed: event.key, takeBack }].slice(-MOST_DIGITS);
   } else if (isText) {
-    // A name such as "2fa problem" begins with keys that have just answered.
-    const start = event.key === "/" ? [] : recent;
-    for (const { takeBack } of start.toReversed()) takeBack();
     pad.input.focus();
-    if (start.length) pad.input.value = start.map(({ typed }) => typed).join("");
+    if (recent.length && event.key !== "/" && !digit) beginName(pad.input, recent);
   }
+}
+
+// A name such as "2fa problem" begins with keys that have just answered.
+function beginName(input, start) {
+  const restorers = start.toReversed().flatMap(({ takeBack }) => takeBack?.() ?? []);
+  input.focus();
+  input.value = start.map(({ typed }) => typed).join("");
+  if (!restorers.length) return hideToast();
+  toast(`“${input.value}” seems to begin a name, so what it did is taken back. Escape restores that.`);
+  const over = new AbortController();
+  const onEscape = ({ key }) => key === "Escape" && (over.abort(), hideToast(), restorers.toReversed().forEach((restore) => restore()));
+  input.addEventListener("keydown", onEscape, { capture: true, signal: over.signal });
+  input.addEventListener("blur", () => (over.abort(), hideToast()), { signal: over.signal });
 }

@@ -3,14 +3,14 @@
 import { answer, likeLink, whyIncomplete } from "./answers.js";
 import { control } from "./controls.js";
 import { answeredCopyView, copiesView, tickedCopies } from "./copies.js";
-import { button, empty, fill, h, hideToast, isAsking, number } from "./dom.js";
+import { button, empty, fill, h, hideToast, isAsking, isTyping, number } from "./dom.js";
 import { goalBar } from "./goal.js";
 import { classGuide } from "./guide.js";
 import { earlierAnswer, inWords, itemView, labelsView } from "./items.js";
 import { pressKey } from "./keys.js";
 import { queueFor } from "./queue.js";
 import { resultScreen } from "./results.js";
-import { classes, hasGoal, isSearch, offersThemes, session } from "./session.js";
+import { classes, hasGoal, isNumeric, isSearch, offersThemes, session } from "./session.js";
 import { wasSuggested } from "./suggested.js";
 import { perform, redo, undo } from "./undo.js";
 
@@ -25,7 +25,7 @@ export function labelView(root, { mode = "strategy", on }) {
   const moves = { ArrowLeft: () => undo(), ArrowRight: skip, Delete: unusable, Backspace: unusable };
   const themes = h("a", { href: "#themes" }, "No classes in mind? Let fewlabel propose themes.");
   // Enter must take the suggestion, and not press again a button that was clicked.
-  const action = (text, move, key) => button(text, () => (root.focus({ preventScroll: true }), move()), { key });
+  const action = (text, move, key) => button(text, () => (root.focus({ preventScroll: true }), pad.clear(), move()), { key });
   const actions = [action("Undo", moves.ArrowLeft, "←"), action("Redo", () => redo()), action("Skip for now", skip, "→"), action("Not usable", unusable, "Del")];
   const work = h("", {}, guidance, h(".labelling", {}, stage, h("section.controls", { "aria-label": "Your answer" }, pad.parts, themes, h(".row", {}, actions), last), guide.element));
   let shown; // the card on the screen
@@ -56,7 +56,8 @@ export function labelView(root, { mode = "strategy", on }) {
   }
 
   function give(label, namesAt) {
-    return advance((card, step) => answer(card, label, { how: card.how ?? mode, namesAt, copies: tickedCopies(card), ...step }), inWords(label));
+    const isNew = typeof label === "string" && !isNumeric() && !classes().includes(label);
+    return advance((card, step) => answer(card, label, { how: card.how ?? mode, namesAt, copies: tickedCopies(card), ...step }), isNew ? `the new class ${inWords(label)}` : inWords(label));
   }
 
   function skip() {
@@ -110,7 +111,8 @@ export function labelView(root, { mode = "strategy", on }) {
   on(document, "keydown", (event) => {
     if (isAsking()) return;
     if (event.key === "ArrowLeft" && event.shiftKey && !event.target.matches("input")) event.repeat || redo();
-    else if (!hasEnded()) pressKey(event, pad, moves);
+    else if (shown) pressKey(event, pad, moves);
+    else if (event.key === "ArrowLeft" && !event.repeat && !isTyping(event)) undo();
   });
   let [trained, hadEnded] = [session.state.trained, hasEnded()];
   on(session.changes, "state", () => {

@@ -30,5 +30,5 @@ export function numberBox(choose, current) {
   }
 
   input.addEventListener("focus", () => input.select());
-  return { element: h(".picker", {}, input, reading), input };
+  return { element: h(".picker", {}, input, reading), input, clear: () => ((input.value = ""), fill(reading)) };
 }

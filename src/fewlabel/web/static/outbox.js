@@ -54,7 +54,7 @@ async function deliver() {
     } catch (error) {
       if (!(error instanceof Refusal)) return report(error.message);
       action.refused = true;
-      toast(`Not saved: ${error.message}`);
+      toast(`${action.kind === "undo" ? "Not undone" : "Not saved"}: ${error.message}`);
       settlers.get(action.token)?.(null);
     }
     if (outbox.length === 1) await refresh();

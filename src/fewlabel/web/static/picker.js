@@ -2,24 +2,37 @@
 
 import { ask, button, fill, h } from "./dom.js";
 import { className, describedClass } from "./items.js";
+import { keyed } from "./keys.js";
 import { numberBox } from "./numbers.js";
 import { classOnceCalled, classes, isNumeric, session } from "./session.js";
 
 const SHOWN = 8;
-const UNCLEAR = "No class has just that name. Choose one with ↓, or make it with ↑, and press Enter.";
+const UNCLEAR = "No class has just that name. Choose one with ↓ or Tab, or make it with ↑, and press Enter.";
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replace(/[\s_-]+/g, " ").trim();
 let made = 0;
+
+// Whether a letter is added, lost, changed or swapped with the next, or only the spaces differ.
+function isOneSlip(...names) {
+  let [one, other] = names.map((name) => name.replaceAll(" ", ""));
+  if (Math.min(one.length, other.length) < 3) return false;
+  while (one && one[0] === other[0]) [one, other] = [one.slice(1), other.slice(1)];
+  while (one && one.at(-1) === other.at(-1)) [one, other] = [one.slice(0, -1), other.slice(0, -1)];
+  return !/\d/.test(one + other) && (Math.max(one.length, other.length) < 2 || (one.length === 2 && one[1] + one[0] === other));
+}
 
 // Enter takes the option that `isMeant` without a further key. A class that only has the words in its name never is.
 function optionsFor(typed, listAll, current) {
   const wanted = fold(typed);
   if (!typed) return listAll ? classes().map((name) => ({ name, isMeant: name === current })) : [];
   const rank = (name) => (name === typed ? 0 : fold(name) === wanted ? 1 : fold(name).startsWith(wanted) ? 2 : 3);
-  const matches = classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word)));
+  const matches = classes().filter((name) => wanted.split(" ").every((word) => fold(name).includes(word)) || isOneSlip(wanted, fold(name)));
   const options = matches.sort((a, b) => rank(a) - rank(b)).slice(0, SHOWN).map((name) => ({ name, isMeant: rank(name) < 2 }));
   const exists = classes().some((name) => name.toLowerCase() === typed.toLowerCase());
   const renamed = !exists && classOnceCalled(typed);
   if (renamed) return [{ name: renamed, was: typed, isMeant: true }, ...options.filter(({ name }) => name !== renamed)];
+  // A digit that is a class's key means that class, as it does outside the box.
+  const ofKey = !exists && keyed(() => []).find(({ key }) => key === typed && !classes().some((name) => /^\d/.test(name)));
+  if (ofKey) return [{ name: ofKey.name, isMeant: true }, { name: typed, isNew: true }];
   return exists ? options : [...options, { name: typed, isNew: true, isMeant: !options.length }];
 }
 
@@ -81,6 +94,8 @@ export function picker(choose, { listAll = false, noun = "class", objection = ()
     if (event.key === "ArrowDown" || event.key === "ArrowUp") show(event.key === "ArrowUp" ? -1 : 1);
     else if (event.key === "Enter" && active >= 0) take(options[active].name);
     else if (event.key === "Enter" && options.length) fill(advice, input.value.trim() ? UNCLEAR : "Choose one with ↓, or type its name.").hidden = false;
+    // A Tab that left the box would put a class's button under the next Enter.
+    else if (event.key === "Tab" && !event.shiftKey && input.value.trim()) (input.value = options[Math.max(active, 0)]?.name ?? input.value), show();
     else if (event.key === "Escape" && !listAll) take(null);
     else return;
     event.preventDefault();
@@ -88,7 +103,7 @@ export function picker(choose, { listAll = false, noun = "class", objection = ()
   }
 
   show();
-  return { element: h(".picker", {}, input, popup, refusal), input };
+  return { element: h(".picker", {}, input, popup, refusal), input, clear: () => ((input.value = ""), show()) };
 }
 
 // Resolves to { name, namesAt }, with a null name for the `withoutClass` button, or to undefined if the person cancels.

@@ -6,7 +6,7 @@ import { noteCards, personsAnswerOf } from "./known.js";
 import { announce, classes, session, tabMemory } from "./session.js";
 
 const READY = 4;
-const SPARE = { items: 100, pictures: 40, everyMs: 120000, afterMs: 1000 };
+const SPARE = { items: 100, pictures: 40, everyMs: 120000, afterMs: 200 };
 const STALLED_MS = 1500;
 const queues = new Map();
 const holders = tabMemory("holders", []);
@@ -58,6 +58,7 @@ class Queue {
   get first() {
     while (!this.cards.length && this.#isStalled && this.#spare.length) {
       const card = this.#spare.shift();
+      this.#stockedAt = -Infinity;
       if (!personsAnswerOf(card.id) && !this.#answered.has(card.id)) this.cards.push(card);
     }
     return this.#isChecked || this.#isStalled ? this.cards[0] : undefined;

@@ -7,7 +7,7 @@ import { downloadPanel } from "./download.js";
 import { findsCurve } from "./goal.js";
 import { classLink } from "./items.js";
 import { hasGoal, isNumeric, isSearch, session } from "./session.js";
-import { undo } from "./undo.js";
+import { canUndo, undo } from "./undo.js";
 
 const WEAK = 0.9;
 const worst = ({ precision, recall }) => Math.min(precision.estimate, recall.estimate);
@@ -93,7 +93,7 @@ export function resultScreen(root) {
     if (now === seen) return;
     seen = now;
     const more = hasGoal() && h("p.hint", {}, `People labelled ${number(labelled)} of ${number(items)} items. `, h("a", { href: "#progress" }, "Change the goal"));
-    const back = button("Undo my last answer", () => undo());
+    const back = canUndo() && button("Undo my last answer", () => undo(), { key: "←" });
     fill(promise, h("section.panel", {}, h("h2.figure", {}, title), h("p", {}, sentence), goal.curve && findsCurve(goal), more, h(".row", {}, back)));
     if (!download) return;
     download.update();

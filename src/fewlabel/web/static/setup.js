@@ -1,7 +1,7 @@
 // Setting up a project from a dropped file: what is learned from, what an answer is, and the goal.
 
 import { post } from "./api.js";
-import { button, fill, h, options, panel, plural } from "./dom.js";
+import { button, fill, h, options, panel, plural, quoted } from "./dom.js";
 import { goalFields } from "./goalform.js";
 
 const ROLES = {
@@ -27,17 +27,18 @@ const FLAGS = {
 };
 
 export function setupForm({ drop, title, who, back }) {
-  const [summary, table, notes, goal, failure] = [h("", { role: "status" }), h(".columns", { tabindex: 0 }), h(""), h(".row.bottom"), h("p.problem", { role: "alert", hidden: true })];
-  const [task, names] = [h("select", { onchange: showGoal }, options(Object.entries(TASKS))), h("textarea", { rows: 3, dir: "auto" })];
-  const namesField = h("label", {}, "The classes, one a line. If you do not know them yet, themes are proposed", names);
+  const [summary, table, notes, goal, failure] = [h("", { role: "status" }), h(".columns"), h(""), h(".row.bottom"), h("p.problem", { role: "alert", hidden: true })];
+  const [task, names] = [h("select", { onchange: () => ((isTaskChosen = true), showGoal()) }, options(Object.entries(TASKS))), h("textarea", { rows: 3, dir: "auto" })];
+  const namesField = h("label", {}, "The classes, one a line. If there are none yet, themes are proposed", names);
+  const yours = h("p", { dir: "auto" });
   const start = h("button.primary", { disabled: true }, "Start labelling");
   const flags = {};
   let roles; // by role, its columns. It is left out until the person changes one.
-  let preview, terms, goalLook;
+  let preview, columnsOfRoles, terms, goalLook, isTaskChosen;
   let turn = 0;
 
   function flagField([name, [text, choices]]) {
-    const onchange = ({ target }) => ((flags[name] = target.value), (roles = undefined), look());
+    const onchange = ({ target }) => ((flags[name] = target.value), look());
     return h("label", {}, text, choices ? h("select", { onchange }, options([["", "Find out"], ...Object.entries(choices)])) : h("input", { onchange, placeholder: "Find out" }));
   }
 
@@ -52,7 +53,7 @@ export function setupForm({ drop, title, who, back }) {
       if (target.value) roles[target.value] = [...(roles[target.value] ?? []), name].sort((a, b) => placeOf(a) - placeOf(b));
       look({ keepsTable: true });
     };
-    const select = h("select", { onchange, "aria-label": `The column ${name}` }, options(offered.map(([one, text]) => [one, one || preview.is_table ? text : "As it is"]), role));
+    const select = h("select", { onchange, "aria-label": `The column ${name}` }, options(offered.map(([one, text]) => [one, one || preview.is_table ? text : "Not my labels"]), role));
     return h("li", {}, h("strong", { dir: "auto" }, name), h(".cells.hint", {}, cells.map((cell) => h("bdi", {}, cell || "–"))), select);
   }
 
@@ -64,7 +65,12 @@ export function setupForm({ drop, title, who, back }) {
     fill(summary, h("p.hint", {}, "Reading…"));
     const fresh = await post("preview", { drop, flags, roles }).catch((error) => ({ columns: [], notes: [], ...preview, problem: error.message }));
     if (mine !== turn) return;
-    preview = fresh;
+    const namesIn = (one) => JSON.stringify(one?.columns.map(({ name }) => name));
+    // The person's roles stay, unless the file is now read as having other columns.
+    if (roles && fresh.columns.length && namesIn(fresh) !== columnsOfRoles) return (roles = undefined), look();
+    [preview, columnsOfRoles] = [fresh, fresh.columns.length ? namesIn(fresh) : columnsOfRoles];
+    if (!isTaskChosen && !preview.problem) task.value = preview.labels?.task ?? "";
+    fill(yours, preview.labels && `It starts from your ${plural(preview.labels.count, "label")}, such as ${quoted(preview.labels.some)}.`);
     fill(summary, preview.problem ? h("p.problem", {}, preview.problem) : h("p", {}, h("strong", {}, `${plural(preview.items, "item")}.`), ` It learns from ${preview.learns_from}.`));
     if (!keepsTable) fill(table, h("ul", {}, preview.columns.map(columnRow)));
     fill(notes, preview.notes.map((note) => h("p.hint", {}, note)));
@@ -85,7 +91,7 @@ export function setupForm({ drop, title, who, back }) {
   async function onsubmit(event) {
     event.preventDefault();
     if (start.disabled) return;
-    const classes = namesField.hidden ? [] : names.value.split("\n").filter((name) => name.trim());
+    const classes = namesField.hidden ? [] : names.value.split(names.value.trim().includes("\n") ? "\n" : ",").filter((name) => name.trim());
     fill(start, "Making the project…").disabled = failure.hidden = true;
     try {
       const { address } = await post("create", { drop, flags, roles, task: task.value || undefined, classes, goal: terms(), who });
@@ -102,8 +108,8 @@ export function setupForm({ drop, title, who, back }) {
   return h(
     "form.narrow",
     { onsubmit, onkeydown },
-    panel(`1. ${title}`, null, summary, table, notes, reading),
-    panel("2. Your answers", null, h(".form", {}, h("label", {}, "Each item gets", task), namesField)),
+    panel(`1. ${title}`, null, summary, notes, reading, table),
+    panel("2. Your answers", null, yours, h(".form", {}, h("label", {}, "Each item gets", task), namesField)),
     panel("3. Your goal", "You answer until fewlabel has proven it. You can change it later.", goal),
     failure,
     h(".row.end", {}, button("Another file", back), start),

@@ -2,12 +2,11 @@
 
 import { ask, fill, h, number, percent } from "./dom.js";
 import { className, describedClass, earlierAnswer, labelsView } from "./items.js";
-import { KEYS, commonest, digitOf, keyed, pressKey } from "./keys.js";
+import { KEYS, PAUSE_MS, commonest, digitOf, keyed, pressKey } from "./keys.js";
 import { picker, waysOut } from "./picker.js";
 import { classes, present, session } from "./session.js";
 import { noteSuggested } from "./suggested.js";
 
-const PAUSE_MS = 300; // Nobody has read an item in this time, so a second Enter is a slip.
 const MOST_CHIPS = 50;
 const byName = (a, b) => a.localeCompare(b);
 
@@ -132,7 +131,7 @@ export function togglePad(give, root) {
   function moveFor(event) {
     if (event.key === "Enter") return event.target.matches("a, button:not(.confirm)") ? undefined : confirm;
     const option = card && options.find(({ key }) => key === digitOf(event));
-    return option ? () => (flip(option.name), takeFocus(), () => flip(option.name)) : undefined;
+    return option ? () => (flip(option.name), takeFocus(), () => (flip(option.name), () => flip(option.name))) : undefined;
   }
 
   search.input.addEventListener("keydown", (event) => {
@@ -144,7 +143,7 @@ export function togglePad(give, root) {
     takeFocus();
     confirm();
   });
-  return { parts: element, input: search.input, show, moveFor, offered: () => options.map(({ name }) => name) };
+  return { parts: element, input: search.input, clear: search.clear, show, moveFor, offered: () => options.map(({ name }) => name) };
 }
 
 // Resolves as `askForClass` does, with a list for the name. `also` has labels to offer that may not be stored yet.

@@ -36,20 +36,23 @@ function run(step) {
   return step;
 }
 
-// A step that is taken back `quietly` was never meant, so it cannot be redone.
+export const canUndo = () => done.some(here);
+
+// A step that is taken back `quietly` was probably never meant, so only the function that this returns can redo it.
 export function undo(step = done.findLast(here), { quietly = false } = {}) {
   if (!done.includes(step)) return toast("Nothing to undo in this view. Earlier answers can be changed under History.");
   done = done.filter((other) => other !== step);
-  const say = () => quietly || (undone.push(step), toast(`Took back ${step.about}.`, button("Redo", () => redo(step))));
+  const say = (text = `Took back ${step.about}.`) => quietly || (undone.push(step), toast(text, button("Redo", () => redo(step))));
   const sent = step.token && act({ kind: "undo", of: step.token, restores: step.restores });
   step.takeBack?.({ quietly });
   if (!step.reports) say();
   else if (session.trouble) toast(`This will be taken back when the server is there: ${step.about}.`);
   sent?.saved.then((outcome) => {
     if (!outcome) (undone = undone.filter((other) => other !== step)), step.apply?.();
-    else if (step.reports) say();
+    else if (step.reports) say(outcome.says ?? undefined);
     announce("undone");
   });
+  return () => run(step);
 }
 
 export function redo(step = undone.findLast(here)) {
