@@ -54,19 +54,21 @@ function controlFor({ type, key, ctrlKey, target }) {
   return name ? called(name) : all(".choice").find((one) => text("kbd", one) === key);
 }
 
-let latest;
+let latest, enterAt;
 window.witnessed = [];
 for (const type of ["keydown", "click"]) addEventListener(type, (event) => {
   const control = !event.repeat && event.detail < 2 && controlFor(event);
   const tile = control?.closest?.(".tile[data-id]");
   latest = control && {
     says: control.textContent, name: control.querySelector?.("bdi")?.textContent ?? null, before: look(),
+    isSecondEnter: event.key === "Enter" && event.timeStamp - enterAt < 1000,
     tile: tile && {
       id: tile.dataset.id, isDisputed: /^Disagreements/.test(tile.closest(".panel")?.textContent),
       answer: text(".given bdi", tile) ?? (/^Likely/.test(tile.closest(".panel")?.textContent) && text("bdi", tile)),
     },
   };
   if (latest) witnessed.push(latest);
+  if (event.key === "Enter") enterAt = event.timeStamp;
   if (type === "keydown") window.keyTimes = [window.keyTimes?.[1], event.timeStamp];
 }, true);
 
@@ -172,17 +174,6 @@ class Person:
             self.page.mouse.click(*point, click_count=clicks, delay=20 * (clicks - 1))
         return bool(point)
 
-    def began_a_name(self):
-        """Return what is in the box. Digits that have just answered go into it, and their first item comes back."""
-        screen = self.look()
-        if screen["typed"]:
-            self.read()
-            answered = len(screen["typed"]) - 1
-            for deed in (back := self.deeds()[len(self.deeds()) - answered :]):
-                deed.stands = False
-            assert not back or screen["item"] in back[0].answers
-        return screen["typed"]
-
     def until_saved(self):
         expect(self.page.locator("#saved")).to_have_text("Saved")
         self.read()
@@ -215,10 +206,12 @@ class Person:
 
     def read_label(self, seen, before):
         name = seen["name"] or next((one for one in (UNUSABLE, SKIP) if seen["says"].startswith(one)), None)
+        if seen["isSecondEnter"] and seen.get("after", before)["item"] == before["item"]:
+            return
         if name and before["item"]:
             self.give("Label", {before["item"]: name})
             words = {UNUSABLE: "“not usable”", SKIP: "a skip"}.get(name, f"“{name}”")
-            assert seen["after"]["last"] == f"Last: {words} for item {before['item']}."
+            assert seen["after"]["last"].replace("the new class ", "") == f"Last: {words} for item {before['item']}."
             assert seen["after"]["item"] != before["item"]
 
     def read_grid(self, seen, before):
@@ -251,24 +244,28 @@ class Person:
                 self.give(view, answers)
             else:
                 self.take_back(view, answers, screen)
-        elif re.match(r"Took back \d+ labels? on the page", toast):
+        elif found := re.fullmatch(r"Took back (\d+) answers?\.", toast):
             self.undone.append(deed := self.deeds("Grid")[-1])
             deed.stands = False
-            assert toast.startswith(f"Took back {len(deed.offered)} label")
+            assert int(found[1]) == len(deed.answers)
+        elif found := re.match(r"“(\d+)” seems to begin a name", toast):
+            (deed := self.deeds("Label")[-1]).stands = False
+            assert len(found[1]) == 1 and screen["item"] in deed.answers
         elif found := re.match(r"Labelled (\d+) items?\.(?: (\d+) other)?", toast):
             self.count_grid(int(found[1]), int(found[2] or 0))
         elif found := re.fullmatch(r"(?:Renamed|Merged) “(.+)” (?:to|into) “(.+)”\.", toast):
             self.names_before = self.ledger.renamed
             self.ledger.rename(found[1], found[2])
-        elif found := re.fullmatch(r"Took back the (change|merge) of “(.+)” (?:to|into) “(.+)”\.", toast):
+        elif found := re.fullmatch(r"Took back the (renaming|merge) of '(.+)' (?:to|into) '(.+?)'\..*", toast):
             # A screen may still show the new name, which then means the class under its old one.
-            stale = {found[3]: found[2], found[2]: found[2]} if found[1] == "change" else {}
+            stale = {found[3]: found[2], found[2]: found[2]} if found[1] == "renaming" else {}
             self.ledger.renamed = self.names_before | stale
-        elif toast.startswith("Not saved"):
+        elif toast.startswith(("Not saved", "Not undone")):
             self.read_refusal(toast)
         else:
             assert re.match(
-                "Nothing to (un|re)do|This will be done|(Took back|Restored) (the correction|leaving out)", toast
+                "Nothing to|No class has|The classes have|This will be|(Took back|Restored) (the correction|leaving)",
+                toast,
             )
 
     def take_back(self, view, answers, screen):
@@ -351,7 +348,7 @@ class Walk:
         keys = [*"112233445", "Enter", "Enter", "Enter", "Delete", "Backspace", "ArrowRight"]
         for key in self.dice.choices(keys, k=self.dice.randint(1, 6)):
             person.press(key)
-            if person.began_a_name():  # A digit that no class has does that.
+            if person.look()["typed"]:  # A digit that is no key does that, if a class's name begins with a digit.
                 person.press("Escape")
 
     def clicks(self, person):
@@ -368,7 +365,7 @@ class Walk:
         person.press(name[0])
         if is_key := not person.look()["typed"]:
             person.press(name[1])
-        typed, (first, second) = person.began_a_name(), person.page.evaluate("keyTimes")
+        typed, (first, second) = person.look()["typed"], person.page.evaluate("keyTimes")
         if is_key and second - first >= 500:  # On a busy machine the digit was a key by itself.
             person.press("Escape")
             return

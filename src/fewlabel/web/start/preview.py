@@ -103,7 +103,7 @@ def _about_labels(source: Source, column: str) -> dict[str, Any]:
     are_amounts = all(map(is_number, distinct)) and (
         len(distinct) > MOST_NUMBERED_CLASSES or any(re.search(r"\d[.,]\d*[1-9]", one) for one in distinct)
     )
-    are_lists = has_lists(source.only(rows), column) or any(BETWEEN_LABELS in one for one in distinct)
+    are_lists = has_lists(source.only(rows).cells(column)) or any(BETWEEN_LABELS in one for one in distinct)
     task = "regression" if distinct and are_amounts else "multilabel" if are_lists else ""
     return {
         "count": len(source.filled_rows(column)),

@@ -105,19 +105,19 @@ function gridPage(name, cards) {
     if (!some.length || performance.now() < readyAt) return;
     const [ids, corrections] = [some.map(({ id }) => id), some.map(({ id }) => correctionOf(id)).filter(Boolean)];
     const fields = { kind: "label", ids, labels: some.map(labelOf), how: "grid", seen: cards[0].seen, names_at: session.state.revision, suggested: true };
-    const apply = () => {
+    const apply = (step) => {
       returning = null;
       forget((other) => other.view === "grid" && !other.fields);
       announce("grid sent");
       for (const { id } of corrections) correct(id, null);
-      queueMicrotask(() => step.saved.then(() => announce("grid saved")));
+      step.saved.then(() => announce("grid saved"));
     };
     const takeBack = () => {
       returning = { page: name, ids: cards.map(({ id }) => id) };
       announce("grid sent");
       for (const one of corrections) correct(one.id, one);
     };
-    const step = perform({ about: `${plural(ids.length, answerNoun)} on the page for “${name}”`, fields, apply, takeBack, reports: true });
+    perform({ about: `${plural(ids.length, answerNoun)} on the page for “${name}”`, fields, apply, takeBack, reports: true });
   }
 
   draw();

@@ -45,10 +45,10 @@ export function labelView(root, { mode = "strategy", on }) {
       queue.last = !quietly && `${isRefused ? "Not saved" : "Taken back"}: ${outcome} for item ${card.id}.`;
       queue.putBack(card, isRefused && performance.now() - at > UNREAD_MS ? 1 : 0);
     };
-    const apply = () => {
+    const apply = ({ saved }) => {
       queue.last = `Last: ${outcome} for item ${card.id}.`;
       queue.remove(card);
-      queueMicrotask(() => step.saved.then(() => queue.settled(card)));
+      saved.then(() => queue.settled(card));
     };
     if (document.querySelector("#toast button")) hideToast(); // Its button is about an earlier step.
     const step = send(card, { apply, takeBack });

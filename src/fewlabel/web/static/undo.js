@@ -22,10 +22,10 @@ export function perform(plan) {
 
 function run(step) {
   done.push(step);
-  step.apply?.();
-  if (!step.fields) return step;
+  if (!step.fields) return step.apply(), step;
   step.restores = [...(step.fields.ids ?? []), ...(step.fields.copies ?? [])].map((id) => [id, answerOf(id)]);
   const { token } = Object.assign(step, act(step.fields));
+  step.apply?.(step); // This comes second, so that the next item already has a class that the answer has made.
   if (step.reports && session.trouble) toast(`This will be done when the server is back: ${step.about}.`);
   step.saved.then((outcome) => {
     if (step.token !== token || !done.includes(step)) return;
@@ -48,7 +48,7 @@ export function undo(step = done.findLast(here), { quietly = false } = {}) {
   if (!step.reports) say();
   else if (session.trouble) toast(`This will be taken back when the server is there: ${step.about}.`);
   sent?.saved.then((outcome) => {
-    if (!outcome) (undone = undone.filter((other) => other !== step)), step.apply?.();
+    if (!outcome) (undone = undone.filter((other) => other !== step)), step.apply?.(step);
     else if (step.reports) say(outcome.says ?? undefined);
     announce("undone");
   });
