@@ -179,3 +179,13 @@ def test_audit_answers_count_however_late_or_piecemeal_they_come(job, monkeypatc
     project.tell_file(list(project.export()))
     audit = project.status()["audit"]
     assert (audit["answers"], audit["older_model"]) == (40, False)
+
+
+def test_blank_rows_do_not_still_need_a_person(tmp_path, texts, text_model):
+    rows = [{"key": number, "text": text} for number, text in enumerate([*texts, "", "", ""])]
+    project = Project.create(tmp_path / "p", rows, id="key", text="text", encoder=text_model.spec["name"])
+    topics = list(texts.values())
+    project.tell(range(0, 96, 4), topics[::4])
+    ids = [question["id"] for question in project.audit(100)]
+    project.tell(ids, [topics[int(id)] for id in ids])
+    assert project.certificate(0.9)["left"] == 0
