@@ -20,8 +20,9 @@ from conftest import write_csv
 
 from fewlabel import FewlabelError, Project
 from fewlabel.encoders.plain import TableEncoder
-from fewlabel.web.api import Api, Fields
+from fewlabel.web.api import Api
 from fewlabel.web.live import Live
+from fewlabel.web.requests import Fields
 
 resource = pytest.importorskip("resource", reason="these faults are staged with POSIX calls")
 # A fork server starts each victim in milliseconds, free of the threads of earlier tests.
@@ -33,7 +34,7 @@ BATCH = 20
 def keep_working(folder, job, confirmations):
     """Relabel the first items over and over, and report each save only once it has returned."""
     project = Project(folder)
-    api = Api(Live(folder))
+    api = Api(Live(folder), is_shared=False)
     TableEncoder.batch_size = 5
     project.tell([], [])  # The first call loads libraries, which would outlast most victims.
     confirmations.send(None)
@@ -60,6 +61,7 @@ def test_200_kills_lose_no_confirmed_label(project):
         ours, theirs = processes.Pipe(duplex=False)
         victim = processes.Process(target=keep_working, args=(folder, ("tell", "page", "encode")[kill % 3], theirs))
         victim.start()
+        assert ours.poll(60), "The victim failed by itself."
         ours.recv()
         time.sleep(rng.uniform(0, 0.04))
         victim.kill()
