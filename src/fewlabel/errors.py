@@ -1,6 +1,6 @@
 """The errors that a user can cause and fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from itertools import islice
 
 
@@ -24,3 +24,8 @@ def listing(values: Iterable[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def check_one_label_each(ids: Sized, labels: Sized) -> None:
+    if len(ids) != len(labels):
+        raise FewlabelError(f"Got {len(ids)} ids but {len(labels)} labels. Give one label per id.")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, as_list, scramble
-from fewlabel.errors import FewlabelError, NeedsLabelsError, listing
+from fewlabel.errors import FewlabelError, NeedsLabelsError, check_one_label_each, listing
 from fewlabel.heads import Examples, Head, Model
 from fewlabel.heads.base import Constant
 from fewlabel.names import check_class_count
@@ -88,8 +88,7 @@ class Learner:
         default those are the labels that were declared or told so far, in this call too.
         """
         positions, values = self._positions(ids), self._checked(labels)
-        if len(positions) != len(values):
-            raise FewlabelError(f"Got {len(positions)} ids but {len(values)} labels. Give one label per id.")
+        check_one_label_each(positions, values)
         if not self._seen.issuperset(given := self.task.classes_in(values)):
             check_class_count(self.task.classes_in([*self._labels.values(), *values]))
             self._seen = self._seen.union(given)

@@ -16,7 +16,7 @@ MOST_EXAMPLES, LONGEST_DESCRIPTION = 10, 2000
 def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:
     """A name that a class no longer has makes a new class here, though in an answer it means the old one."""
     classes, labels = file.log.classes(), Labels(file)
-    new = [name for name in dict.fromkeys(first_spellings(names)) if name and _find(classes, name) is None]
+    new = [name for name in dict.fromkeys(first_spellings(names)) if name and find_class(classes, name) is None]
     check_class_count({*classes.current(), *new})
     for name in new:
         file.task.check_name(name)
@@ -25,7 +25,7 @@ def additions(file: ProjectFile, names: Iterable[str]) -> list[Event]:
 
 def renaming(classes: Classes, old: str, new: str) -> Event:
     class_id, name = _require(classes, old), required(new)
-    previous, other = classes.names[class_id], _find(classes, name)
+    previous, other = classes.names[class_id], find_class(classes, name)
     if other is None or other == class_id:
         return Event("rename", value=name, class_id=class_id, previous=previous)
     return Event("rename", value=classes.names[other], class_id=class_id, previous=previous, merged_into=other)
@@ -67,12 +67,12 @@ def required(name: str) -> str:
     return cleaned
 
 
-def _find(classes: Classes, name: str) -> int | None:
+def find_class(classes: Classes, name: str) -> int | None:
     key = name_key(clean_name(name))
     return next((known for known in classes.in_use if name_key(classes.names[known]) == key), None)
 
 
 def _require(classes: Classes, name: str) -> int:
-    if (class_id := _find(classes, name)) is None:
+    if (class_id := find_class(classes, name)) is None:
         raise FewlabelError(f"There is no class {name!r}. The classes are {listing(classes.current(), 20)}.")
     return class_id

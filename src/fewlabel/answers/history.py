@@ -1,6 +1,5 @@
 """What people did: listing it, taking an action back, and restoring it."""
 
-import json
 from collections import Counter
 from typing import Any
 
@@ -64,7 +63,7 @@ def _as_record(entry: Entry, replaced: dict[int, int]) -> dict[str, Any]:
     if entry.event.kind == "labels":
         about["value"] = names_in_set(entry.event.value or "")
     if entry.event.kind == "describe_class":
-        about["value"] = json.loads(entry.event.value or '[""]')[0]
+        about["value"] = entry.event.description().text
     return {name: getattr(entry.event, name) for name in shown} | about
 
 

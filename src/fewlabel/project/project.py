@@ -16,7 +16,7 @@ from fewlabel.answers.recording import asked_again, source_name
 from fewlabel.answers.telling import tell_table
 from fewlabel.arrays import as_list
 from fewlabel.auditing import audits, findings, wording
-from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, counted
+from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, check_one_label_each, counted
 from fewlabel.export import distilling, labelled
 from fewlabel.export.outputs import Outputs
 from fewlabel.export.predictor import Predictor
@@ -317,8 +317,7 @@ class Project:
         revision of the log whose class names the labels use. `chose_one` says that only one label could be given.
         """
         ids, labels = as_list(ids), as_list(labels)
-        if len(ids) != len(labels):
-            raise FewlabelError(f"Got {len(ids)} ids but {len(labels)} labels. Give one label per id.")
+        check_one_label_each(ids, labels)
         context = Event("label", source=source_name(source), how=how, seen=seen, suggested=suggested)
         context = context._replace(unseen=ANY_LABELS if chose_one else None)
         return calls.vote(self.file, self.noticed(ids), labels, context, self.who, token, names_at)

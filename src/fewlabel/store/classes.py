@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fewlabel.store.events import Description
 from fewlabel.store.votes import Moment
 
 
@@ -12,11 +13,6 @@ class Arrival(NamedTuple):
 
     action: int
     seq: int
-
-
-class Description(NamedTuple):
-    text: str = ""
-    examples: tuple[str, ...] = ()
 
 
 @dataclass

@@ -13,6 +13,11 @@ Kind = Literal[VoteKind, ClassKind, PictureKind, SampleKind, "withdraw", "skip",
 VOTES: tuple[VoteKind, ...] = get_args(VoteKind)
 
 
+class Description(NamedTuple):
+    text: str = ""
+    examples: tuple[str, ...] = ()
+
+
 class Event(NamedTuple):
     kind: Kind
     item: int | None = None
@@ -39,3 +44,8 @@ class Event(NamedTuple):
         if self.class_ids is not None:
             return tuple(json.loads(self.class_ids))
         return () if self.class_id is None else (self.class_id,)
+
+    def description(self) -> Description:
+        """What a `describe_class` event says."""
+        text, *examples = json.loads(self.value or '[""]')
+        return Description(text, tuple(examples))

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from fewlabel.names import ANY_LABELS, names_in_set, set_text
-from fewlabel.store.classes import Arrival, Classes, Description
+from fewlabel.store.classes import Arrival, Classes
 from fewlabel.store.events import PERSON, VOTES, Event
 from fewlabel.store.votes import Vote, is_disputed, opinions, without_classes
 
@@ -257,8 +257,7 @@ class State:
         elif event.kind == "delete_class":
             self._delete_class(class_id, arrival.seq)
         elif event.kind == "describe_class":
-            text, *examples = json.loads(event.value or '[""]')
-            self.classes.descriptions[class_id] = Description(text, tuple(examples))
+            self.classes.descriptions[class_id] = event.description()
         elif event.kind == "split_class":
             self._split_class(class_id, event.classes())
         else:

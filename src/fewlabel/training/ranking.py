@@ -11,6 +11,7 @@ import numpy as np
 from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, Mask, scramble, unit
 from fewlabel.heads.relevance import Vectors, relevance, scouts
+from fewlabel.memo import Memo
 from fewlabel.pool import Cache, Pool, chunks
 from fewlabel.pool.basis import Basis
 from fewlabel.pool.blocks import slices
@@ -37,7 +38,7 @@ class Ranker:
 
     def __init__(self, trainer: Trainer) -> None:
         self._trainer, self._file, self._medium = trainer, trainer.file, trainer.encoding.view.medium
-        self._lock, self._kept = threading.RLock(), dict[str, tuple[object, Any]]()
+        self._lock, self._memo = threading.RLock(), Memo()
         # Polars may hash a word in another way after an upgrade.
         self._cache = Cache(self._file.folder / "cache", f"{self._file.setting('salt')} {version('polars')}")
 
@@ -46,7 +47,7 @@ class Ranker:
         with self._lock:
             count, pool = len(self._file.items), self._pool()
             vectors = self._vectors(count, pool)
-            prior = self._keep("description", (wish, count, pool), lambda: self._described(wish, count, pool))
+            prior = self._memo.get("description", (wish, count, pool), lambda: self._described(wish, count, pool))
             prior = prior + self._said_by_sources(wish.name, count)
         scores = relevance(vectors, found, rejected, prior)
         if self._trainer.has_features and not self._medium.has_text:
@@ -67,7 +68,7 @@ class Ranker:
         with self._lock:
             # A picture's content is known once it is encoded.
             key = count, replaced, None if self._medium.has_text else self._pool()
-            return self._keep("copies", key, lambda: Copies(self._sets(count)))
+            return self._memo.get("copies", key, lambda: Copies(self._sets(count)))
 
     def _sets(self, count: int) -> Ints:
         sets = np.arange(count)
@@ -95,11 +96,11 @@ class Ranker:
             topics = self._stored("topics", count, terms.topics) if terms else np.zeros((count, 0), np.float32)
             return vectors_of(terms, topics, pool, has_pictures=self._medium.shown_as == "image")
 
-        return self._keep("vectors", (count, pool), make)
+        return self._memo.get("vectors", (count, pool), make)
 
     def _terms(self, count: int) -> Terms:
         batches = (self._medium.texts(self._file.items.contents(part)) for part in chunks(np.arange(count)))
-        return self._keep(
+        return self._memo.get(
             "terms",
             count,
             lambda: rebuild(Terms, self._cache.get("terms", lambda: flatten(Terms.of(batches)), str(count))),
@@ -134,16 +135,10 @@ class Ranker:
 
         with self._file.log.reading() as state:
             key = name, count, state.last_rewrite if state.sources else 0
-        return self._keep("sources", key, average)
+        return self._memo.get("sources", key, average)
 
     def _stored(self, name: str, count: int, compute: Callable[[], Any]) -> Any:
         return self._cache.get(name, lambda: {"array": compute()}, str(count))["array"]
-
-    def _keep[Result](self, name: str, key: object, compute: Callable[[], Result]) -> Result:
-        if name not in self._kept or self._kept[name][0] != key:
-            self._kept[name] = key, compute()
-        result: Result = self._kept[name][1]
-        return result
 
 
 def vectors_of(terms: Terms | None, topics: Floats, pool: Pool | None, has_pictures: bool = False) -> Vectors:

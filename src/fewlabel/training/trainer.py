@@ -175,10 +175,8 @@ class Trainer:
             made_up[name] = list(filter(None, [": ".join(filter(None, [*made_up.get(name, ()), text])), *examples]))
         if made_up := {name: made_up[name] for name in names if name in made_up}:
             contents = [content for some in made_up.values() for content in some]
-            rows = cache.get("class-names", lambda: {"rows": view.encoder.encode(contents, None)}, repr(contents))[
-                "rows"
-            ]
-            parts = np.split(rows, np.cumsum(list(map(len, made_up.values())))[:-1])
+            stored = cache.get("class-names", lambda: {"rows": view.encoder.encode(contents, None)}, repr(contents))
+            parts = np.split(stored["rows"], np.cumsum(list(map(len, made_up.values())))[:-1])
             learner.describe({name: part.mean(axis=0) for name, part in zip(made_up, parts, strict=True)})
 
 

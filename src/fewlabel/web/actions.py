@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
+from fewlabel.answers.classes import find_class
 from fewlabel.answers.labels import Labels
-from fewlabel.errors import FewlabelError, counted
+from fewlabel.errors import FewlabelError, check_one_label_each, counted
 from fewlabel.names import clean_name, name_key
 from fewlabel.project import Project
 from fewlabel.store import VOTES
@@ -67,8 +68,7 @@ class Action:
         takes_sets = project.task.control == "choices"
         is_set = takes_sets and fields.has_lists("labels")
         labels: list[Any] = fields.lists("labels") if is_set else fields.texts("labels")
-        if len(labels) != len(self._ids):
-            raise FewlabelError(f"Got {len(self._ids)} ids but {len(labels)} labels. Give one label per id.")
+        check_one_label_each(self._ids, labels)
         read = read_labels(project, labels)
         self._check_shown_answer(read[0] if read else None)
         # What is given for many items at a stroke never replaces an answer that one of them has got meanwhile.
@@ -156,7 +156,8 @@ class Action:
         return f"Deleted “{name}” and its {counted(count, 'label')}."
 
     def _class_called(self, name: str) -> str | None:
-        return next((one for one in self._project.classes if name_key(one) == name_key(name)), None)
+        classes = self._log.classes()
+        return None if (known := find_class(classes, name)) is None else classes.names[known]
 
     def _shown_class(self, field: str) -> str:
         """Return the name in a field, if it still means the class that it meant at the revision `names_at`."""

@@ -25,11 +25,12 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
     """Describe each item, with its answer so far and the model's likeliest classes."""
     live.project.medium.notice_changes(live.file, positions)
     with live.file.log.reading() as state:
-        revision, blind = state.revision, state.owed()
-        again = {item: state.answers[item] for item in state.incomplete().intersection(positions)}
-        standing = _standing(live.project.task, state, [item for item in positions if item not in blind])
-    advice = _advice(live, [item for item in positions if item not in blind], again) if suggest else {}
-    result = []
+        revision, blind, incomplete = state.revision, state.owed(), state.incomplete()
+        again = {item: state.answers[item] for item in incomplete.intersection(positions)}
+        not_blind = [item for item in positions if item not in blind]
+        standing = _standing(live.project.task, state, not_blind, incomplete)
+    advice = _advice(live, not_blind, again) if suggest else {}
+    result, columns = [], _columns(live)
     for item in live.file.items.at(positions):
         card = {"id": item.id, "seen": revision, "suggestions": [], **advice.get(item.position, {})}
         if item.position in again:
@@ -38,14 +39,14 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
             card["blind"] = True
         elif item.position in standing:
             card["answer"] = standing[item.position]
-        result.append(card | _content(live, item))
+        result.append(card | _content(live, item, *columns))
     return result
 
 
 def whole(live: Live, position: int) -> Card:
     """Give an item's text and cells, however long they are."""
     (item,), medium = live.file.items.at([position]), live.project.medium
-    card = _content(live, item)
+    card = _content(live, item, *_columns(live))
     for part in card.keys() & {"fields", "others"}:
         card[part] = [[name, as_text(item.cells.get(name))] for name, _ in card[part]]
     return (
@@ -57,7 +58,7 @@ def answers(live: Live, ids: list[str]) -> dict[str, Any]:
     """Give the answers that some items have now, and None for one that has none or is a blind check."""
     positions = live.project.positions(ids)
     with live.file.log.reading() as state:
-        standing = _standing(live.project.task, state, list(set(positions) - state.owed()))
+        standing = _standing(live.project.task, state, list(set(positions) - state.owed()), state.incomplete())
         return {
             "revision": state.revision,
             "answers": [[id, standing.get(item)] for id, item in zip(ids, positions, strict=True)],
@@ -89,9 +90,12 @@ def usable_snapshot(live: Live) -> Snapshot | None:
     return None
 
 
-def _content(live: Live, item: Item) -> Card:
-    # Finding the columns to hide reads a sample of the items, so it is done once for each list of classes.
-    others, hidden = live.remembered("columns", tuple(live.project.classes), lambda: columns_to_show(live.file))
+def _columns(live: Live) -> tuple[list[str], set[str]]:
+    """Finding the columns to hide reads a sample of the items, so it is done once for each list of classes."""
+    return live.remembered("columns", tuple(live.project.classes), lambda: columns_to_show(live.file))
+
+
+def _content(live: Live, item: Item, others: list[str], hidden: set[str]) -> Card:
     cells = {name: cell for name, cell in item.cells.items() if name not in hidden}
     card = live.project.medium.card(item._replace(cells=cells))
     shown = {name for name, _ in card.get("fields", ())}
@@ -102,9 +106,9 @@ def _content(live: Live, item: Item) -> Card:
     return card | ({"others": cut} if cut else {}) | ({"is_cut": True} if is_cut else {})
 
 
-def _standing(task: Task, state: State, items: list[int]) -> dict[int, dict[str, Any]]:
+def _standing(task: Task, state: State, items: list[int], incomplete: set[int]) -> dict[int, dict[str, Any]]:
     standing = {item: _answer(task, vote) for item in items if (vote := state.latest(item))}
-    for item in state.incomplete().intersection(items):
+    for item in incomplete.intersection(items):
         standing[item] |= _lacks(state, state.answers[item])
     for item in standing.keys() & state.earlier.keys():
         standing[item]["is_disputed"] = is_disputed(state.votes(item))

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from fewlabel.auditing import audits
 from fewlabel.auditing.reading import all_checks
 from fewlabel.errors import FewlabelError, StorageError
 from fewlabel.goals import Goal, Wanted
+from fewlabel.memo import Memo
 from fewlabel.pool import Pool
 from fewlabel.progress import log
 from fewlabel.project import Project
@@ -49,7 +49,7 @@ class Live:
         self._taken = 0  # The items that have gone out since the last refit began.
         self._readable: Mask = np.zeros(0, bool)
         self._reported: set[int] = set()
-        self._remembered: dict[str, tuple[object, Any]] = {}
+        self._memo = Memo()
         self._audit_lock = threading.Lock()
         self._wake, self._stop = threading.Event(), threading.Event()
         jobs = (self._encode, self._refit) if self.goal.has_model else ()
@@ -81,11 +81,7 @@ class Live:
 
     def remembered[Result](self, name: str, key: object, compute: Callable[[], Result]) -> Result:
         """Compute something from the items only once, until they or the `key` change."""
-        key, known = (key, len(self.file.items)), self._remembered.get(name)
-        if not known or known[0] != key:
-            known = self._remembered[name] = key, compute()
-        result: Result = known[1]
-        return result
+        return self._memo.get(name, (key, len(self.file.items)), compute)
 
     @property
     def holds_up_an_export(self) -> bool:

@@ -56,10 +56,9 @@ def _traits(live: Live, items: list[Item]) -> list[set[str]]:
         texts = medium.texts([item.content for item in items])
         return [_phrases(words_in(text[:LONGEST_READ])) for text in texts]
     traits: list[set[str]] = [set() for _ in items]
-    columns = zip(*(item.content for item in items), strict=True) if medium.layout.columns else ()
-    for name, cells in zip(
-        medium.layout.columns, columns if isinstance(items[0].content, list | tuple) else (), strict=False
-    ):
+    if not isinstance(items[0].content, list | tuple):
+        return traits
+    for name, cells in zip(medium.layout.columns, zip(*(item.content for item in items), strict=True), strict=False):
         is_numeric = name in medium.layout.numeric
         levels = _levels(name, np.array(cells, float)) if is_numeric else [cell and f"{name}: {cell}" for cell in cells]
         for some, level in zip(traits, levels, strict=True):

@@ -3,7 +3,7 @@
 export class Refusal extends Error {}
 
 // This header shows the server that a request is the page's own, whatever a proxy makes of the others.
-export const OWN = { "X-Fewlabel": "1" };
+const OWN = { "X-Fewlabel": "1" };
 
 export const uniqueId = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
 

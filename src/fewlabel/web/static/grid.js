@@ -35,14 +35,15 @@ export function gridView(root, { query, on }) {
     return void fill(root, empty("Too early for the grid", rules.tooEarly));
   }
   const names = [...classes().sort((a, b) => a.localeCompare(b)), ...rules.others];
-  const wanted = [query.get("class"), classOnceCalled(query.get("class") ?? "")].find((name) => names.includes(name));
+  const listed = (name) => [name, classOnceCalled(name ?? "")].find((one) => names.includes(one));
+  const wanted = listed(query.get("class"));
   const [body, select] = [h(""), h("select", { id: "grid-class", onchange: show }, options(names.map((name) => [name, name]), wanted))];
   let page = null; // what is on show, with functions to redraw and to confirm it
   let isWaiting = false; // After a change of classes, the model takes a moment to learn again.
   fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
 
   function show() {
-    const again = returning && [returning.page, classOnceCalled(returning.page)].find((name) => names.includes(name));
+    const again = returning && listed(returning.page);
     const only = again ? returning.ids : undefined;
     if (again) select.value = again;
     const [name, corrections] = [select.value, memory.read()];
@@ -80,7 +81,8 @@ export function gridView(root, { query, on }) {
   });
   on(session.changes, "tick", () => isWaiting && show());
   for (const change of ["corrections", "answers"]) on(session.changes, change, () => page?.draw());
-  for (const change of ["grid saved", "undone", "first model"]) on(session.changes, change, () => (change !== "first model" || !page) && show());
+  for (const change of ["grid saved", "undone"]) on(session.changes, change, show);
+  on(session.changes, "first model", () => page || show());
   on(session.changes, "grid sent", () => ((page = null), (body.turn = null), fill(body, h("p.hint", {}, "Saving. The next items come once the server has these."))));
   on(window, "pagehide", () => release(holder));
   show();
@@ -90,7 +92,7 @@ export function gridView(root, { query, on }) {
 function gridPage(name, cards) {
   const { grid: rules, answerNoun } = control();
   const [readyAt, confirmButton] = [performance.now() + UNSEEN_MS, button("", confirm, { kind: "primary" })];
-  const labelOf = (card) => (correctionOf(card.id) ? correctionOf(card.id).label : rules.label(card, name));
+  const labelOf = (card) => (correctionOf(card.id) ?? { label: rules.label(card, name) }).label;
   const chosen = () => cards.filter((card) => labelOf(card) !== null && !personsAnswerOf(card.id));
   const cells = cards.map((card) => cell(card, name, labelOf, () => cards.flatMap((one) => labelOf(one) ?? [])));
 
