@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 import pytest
 import test_page
+import test_start
 from conftest import blobs, need, read_csv, require, write_csv
 
 from fewlabel import Project
 from fewlabel.web.server import StartServer
 
-browser = test_page.browser
+browser, folder = test_page.browser, test_start.folder
 
 NAMES = ["ant", "bee", "cat"]
 # Unless it is told otherwise, nginx rewrites Host to the address of the server behind it.
@@ -104,7 +105,11 @@ class Firefox(Tab):
     def click(self, xpath):
         self.driver.find_element("xpath", xpath).click()
 
-    start = click
+    def start(self, xpath):
+        # A script that runs while its page is being left returns nothing, so wait for the next page.
+        before = self.driver.get_url()
+        self.click(xpath)
+        until(lambda: self.driver.get_url() != before, "the next page")
 
     def fill(self, xpath, text):
         (field := self.driver.find_element("xpath", xpath)).clear()
@@ -176,12 +181,6 @@ def do_the_job(tab, url, folder, who=None):
     tab.start("//a[@title='All projects']")
     tab.sees(".class-list a", "animals")
     assert tab.run("location.href") == url.partition("?")[0]
-
-
-@pytest.fixture
-def folder(tmp_path):
-    (folder := tmp_path / "projects").mkdir()
-    return folder
 
 
 @pytest.fixture
