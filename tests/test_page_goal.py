@@ -52,6 +52,8 @@ def test_a_goal_is_set_answered_to_the_end_and_reopened(visit, tmp_path):
 
         expect(page.get_by_text("This is the file that the goal has proven.")).to_be_visible()
         expect(page.locator(".quality tr")).to_have_count(4)
+        links = page.locator(".quality").get_by_role("link").all()
+        assert {link.get_attribute("href") for link in links} == {f"#grid?class={name}" for name in "012"}
         rows = read_csv(download(page, "Download", tmp_path / "got.csv"))
         project.export(tmp_path / "export.csv")
         assert rows == read_csv(tmp_path / "export.csv")

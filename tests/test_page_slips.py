@@ -285,6 +285,42 @@ def test_labelling_goes_on_without_the_server(visit, served, taught):
     assert len(taught.labels.keys() & set(ids)) == 40
 
 
+def test_a_frozen_server_is_not_taken_for_an_empty_one(visit, served, taught):
+    page, held = visit(served), []
+    page.route("**/spare*", lambda route: route.abort())
+    page.reload()
+    shown(page)
+    page.route("**/api/**", lambda route: held.append(route))
+    ids = [press(page, "1") for _ in range(4)]
+    expect(page.locator(".empty")).to_contain_text("Waiting for the next item")
+    expect(page.locator(".empty")).to_contain_text("Waiting for the server", timeout=60_000)
+    page.unroute_all(behavior="ignoreErrors")
+    saved(page)
+    assert len(taught.labels.keys() & set(ids)) == 4
+
+
+def test_long_names_are_whole_and_confused_pairs_and_the_legend_lead_to_the_grid(visit, tmp_path):
+    X, y = blobs(200, classes=2, spread=0.3)
+    names = [f"Billing, refunds and questions about invoices from customers in the {end}" for end in ("north", "south")]
+    project = Project.create(tmp_path / "p", X)
+    project.tell(range(40), [names[code] for code in y[:40]])
+    is_cut = """name => {
+        const text = new Range();
+        text.selectNodeContents(name);
+        const [inner, outer] = [text, name.closest(".choice")].map((one) => one.getBoundingClientRect());
+        return inner.right > outer.right || inner.bottom > outer.bottom;
+    }"""
+    with Server(project.folder, port=0) as server:
+        page = visit(server.url, viewport={"width": 375, "height": 667})
+        assert sorted(keys(page)) == names
+        assert not any(name.evaluate(is_cut) for name in page.locator(".choice bdi").all())
+        for part in (".pair", ".legend"):
+            go(page, "Progress")
+            expect(page.locator(part).get_by_role("link")).to_have_count(2)
+            page.locator(part).get_by_role("link", name=names[1]).click()
+            expect(page.get_by_label("Items that the model takes for")).to_have_value(names[1])
+
+
 def test_search_counts_pages_and_folds_and_every_item_can_be_read_whole(visit, tmp_path, text_model):
     rows = [[f"I can’t find the Café, number {n}", f"note {n}"] for n in range(60)] + [
         ["word " * 6000 + "The end", "x"]
