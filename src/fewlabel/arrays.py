@@ -1,7 +1,7 @@
 """Array types, and the few array operations that every layer uses."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+BLOCK_ROWS = 512
 
 
 def library(array: Any) -> Any:
@@ -61,6 +62,20 @@ def sigmoid(values: Floats) -> Floats:
 def side_by_side(*blocks: Floats) -> Floats:
     joined: Floats = library(blocks[0]).hstack(blocks)
     return joined
+
+
+def in_blocks(function: Callable[..., Sequence[Array]], *arrays: Array) -> Sequence[Array]:
+    """Apply a row-wise function to a few rows at a time, so that its intermediate results stay in a core's cache."""
+    count = len(arrays[0])
+    if library(arrays[0]) is not np or count <= BLOCK_ROWS:
+        return function(*arrays)
+    results: list[Array] = []
+    for start in range(0, count, BLOCK_ROWS):
+        parts = function(*(array[start : start + BLOCK_ROWS] for array in arrays))
+        results = results or [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
+        for result, part in zip(results, parts, strict=True):
+            result[start : start + BLOCK_ROWS] = part
+    return results
 
 
 def one_hot(codes: Ints, width: int) -> Floats:

@@ -1,7 +1,7 @@
 """The default learner's tuned constants. docs/default-learner.md explains them, and how they were chosen."""
 
 # Raise this when a constant or a formula changes, so that cached results are computed again.
-VERSION = 3
+VERSION = 4
 
 # Plain coordinates (pool/basis.py).
 LANDMARKS_UNDER = 64  # Features that are narrower than this gain kernel features.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 _limiting = threading.Lock()
+WORKER = "fewlabel-core"
 
 
 def core_count() -> int:
@@ -21,9 +22,10 @@ def core_count() -> int:
 
 def on_all_cores[Part, Result](function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """Work like `map`, with one part per core at a time. NumPy by itself spreads only its matrix products."""
-    if (cores := min(core_count(), len(parts))) < 2:
+    is_nested = threading.current_thread().name.startswith(WORKER)  # The other cores have parts of their own.
+    if is_nested or (cores := min(core_count(), len(parts))) < 2:
         return list(map(function, parts))
-    with one_blas_thread(), ThreadPoolExecutor(cores) as threads:
+    with one_blas_thread(), ThreadPoolExecutor(cores, WORKER) as threads:
         return list(threads.map(function, parts))
 
 

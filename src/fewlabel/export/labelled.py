@@ -8,7 +8,7 @@ import numpy as np
 from fewlabel.arrays import Mask
 from fewlabel.auditing.findings import calibrate, frozen_predictions, latest
 from fewlabel.errors import FewlabelError, NeedsLabelsError
-from fewlabel.export.table import Table, labelled_table
+from fewlabel.export.table import Column, Table, labelled_table
 from fewlabel.progress import log
 from fewlabel.store import ProjectFile
 from fewlabel.store.sheets import Export
@@ -74,13 +74,11 @@ def export_table(file: ProjectFile, export: Export, layout: Layout, extra: dict[
         readings=[Reading(**origin.flags) for origin in origins],
     )
 
-    def cells(span: range) -> list[Sequence[Any]]:
-        rows = predictions.at(np.arange(span.start, span.stop)).cells()
-        for position in export.given.keys() & span:
-            label, source = export.given[position]
-            rows[position - span.start] = predictions.given(label and task.value(label), source)
-        parts: list[Sequence[Any]] = [file.items.id_column(span).to_list(), *zip(*rows, strict=True)]
-        return [*parts, *(column[span.start : span.stop] for column in extra.values())]
+    def cells(span: range) -> list[Column]:
+        given = {item - span.start: answer for item, answer in export.given.items() if item in span}
+        answers = {row: (label and task.value(label), source) for row, (label, source) in given.items()}
+        ours = predictions.at(np.arange(span.start, span.stop)).series(answers)
+        return [file.items.id_column(span), *ours, *(column[span.start : span.stop] for column in extra.values())]
 
     added = ("id", *predictions.columns, *extra)
     return labelled_table(own, layout, layout.id, added, cells, task)

@@ -19,6 +19,8 @@ from fewlabel.tables.values import column_of, is_filled
 from fewlabel.tables.writing import Output, write
 from fewlabel.tasks.base import Task
 
+type Column = Sequence[Any] | pl.Series
+
 
 @dataclass
 class Table:
@@ -52,7 +54,7 @@ def labelled_table(
     layout: Layout,
     id_column: str | None,
     added: Sequence[str],
-    cells: Callable[[range], Iterable[Sequence[Any]]],
+    cells: Callable[[range], Iterable[Column]],
     task: Task,
 ) -> Table:
     """Make a table of the user's `own` columns and then the `added` ones. `cells` gives those for some rows, by column.
@@ -73,7 +75,8 @@ def labelled_table(
     def frames() -> Iterator[pl.DataFrame]:
         start = 0
         for frame in own.frames():
-            ours = map(column_of, cells(range(start, start + frame.height)))
+            made = cells(range(start, start + frame.height))
+            ours = (one if isinstance(one, pl.Series) else column_of(one) for one in made)
             merged = dict(enumerate(frame)) | dict(zip(places, ours, strict=True))
             yield frame_of(merged[place] for place in range(len(columns)))
             start += frame.height

@@ -9,10 +9,11 @@ import numpy as np
 
 from fewlabel import recipe, scores
 from fewlabel.arrays import Array, Floats, Ints, library, softmax
-from fewlabel.heads.base import Examples, Head
+from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
 from fewlabel.heads.located import Located, locator_for
 from fewlabel.heads.mixture import commonness, fit_mixture, precision_of
+from fewlabel.heads.shortcut import with_shortcut
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
 from fewlabel.heads.views import ViewLayers, fit_view_layers
@@ -69,6 +70,11 @@ class Stack(Located):
         if self.weights_without_columns is not None:
             logits = xp.where(features[:, -1] > 0, logits, xp.tensordot(self.weights_without_columns, each[:-1], 1))
         return softmax(logits.T)
+
+    def for_whole(self, pool: Pool) -> Model:
+        views = self.parts.views
+        exact = views.blended(self.weights[3:][: len(views.biases)]) if views else None
+        return with_shortcut(self, pool, self.embedding.basis, geometry_of(pool).ids, exact)
 
     def doubt(self, pool: Pool, ids: Ints) -> Floats:
         if self.beliefs is None or ids is not geometry_of(pool).ids:

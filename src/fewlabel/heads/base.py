@@ -15,7 +15,7 @@ from fewlabel.pool import Pool
 from fewlabel.records import flatten, rebuild
 
 Score = Callable[[Floats], Array]
-HEAVY_WORK = 500_000  # A model is heavy if it takes more multiplications than this per item.
+HEAVY_WORK = 250_000  # A model is heavy if it takes more multiplications than this per item.
 HEAVY_ROWS = 32_768  # A heavy model holds this many rows in memory at once, on all cores together.
 
 
@@ -77,6 +77,10 @@ class Model(ABC):
     def doubt(self, pool: Pool, ids: Ints) -> Floats:
         """Say how much the model needs a label for each of these items, from 0 to 1."""
         return self.score_pool(pool, ids, scores.margin)
+
+    def for_whole(self, pool: Pool) -> Model:
+        """Return a model that is quicker at scoring every item of the pool, and gives 99.9% of the same labels."""
+        return self
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
         """Apply `score` to the predictions for some items of the pool that the model was fitted on."""

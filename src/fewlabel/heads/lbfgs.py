@@ -14,12 +14,14 @@ MEMORY = 5
 MOST_STEPS = 500
 
 
-def minimise(objective: Callable[[Floats], tuple[float, Floats]], start: Floats, tolerance: float) -> Floats:
+def minimise(
+    objective: Callable[[Floats], tuple[float, Floats]], start: Floats, tolerance: float, most_steps: int = MOST_STEPS
+) -> Floats:
     """Descend until a step is expected to lower the value by less than `tolerance` of itself."""
     point = start
     value, gradient = objective(point)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
-    for _ in range(MOST_STEPS):
+    for _ in range(most_steps):
         direction = _newton_direction(gradient, history)
         slope = float(np.vdot(gradient, direction))
         if slope <= (tolerance * max(value, 1) if len(history) > 1 else 0):

@@ -37,8 +37,8 @@ def fit_mixture(
     extra_sums = (recipe.LABEL_WEIGHT - 1) * labels.T @ labelled
     extra_counts = (recipe.LABEL_WEIGHT - 1) * labels.sum(axis=0)
     anchor, prior = recipe.ANCHORING * beliefs, commonness(targets)
-    logits = 2 * anchor
-    for _ in range(recipe.MIXTURE_STEPS):
+
+    def improved(logits: Floats) -> Dense:
         shares = softmax(logits)
         shares[slots[slots >= 0]] = labels[slots >= 0]
         sums, counts = shares.T @ items, shares.sum(axis=0) + 1e-6
@@ -49,6 +49,9 @@ def fit_mixture(
         correction = np.linalg.solve(np.eye(len(means), dtype=np.float32) - between @ reach, (means @ reach).T)
         weights = precision @ means.T + reach @ correction
         bias = np.log(prior) - recipe.MIXTURE_SCALE / 2 * (means.T * weights).sum(axis=0)
-        mixture = Dense(recipe.MIXTURE_SCALE * weights, bias)
-        logits = anchor + mixture.logits(items)
+        return Dense(recipe.MIXTURE_SCALE * weights, bias)
+
+    mixture = improved(2 * anchor)
+    for _ in range(recipe.MIXTURE_STEPS - 1):
+        mixture = improved(anchor + mixture.logits(items))
     return mixture

@@ -8,7 +8,7 @@ import numpy as np
 from fewlabel.arrays import Floats, Ints, softmax
 from fewlabel.errors import FewlabelError
 from fewlabel.heads.base import Examples, Head, Model
-from fewlabel.heads.lbfgs import minimise
+from fewlabel.heads.lbfgs import MOST_STEPS, minimise
 from fewlabel.heads.regime import MOST_COEFFICIENTS, Regime, regime, separates
 from fewlabel.pool import Pool, Scaling
 from fewlabel.scores import lead
@@ -99,8 +99,10 @@ def fit_dense(
     bias_feature: float = 0.3,
     start: Dense | None = None,
     tolerance: float = TOLERANCE,
+    most_steps: int = MOST_STEPS,
+    offset: Floats | None = None,
 ) -> Dense:
-    """Fit to class numbers, or to rows of probabilities.
+    """Fit to class numbers, or to rows of probabilities. The layer's logits are added to any `offset`.
 
     The bias is the weight of a constant feature, so it is penalised too. That keeps a class with one label from
     being written off because it is rare among the labels.
@@ -113,6 +115,8 @@ def fit_dense(
 
     def objective(theta: Floats) -> tuple[float, Floats]:
         scores = theta @ inputs.T
+        if offset is not None:
+            scores += offset.T
         scores -= scores.max(axis=0)
         fit = float(np.vdot(scores, weighted))
         np.exp(np.maximum(scores, -60, out=scores), out=scores)
@@ -127,5 +131,5 @@ def fit_dense(
     if start is not None and len(start.weights) == features.shape[1]:
         known = min(len(theta), len(start.bias))
         theta[:known] = np.vstack([start.weights, start.bias / bias_feature]).T[:known]
-    best = minimise(objective, theta, tolerance)
+    best = minimise(objective, theta, tolerance, most_steps)
     return Dense(np.ascontiguousarray(best[:, :-1].T), best[:, -1] * bias_feature)

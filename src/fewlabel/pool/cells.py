@@ -1,46 +1,62 @@
-"""A shortcut to the nearest anchors, for pools far larger than their working set."""
+"""A shortcut to the nearest anchors, for pools that are larger than their working set."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabel.arrays import Floats, Ints, largest, library, one_hot, unit
+from fewlabel.arrays import Floats, Ints, library, one_hot, unit
+from fewlabel.compute import on_all_cores
 from fewlabel.pool.neighbours import nearest
 
-CELLS = 128
-SHORTLIST_SHARE = 0.1
-LLOYD_STEPS = 4
+ROUGH_CELLS = 128
+LLOYD_STEPS, ANCHORS_PER_CELL = 3, 32
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The anchors are clustered. A query searches only the anchors that its cluster's members have as neighbours."""
+    """The anchors are clustered. A query searches only the shortlist of its nearest cluster."""
 
     centres: Floats
     shortlists: Ints
 
     @classmethod
-    def fit(cls, anchors: Floats, neighbours: Ints) -> Cells:
-        # scikit-learn's k-means is no faster here, and importing it takes a second.
-        centres = anchors[np.random.default_rng(0).permutation(len(anchors))[:CELLS]]
-        for _ in range(LLOYD_STEPS):
-            centres = unit(one_hot(_cell_of(anchors, centres), len(centres)).T @ anchors)
-        cell, length = _cell_of(anchors, centres), max(int(SHORTLIST_SHARE * len(anchors)), neighbours.shape[1])
-        merit = [
-            np.bincount(neighbours[cell == c].ravel(), minlength=len(anchors)) + anchors @ centre
-            for c, centre in enumerate(centres)
-        ]
-        return cls(centres, np.array([np.sort(largest(scores, length)) for scores in merit], np.int32))
+    def fit(cls, anchors: Floats, centres: Floats, length: int, neighbours: Ints | None = None) -> Cells:
+        """A shortlist has its cluster's members, then their `neighbours`, and then what is closest to its centre."""
+        merit = centres @ anchors.T
+        cell = merit.argmax(axis=0)
+        if neighbours is not None:
+            np.add.at(merit, (cell[:, None], neighbours), np.float32(1))
+        merit[cell, np.arange(len(anchors))] = np.inf
+        length = min(max(length, int(np.bincount(cell).max())), len(anchors))
+        return cls(centres, np.sort(np.argpartition(merit, -length)[:, -length:]).astype(np.int32))
 
     def nearest(self, queries: Floats, anchors: Floats, count: int) -> tuple[Ints, Floats]:
         cell, xp, shape = _cell_of(queries, self.centres), library(queries), (len(queries), count)
         ids = xp.empty(shape, dtype=self.shortlists.dtype, device=queries.device)
         values = xp.empty(shape, dtype=queries.dtype, device=queries.device)
-        for c in xp.unique(cell).tolist():
-            rows, shortlist = xp.where(cell == c)[0], self.shortlists[c]
+
+        def search(number: int) -> None:
+            rows, shortlist = xp.where(cell == number)[0], self.shortlists[number]
             found, values[rows] = nearest(queries[rows], anchors[shortlist], count)
             ids[rows] = shortlist[found]
+
+        on_all_cores(search, xp.unique(cell).tolist())
         return ids, values
+
+
+def roughly_nearest(queries: Floats, items: Floats, count: int, share: float) -> tuple[Ints, Floats]:
+    """Do what `nearest` does for items of unit length, but search only a `share` of them for each query."""
+    cells = Cells.fit(items, centres_of(items, ROUGH_CELLS), max(int(share * len(items)), count))
+    return cells.nearest(queries, items, min(count, len(items)))
+
+
+def centres_of(rows: Floats, count: int) -> Floats:
+    """Run a few steps of k-means on the sphere. scikit-learn's is no faster here, and importing it takes a second."""
+    some = rows[np.random.default_rng(0).permutation(len(rows))[: ANCHORS_PER_CELL * count]]
+    centres = some[:count]
+    for _ in range(LLOYD_STEPS):
+        centres = unit(one_hot(_cell_of(some, centres), len(centres)).T @ some)
+    return centres
 
 
 def _cell_of(rows: Floats, centres: Floats) -> Ints:

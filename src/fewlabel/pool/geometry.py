@@ -1,17 +1,19 @@
 """What the unlabelled items say about the shape of the data. It is computed once per pool, on a working set."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, Ints, largest, library, side_by_side, unit
+from fewlabel.arrays import Floats, Ints, in_blocks, largest, library, side_by_side, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
 from fewlabel.pool.blocks import slices
-from fewlabel.pool.cells import Cells
+from fewlabel.pool.cells import ROUGH_CELLS, Cells, centres_of, roughly_nearest
 from fewlabel.pool.neighbours import nearest
 from fewlabel.pool.pool import Pool
 from fewlabel.pool.scaling import Scaling
@@ -23,7 +25,11 @@ SCANNED = 12  # The search for unusual items covers this many times the size of 
 SUSPECTS = 10  # This many items get a close look for each unusual item that is kept.
 WHITENING_SAMPLE = 4000
 COVER_NEIGHBOURS = 128
+# In a larger pool, a search covers the first share of the working set. The graph's links need the second.
+SEARCHED = (0.1, 0.2)
+CELLS, SHORTLIST_SHARE = 256, 0.05  # These serve the items outside the working set.
 BLEND_ROWS = 64  # The places of this many rows' neighbours fit in a core's cache.
+Search = Callable[[Floats, Floats, int], tuple[Ints, Floats]]
 
 
 class Coordinates(NamedTuple):
@@ -49,10 +55,17 @@ class Embedding:
         return int(self.whitening.size + searched * self.anchors.shape[1])
 
     def __call__(self, features: Floats) -> Coordinates:
+        """The search is quickest for many items at once, and the steps around it for few."""
+        plain, whitened = in_blocks(self._whitened, features)
+        links = _link(whitened, self.anchors, self.cells.nearest if self.cells else nearest)
+        return Coordinates(plain, *in_blocks(self._joint, whitened, *links))
+
+    def _whitened(self, features: Floats) -> tuple[Floats, Floats]:
         direction, plain = self.basis(features)
-        whitened = unit(direction @ self.whitening)
-        place = _blend(*_link(whitened, self.anchors, self.cells), self.places) - self.mean_place
-        return Coordinates(plain, _join(whitened, place))
+        return plain, unit(direction @ self.whitening)
+
+    def _joint(self, whitened: Floats, neighbours: Ints, weights: Floats) -> tuple[Floats]:
+        return (_join(whitened, _blend(neighbours, weights, self.places) - self.mean_place),)
 
 
 @dataclass(frozen=True)
@@ -83,20 +96,24 @@ def geometry_of(pool: Pool) -> Geometry:
 
 def _survey(pool: Pool) -> Geometry:
     ids = _working_set(pool)
+    is_whole = len(ids) == pool.distinct.sum()
+    search, careful_search = (nearest if is_whole else partial(roughly_nearest, share=share) for share in SEARCHED)
     features = pool.rows(ids)
     basis = Basis.fit(_without_table(pool), features, is_joined=bool(pool.blocks))
     direction, plain = basis(features)
-    whitening = _whitening(direction)
+    whitening = _whitening(direction, search)
     anchors = unit(direction @ whitening)
-    linked, weights = _link(anchors, anchors)
+    linked, weights = _link(anchors, anchors, careful_search)
     others = np.where(linked == np.arange(len(ids))[:, None], 0, weights)
     values, vectors = graph.spectrum(graph.links(linked, others, len(ids)), min(recipe.EIGENVECTORS, len(ids) // 4 + 1))
     places = unit(vectors * (1 - recipe.DIFFUSION * values) ** -recipe.SPECTRAL_POWER)
     blended = _blend(linked, weights, places)
     joint = _join(anchors, blended - blended.mean(axis=0))
-    neighbours, similarities = nearest(joint, joint, COVER_NEIGHBOURS)
+    neighbours, similarities = search(joint, joint, COVER_NEIGHBOURS)
     reach = np.median(np.sort(2 - 2 * joint[_spread(len(ids), 200)] @ joint.T, axis=1), axis=0)
-    cells = Cells.fit(anchors, neighbours) if pool.distinct.sum() > 2 * WORKING_SET else None
+    cells, length = None, max(int(SHORTLIST_SHARE * len(ids)), neighbours.shape[1])
+    if pool.distinct.sum() > 2 * WORKING_SET:
+        cells = Cells.fit(anchors, centres_of(anchors, CELLS), length, neighbours)
     embedding = Embedding(basis, whitening, anchors, places, blended.mean(axis=0), cells)
     return Geometry(ids, embedding, plain, joint, neighbours, np.maximum(2 - 2 * similarities, 0), reach)
 
@@ -118,20 +135,18 @@ def _working_set(pool: Pool) -> Ints:
     unusual_count = int(UNUSUAL_SHARE * WORKING_SET)
     usual, scaling = pool.sample(WORKING_SET - unusual_count), pool.scaling
     others, known = np.setdiff1d(scanned, usual), unit(scaling(pool.rows(usual)))
-
-    def least_like(landmarks: Floats, ids: Ints, count: int) -> Ints:
-        likeness = pool.map(lambda rows: (landmarks @ unit(scaling(rows)).T).max(axis=0), ids, threads=True, size=512)
-        return np.sort(ids[largest(-likeness, count)])
-
-    # A few landmarks cheaply rule out most items, and the whole sample judges the rest.
-    suspects = least_like(known[_spread(len(usual), unusual_count)], others, SUSPECTS * unusual_count)
-    return np.union1d(usual, least_like(known, suspects, unusual_count))
+    # The centres of a few clusters cheaply rule out most items, and the whole sample judges the rest.
+    centres = centres_of(known, ROUGH_CELLS)
+    likeness = pool.map(lambda rows: (centres @ unit(scaling(rows)).T).max(axis=0), others, threads=True, size=512)
+    suspects = np.sort(others[largest(-likeness, SUSPECTS * unusual_count)])
+    _, likeness = roughly_nearest(unit(scaling(pool.rows(suspects))), known, 1, SEARCHED[0])
+    return np.union1d(usual, suspects[largest(-likeness[:, 0], unusual_count)])
 
 
-def _whitening(rows: Floats) -> Floats:
+def _whitening(rows: Floats, search: Search) -> Floats:
     """The map that shrinks the directions in which near neighbours differ, since those seldom decide a class."""
     some = rows[_spread(len(rows), WHITENING_SAMPLE)]
-    neighbours, _ = nearest(some, rows, recipe.WHITENING_NEIGHBOURS + 1)
+    neighbours, _ = search(some, rows, recipe.WHITENING_NEIGHBOURS + 1)
     scatter = np.zeros((rows.shape[1],) * 2, np.float32)
     for column in neighbours.T[1:]:
         steps = some - rows[column]
@@ -140,8 +155,7 @@ def _whitening(rows: Floats) -> Floats:
     return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(recipe.WHITENING_FLOOR * values.mean(), 1e-12)))
 
 
-def _link(whitened: Floats, anchors: Floats, cells: Cells | None = None) -> tuple[Ints, Floats]:
-    search = cells.nearest if cells else nearest
+def _link(whitened: Floats, anchors: Floats, search: Search) -> tuple[Ints, Floats]:
     neighbours, similarities = search(whitened, anchors, min(recipe.GRAPH_NEIGHBOURS, len(anchors) // 12 + 2) + 1)
     distances = (1 - similarities).clip(min=0)
     return neighbours, library(distances).exp(-recipe.LINK_DECAY * distances / distances[:, -1:].clip(min=1e-6))

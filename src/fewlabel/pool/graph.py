@@ -1,14 +1,17 @@
 """The neighbour graph of a pool, and its slowest-varying directions."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
+from fewlabel.compute import on_all_cores
 
 FILTER_ROUNDS = 3
 FILTER_DEGREE = 8
 SPARE_VECTORS = 32
+FILTERED_TOGETHER = 48  # So many vectors nearly fit in a core's cache.
 
 
 def links(neighbours: Ints, weights: Floats, item_count: int) -> Any:
@@ -39,13 +42,19 @@ def spectrum(directed: Any, count: int) -> tuple[Floats, Floats]:
     for _ in range(FILTER_ROUNDS):
         # The polynomial stays within ±1 for eigenvalues under `cut`, and grows quickly above it.
         twice = ((matrix - (cut - 1) / 2 * eye_array(size)) * (4 / (cut + 1))).astype(np.float32)
-        previous, current = vectors, twice @ vectors / 2
-        for _ in range(FILTER_DEGREE - 1):
-            previous, current = current, twice @ current - previous
-        basis = _orthonormal(current)
+        parts = np.hsplit(vectors, range(FILTERED_TOGETHER, vectors.shape[1], FILTERED_TOGETHER))
+        basis = _orthonormal(np.hstack(on_all_cores(partial(_filtered, twice), parts)))
         values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
         vectors, cut = basis @ rotation, max(float(values[0]), 0.3)
     return np.minimum(values[-count:], 1), vectors[:, -count:]
+
+
+def _filtered(twice: Any, vectors: Floats) -> Floats:
+    """Apply the Chebyshev polynomial of a matrix, which is given doubled."""
+    previous, current = vectors, twice @ vectors / 2
+    for _ in range(FILTER_DEGREE - 1):
+        previous, current = current, twice @ current - previous
+    return np.asarray(current)
 
 
 def _orthonormal(vectors: Floats) -> Floats:

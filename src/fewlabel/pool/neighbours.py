@@ -1,11 +1,11 @@
-"""Exact nearest neighbours by blocked matrix products. Memory holds one block of rows, never items × items."""
+"""Exact nearest neighbours by blocked matrix products. Each core holds one block of rows, never items × items."""
 
 from typing import Any
 
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, library
-from fewlabel.compute import device, to_device, to_host
+from fewlabel.compute import device, on_all_cores, to_device, to_host
 
 BLOCK_CELLS = 4_000_000
 
@@ -21,12 +21,13 @@ def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
     # The best `count` items lie in the `count` groups with the best maxima, so only those groups need sorting.
     depth = max(1, int(np.sqrt(len(items) / count)))
     groups = -(-len(items) // depth)
-    step = max(1, min(BLOCK_CELLS // len(items), len(queries)))
-    products = np.full((step, depth * groups), -np.inf, np.float32)
+    step = max(1, BLOCK_CELLS // len(items))
     ids, values = np.empty((len(queries), count), np.int32), np.empty((len(queries), count), np.float32)
-    for start in range(0, len(queries), step):
+
+    def search(start: int) -> None:
         block = queries[start : start + step]
-        scores = products[: len(block)]
+        scores = np.empty((len(block), depth * groups), np.float32)
+        scores[:, len(items) :] = -np.inf
         np.matmul(block, items.T, out=scores[:, : len(items)])
         best_groups = _top(scores.reshape(len(block), depth, groups).max(axis=1), count)
         members = (best_groups[:, None, :] + groups * np.arange(depth)[:, None]).reshape(len(block), -1)
@@ -35,6 +36,8 @@ def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
         top = np.take_along_axis(top, np.argsort(-np.take_along_axis(member_scores, top, 1), axis=1), 1)
         ids[start : start + step] = np.take_along_axis(members, top, 1)
         values[start : start + step] = np.take_along_axis(member_scores, top, 1)
+
+    on_all_cores(search, range(0, len(queries), step))
     return ids, values
 
 

@@ -12,9 +12,11 @@ from fewlabel.heads.softmax import fit_dense
 from fewlabel.names import BETWEEN_LABELS, clean_names, name_key
 from fewlabel.pool import Pool
 from fewlabel.tables import Source, as_text, could_become
+from fewlabel.tables.polars import pl
+from fewlabel.tables.values import column_of
 from fewlabel.tasks.base import Calibrated, Context, Control, Doubted, Fit, Imitation, Label, Report, Task, VoteKind
 from fewlabel.tasks.cells import as_parts
-from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
+from fewlabel.tasks.predictions import SHOWN_DECIMALS, Answers, Predictions
 from fewlabel.trust import Audit, Checks, Interval
 from fewlabel.trust.calibration import calibration_error, fit_temperature, reliability, tempered
 from fewlabel.trust.held_out import FEW_FOLDS, held_out, likely_mistakes
@@ -39,6 +41,14 @@ class ClassPredictions(Predictions):
     def cells(self) -> list[tuple[Any, ...]]:
         rows = zip(self.exists.tolist(), self.rows["code"].tolist(), self.marks()[0].tolist(), strict=True)
         return [(self.classes[int(code)], "model", shown) if exists else self.given() for exists, code, shown in rows]
+
+    def series(self, answers: Answers) -> list[pl.Series]:
+        """Each row points into short lists of names, so that a million rows need no Python objects."""
+        labels, sources = zip(*((name, "model") for name in self.classes), (None, None), *answers.values(), strict=True)
+        codes = np.nan_to_num(self.rows["code"], nan=len(self.classes)).astype(int)
+        codes[list(answers)] = range(len(self.classes) + 1, len(labels))
+        confidence = pl.Series(values=np.where(codes < len(self.classes), self.marks()[0], np.nan), nan_to_null=True)
+        return [column_of(labels).gather(codes), column_of(sources).gather(codes), confidence]
 
     def to_bytes(self) -> bytes:
         return self.rows["code"].tobytes() + self.marks()[0].astype(np.float32).tobytes()

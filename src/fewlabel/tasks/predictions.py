@@ -8,8 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints, Mask
+from fewlabel.tables.polars import pl
+from fewlabel.tables.values import column_of
 
 SHOWN_DECIMALS = 4
+Answers = dict[int, tuple[Any, str]]  # A label and its source, by row.
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,13 @@ class Predictions(ABC):
 
     def labels(self) -> list[Any]:
         return [cells[0] for cells in self.cells()]
+
+    def series(self, answers: Answers) -> list[pl.Series]:
+        """Return what `cells` does by column, with some rows' `answers` in place of their predictions."""
+        rows = self.cells()
+        for row, answer in answers.items():
+            rows[row] = self.given(*answer)
+        return list(map(column_of, zip(*rows, strict=True)))
 
     def given(self, label: Any = None, source: str | None = None) -> tuple[Any, ...]:
         """Return the cells for an item whose label is not the model's."""

@@ -1,6 +1,7 @@
 """A snapshot's predictions for a whole project, with what the labels say about copies and look-alikes."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,8 +23,9 @@ def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0)
     """Predict every item of the project. An item that cannot be read gets no prediction."""
     present, medium, parts = np.flatnonzero(snapshot.pool.present), medium_of(file), []
     with progress("Predicting", len(present)) as advance:
+        quick = replace(snapshot, model=snapshot.model.for_whole(snapshot.pool))
         for part in chunks(present, PREDICTED_AT_ONCE):
-            parts.append((part, snapshot.records(part, calibration)))
+            parts.append((part, quick.records(part, calibration)))
             advance(len(part))
     predictions = snapshot.task.predictions.gathered(len(file.items), snapshot.classes, parts)
     if file.task.has_classes and medium.copies_share_labels:
