@@ -143,3 +143,8 @@ def test_missing_pictures_are_not_asked_and_moved_ones_take_their_labels_along(a
     (pictures / "warm").rename(pictures / "red")
     assert exported(album)["red/0.png"] == ("red", "person")
     assert exported(album)["red/3.png"] == ("red", "model")
+
+
+def test_one_damaged_picture_is_not_counted_in_the_plural(pictures, cli):
+    (pictures / "red" / "0.png").write_bytes(b"not a picture")
+    assert "Skipped 1 image that is damaged" in cli("init", "p", pictures, "--encoder", "pixels").err

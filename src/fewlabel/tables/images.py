@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewlabel.arrays import Array, Floats
-from fewlabel.errors import listing
+from fewlabel.errors import counted, listing
 from fewlabel.tables import heif
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def as_path(cell: str) -> str:
 
 def unreadable_note(names: list[str]) -> str:
     reasons = f"damaged, missing or over {MOST_PIXELS:,} pixels"
-    return f"Skipped {len(names):,} images that are {reasons}: {listing(names, 20)}."
+    return f"Skipped {counted(len(names), 'image that is', 'images that are')} {reasons}: {listing(names, 20)}."
 
 
 def as_jpeg(path: Path, side: int) -> bytes | None:
