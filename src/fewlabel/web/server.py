@@ -1,6 +1,5 @@
 """Running the page's server."""
 
-import os
 import socket
 import threading
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Self
 
 import uvicorn
 from starlette.types import ASGIApp
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from fewlabel.compute import core_count
 from fewlabel.errors import FewlabelError
 from fewlabel.web.api import make_app
 from fewlabel.web.guard import Guard, Token, is_loopback
@@ -40,7 +40,9 @@ class Serving:
 
     def start(self) -> Self:
         # BLAS threads spin while they wait for a core, so with the encoder and a browser running, fewer are faster.
-        self._limits = threadpool_limits(max(1, (os.cpu_count() or 1) // 2), "blas")
+        blas = ThreadpoolController().select(user_api="blas")
+        allowed = [library["num_threads"] for library in blas.info()]  # The user may have set a lower limit.
+        self._limits = blas.limit(limits=min([max(1, core_count() // 2), *allowed]))
         self._thread.start()
         return self
 
