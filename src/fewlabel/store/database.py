@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from fewlabel.errors import FewlabelError, StorageError
 
@@ -31,7 +32,8 @@ class Database:
         self.lock = threading.RLock()
         self._refusal = ""
         with self._guarded():
-            address = f"{path.resolve().as_uri()}?mode={'rwc' if schema else 'rw'}"
+            # Even slashes are escaped, since SQLite refuses the host that `as_uri` makes of a Windows network path.
+            address = f"file:{quote(bytes(path.resolve()), safe='')}?mode={'rwc' if schema else 'rw'}"
             self._connection = sqlite3.connect(
                 address, timeout=LOCK_WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
@@ -50,6 +52,14 @@ class Database:
     def version(self) -> int:
         return int(self.value("PRAGMA user_version"))
 
+    def require_json(self) -> None:
+        """Before release 3.38, SQLite has its JSON functions only if whoever built it asked for them."""
+        try:
+            self.rows("SELECT json_array()")
+        except sqlite3.OperationalError as error:
+            problem = f"This Python has SQLite {sqlite3.sqlite_version}, built without its JSON functions."
+            raise FewlabelError(f"{problem} Use a Python with SQLite 3.38 or later.") from error
+
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         with self._guarded():
             return self._connection.execute(sql, parameters).fetchall()
@@ -61,6 +71,12 @@ class Database:
     def write(self, sql: str, *parameters: Any) -> Any:
         with self.transaction():
             return self.value(sql, *parameters)
+
+    def insert(self, sql: str, *parameters: Any) -> int:
+        """Insert one row, and return its number. `RETURNING` would need SQLite 3.35, which Debian 11 lacks."""
+        with self.transaction():
+            self.rows(sql, *parameters)
+            return int(self.value("SELECT last_insert_rowid()"))
 
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         with self.transaction():

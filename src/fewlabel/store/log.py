@@ -114,15 +114,15 @@ class Log:
         with self.changing():
             if (known := self.action_of(token)) is not None:
                 return known
-            insert = "INSERT INTO actions (at, who, token, note) VALUES (?, ?, ?, ?) RETURNING id"
-            action: int = self._database.value(insert, time.time(), who, token, note)
+            insert = "INSERT INTO actions (at, who, token, note) VALUES (?, ?, ?, ?)"
+            action = self._database.insert(insert, time.time(), who, token, note)
             rows = ((action, *(event if event.who else event._replace(who=who))) for event in events)
             self._database.many(f"INSERT INTO events (action, {COLUMNS}) VALUES (?{', ?' * len(Event._fields)})", rows)
             return action
 
     def new_class(self, name: str) -> int:
         """Make an id for a class, which comes into use with the first event that names it."""
-        return int(self._database.value("INSERT INTO classes (name) VALUES (?) RETURNING id", name))
+        return self._database.insert("INSERT INTO classes (name) VALUES (?)", name)
 
     def action_of(self, token: str | None) -> int | None:
         action: int | None = self._database.value("SELECT id FROM actions WHERE token = ?", token)

@@ -42,7 +42,7 @@ def _convert_log(database: Database) -> None:
         for statement in TABLES[table]:
             database.rows(statement)
     database.rows("INSERT INTO actions SELECT id, at, who, token, NULL FROM old_actions")
-    sample = "iif(how = 'audit', (SELECT max(action) FROM audits), NULL)"
+    sample = "CASE how WHEN 'audit' THEN (SELECT max(action) FROM audits) END"
     database.rows(f"INSERT INTO handouts SELECT *, NULL, {sample}, NULL FROM old_handouts")
     _convert_events(database)
     _remember_lists(database)

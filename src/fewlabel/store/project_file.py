@@ -29,6 +29,7 @@ class ProjectFile:
             raise FewlabelError(f"{path.parent} is not a fewlabel project. Make one with: fewlabel init PROJECT SOURCE")
         self.folder = path.parent
         self.database = Database(path, APPLICATION_ID, FORMAT_VERSION, SCHEMA if new else "")
+        self.database.require_json()
         if self.database.version < FORMAT_VERSION:
             try:
                 migrate(self.database, self.folder)

@@ -79,8 +79,8 @@ class Sheets:
             yield Export(revision, given, kind.from_bytes(zlib.decompress(packed), about["classes"]), number)
 
     def save_batch(self, revision: int, suggestions: dict[int, str]) -> int:
-        insert = "INSERT INTO batches VALUES (NULL, ?, ?) RETURNING id"
-        return int(self._database.write(insert, revision, json.dumps(list(suggestions.items()))))
+        insert = "INSERT INTO batches VALUES (NULL, ?, ?)"
+        return self._database.insert(insert, revision, json.dumps(list(suggestions.items())))
 
     def batches(self) -> list[Batch]:
         rows = self._database.rows("SELECT id, revision, suggestions FROM batches ORDER BY id")
