@@ -20,6 +20,7 @@ class Encoder(ABC):
 
     spec: Spec
     batch_size: int  # A batch should take about a second.
+    can_use_gpu = False  # Whether it would use one if this machine had one.
 
     @abstractmethod
     def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:

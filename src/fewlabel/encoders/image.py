@@ -47,7 +47,7 @@ class ImageEncoder(Encoder):
             self._session = session_of(dinov2.build(config, weights, side))
             self.spec["width"] = config["hidden_size"]
         else:
-            self._model = pytorch.TorchModel(weights.parent, self._forward)
+            self._model, self.can_use_gpu = pytorch.TorchModel(weights.parent, self._forward), True
             if not self._model.has_pooler and not self.spec.get("reads_all"):
                 problem = f"{files.name} has no weights for its pooler, so this project's features were random."
                 raise FewlabelError(f"{problem} Run `fewlabel reencode PROJECT --encoder {files.name}`.")

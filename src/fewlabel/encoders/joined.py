@@ -32,6 +32,7 @@ class Joined(Encoder):
             "members": [{"spec": one.encoder.spec, "reads": one.reads, "share": one.share} for one in members],
         }
         self.batch_size = min(member.encoder.batch_size for member in members)
+        self.can_use_gpu = any(member.encoder.can_use_gpu for member in members)
 
     def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
         contents = [{"text": content} if isinstance(content, str) else content for content in contents]

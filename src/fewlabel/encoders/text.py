@@ -50,6 +50,7 @@ class TextEncoder(Encoder):
             raise FewlabelError(f"Could not load the text model {files.name}: {error}") from error
         length = np.clip(spec.get("mean_length", 0), SHORT_TEXT, 5 * MOST_TOKENS)
         self.batch_size = max(int(self._run.batch_size * SHORT_TEXT / length), 4)
+        self.can_use_gpu = isinstance(self._run, runners.ThroughTransformers)
 
     def encode(self, contents: Sequence[str], origin: Path | None) -> Floats:
         texts = list(filter(None, dict.fromkeys(contents)))

@@ -32,7 +32,8 @@ class View:
         """Encode each job in order, and apply `then` to its features. The cluster does the work, if there is one."""
         if not cluster_address():
             return (then(self.encoder.encode(*job)) for job in jobs)
-        return spread(partial(_encode_on_worker, json.dumps([asdict(self.medium.layout), self.spec]), then), jobs)
+        work = partial(_encode_on_worker, json.dumps([asdict(self.medium.layout), self.spec]), then)
+        return spread(work, jobs, can_use_gpu=self.encoder.can_use_gpu)
 
 
 def _encode_on_worker(description: str, then: Callable[[Floats], Any], job: Job) -> Any:
