@@ -72,6 +72,7 @@ def test_texts_on_tensors_match_onnx_runtime_and_keep_their_weights(text_model, 
     encoder = TextEncoder({"name": "sentence-transformers/all-MiniLM-L6-v2"})
     features = encoder.encode(texts, None)
     assert encoder.spec["weights"] == "model.safetensors"
+    assert (encoder.can_use_gpu, text_model.can_use_gpu) == (True, False)
     assert np.nanmin((features * text_model.encode(texts, None)).sum(axis=1)) > 0.95
     assert np.array_equal(features[0], encoder.encode(["other words", texts[0]], None)[1])
     assert TextEncoder(text_model.spec).spec == text_model.spec
