@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
@@ -121,20 +122,131 @@ def test_a_project_can_start_from_an_export(text_model, tmp_path):
     assert Project.create(tmp_path / "p", tmp_path / "export.json", label="label").labels == {"1": "x"}
 
 
+def chosen(number, kind="choices", /, **controls):
+    results = [{"from_name": name, "type": kind, "value": {kind: values}} for name, values in controls.items()]
+    return annotation(number, None, result=results)
+
+
+def flat_file(path, rows):
+    """A CSV export has JSON in its cells, and a JSON-MIN export leaves out what is empty."""
+    if path.suffix == ".json":
+        path.write_text(json.dumps([{name: cell for name, cell in row.items() if cell != ""} for row in rows]))
+        return path
+    cells = [[json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row.values()] for row in rows]
+    return write_csv(path, rows[0], cells)
+
+
+@pytest.mark.parametrize("name", ["label", "kind"])
+def test_a_second_control_is_passed_over_and_never_stands_in(name, taught, tasks, export, caplog):
+    both = chosen(1, mood=["calm", "angry"], **{name: ["ant"]})
+    cancelled = chosen(2, **{name: ["ant", "bee"]}) | {"was_cancelled": True}
+    assert taught.tell_file(export([both], [cancelled], [chosen(3, mood=["angry"])])) == 1
+    assert labels(taught, tasks) == ["ant", None, None]
+    assert f"1 annotation with no choice or number in the control '{name}': '{tasks[2]['data']['id']}'" in caplog.text
+
+
+@pytest.mark.parametrize("controls", [{"mood": ["angry"]}, {"first": ["ant"], "second": ["bee"]}])
+def test_a_file_is_refused_if_no_control_clearly_has_the_labels(controls, taught, tasks, export):
+    with pytest.raises(FewlabelError, match="not clear"):
+        taught.tell_file(export([chosen(1, **controls)]))
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+def test_a_flat_export_may_have_its_labels_under_another_name(suffix, taught, tasks, tmp_path):
+    rows = flat(tasks, kind="bee", mood={"choices": ["calm", "angry"]}, label="")
+    rows[2]["kind"] = ""
+    rows = [{name: cell for name, cell in row.items() if name != "label"} for row in rows]
+    taught.tell_file(flat_file(tmp_path / f"min.{suffix}", rows))
+    assert labels(taught, tasks) == ["bee", "bee", None]
+
+
+@pytest.mark.parametrize("form", ["whole", "json", "csv"])
+def test_a_taxonomy_gives_its_path_or_the_class_at_its_end(form, taught, tasks, export, tmp_path):
+    paths = [["insect", "ant"], ["insect", "other"], ["mammal", "other"]]
+    if form == "whole":
+        path = export(*([chosen(number, "taxonomy", label=[path])] for number, path in enumerate(paths)))
+    else:
+        rows = [row | {"label": [{"taxonomy": [path]}]} for row, path in zip(flat(tasks), paths, strict=True)]
+        path = flat_file(tmp_path / f"min.{form}", rows)
+    assert [taught.tell_file(path), taught.tell_file(path)] == [3, 0]
+    assert labels(taught, tasks) == ["ant", "insect / other", "mammal / other"]
+
+
+def test_an_answer_of_another_kind_is_named(taught, tasks, export, caplog):
+    assert taught.tell_file(export([chosen(1, "labels", label=["ant"])])) == 0
+    assert "Left out 1 annotation" in caplog.text
+
+
+def test_a_project_can_start_from_one_of_several_controls(tmp_path):
+    def export(answered):
+        given = [[chosen(i, first=["yes" if i % 2 else "no"], second=["yes"])] for i in range(answered)]
+        return [{"data": {"id": i, "x": i * i}, "annotations": given[i] if i < answered else []} for i in range(30)]
+
+    project = Project.create(tmp_path / "p", export(20), label="first_label", id="id")
+    assert project.medium.layout.columns == ["x"]
+    assert project.tell_file(export(22)) == 2
+    assert project.labels == {str(i): "yes" if i % 2 else "no" for i in range(22)}
+
+
+class ApiError(Exception):
+    def __init__(self, status_code, body):
+        self.status_code, self.body = status_code, body
+
+
+class Tasks(list):
+    """The tasks of a stand-in for Label Studio. `fetched` counts those that were sent back whole."""
+
+    fetched = 0
+
+    def add(self, project, request):
+        for task in request:
+            number = max((task.id for task in self), default=0) + 1
+            self.append(SimpleNamespace(id=number, data=task["data"], annotations=[], updated_at=moment(0)))
+
+    def list(self, include=None, query=None, **_):
+        found = [task for task in self if not query or task.id in json.loads(query)["selectedItems"]["included"]]
+        if include:
+            assert include == "id,updated_at"
+            return [SimpleNamespace(id=task.id, updated_at=datetime.fromisoformat(task.updated_at)) for task in found]
+        self.fetched += len(found)
+        return found
+
+
 @pytest.fixture
 def server(monkeypatch):
-    """The tasks of a stand-in for Label Studio's client."""
-    tasks = []
+    tasks = Tasks()
 
-    def import_tasks(project, request):
-        for task in request:
-            tasks.append(SimpleNamespace(id=len(tasks) + 1, data=task["data"], annotations=[], updated_at=moment(0)))
+    def client(base_url, api_key):
+        if api_key == "expired":
+            raise ApiError(401, {"detail": "API key has expired. Please obtain a new refresh token."})
+        projects = SimpleNamespace(create=lambda **_: SimpleNamespace(id=1), get=lambda _: None, import_tasks=tasks.add)
+        return SimpleNamespace(projects=projects, tasks=tasks)
 
-    projects = SimpleNamespace(create=lambda **_: SimpleNamespace(id=1), get=lambda _: None, import_tasks=import_tasks)
-    client = SimpleNamespace(projects=projects, tasks=SimpleNamespace(list=lambda **_: list(tasks)))
-    monkeypatch.setitem(sys.modules, "label_studio_sdk", SimpleNamespace(LabelStudio=lambda **_: client))
-    monkeypatch.setitem(sys.modules, "label_studio_sdk.core.api_error", SimpleNamespace(ApiError=LookupError))
+    monkeypatch.setitem(sys.modules, "label_studio_sdk", SimpleNamespace(LabelStudio=client))
+    monkeypatch.setitem(sys.modules, "label_studio_sdk.core.api_error", SimpleNamespace(ApiError=ApiError))
     return tasks
+
+
+def test_an_expired_token_gives_a_message(taught, server, cli):
+    assert "has expired" in cli("label-studio", "sync", "project", "--key", "expired", expect=2).err
+
+
+def test_sync_fetches_only_the_tasks_that_changed(taught, server):
+    bridge = Bridge(taught, "http://localhost:1", "key")
+    assert [bridge.exchange(5) for _ in range(3)] == [(0, 5), (0, 0), (0, 0)]
+    server[0].annotations, server[0].updated_at = [annotation(1, "ant")], moment(1)
+    del server[1]
+    assert (bridge.exchange(5), server.fetched) == ((1, 2), 6)
+
+
+def test_sync_names_once_what_it_leaves_out(taught, server, caplog):
+    bridge, before = Bridge(taught, "http://localhost:1", "key"), taught.labels
+    bridge.exchange(1)
+    server.add(1, [{"data": {"id": 100, "image": "theirs.png"}}])
+    server[0].annotations, server[1].annotations = [chosen(1, mood=["angry"])], [annotation(2, "ant")]
+    assert [bridge.exchange(1), bridge.exchange(1)] == [(0, 1), (0, 0)]
+    assert taught.labels == before
+    assert [caplog.text.count(words) for words in ("1 annotation with no choice", "1 task that fewlabel")] == [1, 1]
 
 
 def test_an_export_after_sync_undoes_no_correction_and_sync_notices_a_deletion(taught, server):

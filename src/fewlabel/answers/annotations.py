@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from fewlabel.answers.labels import Labels
 from fewlabel.answers.recording import as_handed_out, record
 from fewlabel.answers.rows import Rows
-from fewlabel.errors import counted
+from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import name_of
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.log import Entry
-from fewlabel.tables import Source
-from fewlabel.tables.label_studio import PICTURE, Annotation, Reference, Task, flat_tasks, is_flat_export
+from fewlabel.tables import Source, label_studio
+from fewlabel.tables.label_studio import CHOICES, PICTURE, Annotation, Reference, Task, flat_tasks, is_flat_export
 
 Known = tuple[Reference, Entry]  # An annotation that was stored before, with its vote.
 ItemTasks = Sequence[tuple[int, Task]]  # Tasks, each with the position of its item.
@@ -22,15 +22,55 @@ def has_annotations(table: Source) -> bool:
     return table.tasks is not None or is_flat_export(table)
 
 
-def tell_annotations(file: ProjectFile, table: Source, who: str, *, undone_counts: bool = False) -> int:
+def tell_annotations(
+    file: ProjectFile, table: Source, who: str, *, control: str | None = None, undone_counts: bool = False
+) -> int:
     """Store what is new in one of Label Studio's exports, as one action, and return the number of new answers."""
     rows, labels = Rows(file, table), Labels(file)
-    tasks = rows.source.tasks or flat_tasks(rows.source)
+    tasks = rows.source.tasks or flat_tasks(rows.source, _unknown_columns(rows))
+    control = control or _answering_control(file, rows, labels, tasks)
+    if nameless := len(table.rows) - len(tasks):
+        log.warning(f"Left out {counted(nameless, 'task')} with no id of an item.")
     rows.check({row for row, task in enumerate(tasks) if task.annotations})
     kept = [(rows.positions[row], tasks[row]) for row in _rows_with_todays_picture(file, rows, tasks)]
     with file.log.changing():
-        drafts = annotation_drafts(file, labels, kept, table.saved_at, undone_counts=undone_counts)
+        drafts = annotation_drafts(file, labels, kept, control, table.saved_at, undone_counts=undone_counts)
         return record(file, labels, drafts, who, note=table.name if table.path else "Label Studio").stored
+
+
+def _unknown_columns(rows: Rows) -> list[str]:
+    """JSON-MIN has several choices as a record, whose own column is wanted, and not those of its fields."""
+    nested = rows.source.nested
+    fields = {name for names in nested.values() for name in names}
+    return [name for name in (*rows.strange_columns(), *nested) if name not in fields]
+
+
+def _answering_control(file: ProjectFile, rows: Rows, labels: Labels, tasks: Sequence[Task]) -> str:
+    """Choose once for all tasks, so that an answer to another question never stands in for a missing one."""
+    controls = label_studio.controls_in(tasks)
+    if CHOICES in controls or not controls:
+        return CHOICES
+
+    def has_a_class(control: str) -> bool:
+        given = (one.label(control, labels.is_class) for task in tasks for one in task.annotations)
+        names = (name for label in given for name in (label if isinstance(label, list) else [label]))
+        return any(name is not None and labels.is_class(str(name)) for name in names)
+
+    def has_numbers(control: str) -> bool:
+        return any(isinstance(one.label(control), int | float) for task in tasks for one in task.annotations)
+
+    fitting = [control for control in controls if label_studio.column_of(control) == rows.layout.label]
+    fitting = fitting or list(filter(has_a_class if file.task.has_classes else has_numbers, controls))
+    # With no classes to go by, a lone control serves. In a flat export it might be a field for comments.
+    if not fitting and rows.source.tasks and not file.log.classes().in_use:
+        fitting = controls
+    if len(fitting) != 1:
+        advice = " If its choices are new here, first add them with `tell --classes`." if not fitting else ""
+        raise FewlabelError(
+            f"It is not clear that one of the controls {listing(fitting or controls)} holds this project's labels, so "
+            f"nothing was stored. In the export, give the one that does the name {CHOICES!r}.{advice}"
+        )
+    return fitting[0]
 
 
 def _rows_with_todays_picture(file: ProjectFile, rows: Rows, tasks: Sequence[Task]) -> list[int]:
@@ -51,7 +91,7 @@ def picture_mark(digest: bytes | None) -> str:
 
 
 def annotation_drafts(
-    file: ProjectFile, labels: Labels, tasks: ItemTasks, listed_at: float, *, undone_counts: bool = False
+    file: ProjectFile, labels: Labels, tasks: ItemTasks, control: str, listed_at: float, *, undone_counts: bool = False
 ) -> list[Event]:
     """Make a vote for each annotation that is new or has another label, and a withdrawal for each that is gone.
 
@@ -66,12 +106,23 @@ def annotation_drafts(
     given = [(item, one) for item, task in tasks for one in task.annotations]
     given.sort(key=lambda pair: pair[1].reference.edited or 0)
     handouts, drafts, listed = file.handouts.latest(positions), [], set[tuple[int, str]]()
-    for (item, annotation), label in zip(given, labels.of(one.label for _, one in given), strict=True):
+    read = _labels_in(file, labels, given, control)
+    for (item, annotation), label in zip(given, read, strict=True):
         listed.update([(item, annotation.reference.annotation)] if label else ())
         if label and _is_new(annotation, label, known[item], labels):
             draft = Event("label", item, label, who=name_of(annotation.who), reference=annotation.reference.to_json())
             drafts.append(as_handed_out(draft, handouts.get(item))._replace(seen=None))
     return _withdrawals(file, tasks, known, listed, listed_at) + drafts
+
+
+def _labels_in(file: ProjectFile, labels: Labels, given: list[tuple[int, Annotation]], control: str) -> list[str]:
+    read = labels.of(one.label(control, labels.is_class) for _, one in given)
+    if empty := [item for (item, _), label in zip(given, read, strict=True) if not label]:
+        log.warning(
+            f"Left out {counted(len(empty), 'annotation')} with no choice or number in the control {control!r}: "
+            f"{file.items.listed(dict.fromkeys(empty))}."
+        )
+    return read
 
 
 def _is_new(annotation: Annotation, label: str, known: list[Known], labels: Labels) -> bool:

@@ -16,7 +16,7 @@ from fewlabel.store import MODEL, PERSON, Event, ProjectFile
 from fewlabel.store.events import VoteKind
 from fewlabel.tables import Layout, Source, fold
 from fewlabel.tables.added import gaps_column_of, source_column_of
-from fewlabel.tables.label_studio import CHOICES
+from fewlabel.tables.label_studio import label_columns
 
 
 def import_labels(
@@ -36,10 +36,10 @@ def import_labels(
     makers = source.texts(maker_column) if maker_column else [""] * len(values)
     sources = {maker: source_name(maker or PERSON) for maker in set(makers) if fold(maker) != MODEL}
     drafts, annotated = [], set()
-    if source.tasks and column == CHOICES:
+    if source.tasks and (control := label_columns(source.tasks).get(column)):
         tasks = list(zip(positions, source.tasks, strict=True))
-        drafts = annotation_drafts(file, labels, tasks, source.saved_at)
-        annotated = {item for item, task in tasks if task.annotations}
+        drafts = annotation_drafts(file, labels, tasks, control, source.saved_at)
+        annotated = {item for item, task in tasks if any(one.label(control) is not None for one in task.annotations)}
     old = answers_ever(file, labels, list(set(positions).intersection(known)))
     standing, overridden = file.log.state().effective(), []
     gaps_column = maker_column and gaps_column_of(source, maker_column)

@@ -64,6 +64,9 @@ class Labels:
         class_id = self._ids.get(name_key(name))
         return name if class_id is None else self._classes.label(class_id)
 
+    def is_class(self, name: str) -> bool:
+        return name_key(name) in self._ids
+
     def agrees(self, label: str, vote: Vote) -> bool:
         return self.key(label) == self.key(vote.label or "")
 

@@ -1,20 +1,25 @@
 """Label Studio's tasks and exports."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fewlabel.arrays import as_list
-from fewlabel.errors import FewlabelError, listing
+from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
     from fewlabel.tables.source import Source
 
 CHOICES, SHOWN = "label", "item"  # The names of our two tags in a labelling configuration.
 ANNOTATIONS = "annotations"
-PICTURE = "fewlabel_picture"  # In our tasks, this says which picture was sent.
+IMAGE, PICTURE = "image", "fewlabel_picture"  # In our tasks, these hold a picture and say which one it is.
 FLAT_COLUMNS = ("annotation_id", "annotator")  # JSON-MIN and CSV exports have these, and one row per annotation.
+FLAT_DETAILS = ("id", "created_at", "updated_at", "lead_time", "agreement", "history")
+KINDS = ("choices", "taxonomy", "number")  # These are the kinds of control that can give a label.
+FLAT_JSON = re.compile(rf'\[?{{"({"|".join(KINDS)})":')
+BETWEEN_LEVELS = " / "  # Label Studio shows a path in a taxonomy in this way.
 
 
 class Reference(NamedTuple):
@@ -33,9 +38,17 @@ class Reference(NamedTuple):
 
 
 class Annotation(NamedTuple):
-    label: Any
+    chosen: dict[str, list[Any]]  # The values in each control. A value in a taxonomy is a list: the path to it.
+    is_blank: bool  # Whether it was submitted with nothing at all in it.
     who: str
     reference: Reference
+
+    def label(self, control: str, is_class: Callable[[str], bool] = lambda _: False) -> Any:
+        """Return one label or a list of them, or None if the annotation is about other controls only."""
+        if control not in self.chosen:
+            return [] if self.is_blank else None
+        labels = [_path_name(value, is_class) if isinstance(value, list) else value for value in self.chosen[control]]
+        return labels[0] if len(labels) == 1 else labels
 
 
 class Task(NamedTuple):
@@ -57,26 +70,45 @@ def read_task(record: dict[str, Any]) -> Task:
     return Task(number, annotations, ANNOTATIONS in record, moment(record.get("updated_at")))
 
 
-def flattened(record: dict[str, Any]) -> dict[str, Any]:
-    """Return the task's own data, with its latest label. The task's id is Label Studio's, and is left out."""
-    given = read_task(record).annotations
-    return dict(record["data"]) | ({"label": given[-1].label, ANNOTATIONS: record[ANNOTATIONS]} if given else {})
+def controls_in(tasks: Iterable[Task]) -> list[str]:
+    return sorted({control for task in tasks for annotation in task.annotations for control in annotation.chosen})
+
+
+def label_columns(tasks: Iterable[Task]) -> dict[str, str]:
+    """Name the columns that hold the tasks' labels, each with its control. If it is unclear, every control gets one."""
+    controls = controls_in(tasks)
+    if CHOICES in controls or not controls:
+        return {CHOICES: CHOICES}
+    return {CHOICES if len(controls) == 1 else column_of(control): control for control in controls}
+
+
+def column_of(control: str) -> str:
+    """The ending keeps such a column from being learned from."""
+    return f"{control}_{CHOICES}"
+
+
+def flattened(record: dict[str, Any], task: Task, columns: dict[str, str]) -> dict[str, Any]:
+    """Return the task's own data, with its latest labels. The task's id is Label Studio's, and is left out."""
+    given = ((column, one.label(control)) for one in task.annotations for column, control in columns.items())
+    latest = {column: label for column, label in given if label is not None}
+    return dict(record["data"]) | latest | ({ANNOTATIONS: record[ANNOTATIONS]} if latest else {})
 
 
 def is_flat_export(source: Source) -> bool:
     return source.tasks is None and all(map(source.find, FLAT_COLUMNS))
 
 
-def flat_tasks(source: Source) -> list[Task]:
-    """Make a task from each row of a JSON-MIN or CSV export."""
-    names = ("id", *FLAT_COLUMNS, "updated_at", CHOICES)
+def flat_tasks(source: Source, unknown: Collection[str]) -> list[Task]:
+    """Make a task from each row of a JSON-MIN or CSV export. Any of the `unknown` columns may be a control's."""
+    others = [name for name in unknown if name not in (*FLAT_COLUMNS, *FLAT_DETAILS, PICTURE, IMAGE)]
+    controls = {name: source.texts(name) for name in ([CHOICES] if source.find(CHOICES) else others)}
+    names = ("id", *FLAT_COLUMNS, "updated_at")
     columns = [source.texts(name) if source.find(name) else [""] * len(source.rows) for name in names]
     tasks = []
-    for number, annotation, user, edited, label in zip(*columns, strict=True):
-        reference = Reference(annotation, number, moment(edited))
-        is_submitted = label or (annotation and source.find(CHOICES))
-        given = [Annotation(_flat_label(label) if label else [], _name(user), reference)] if is_submitted else []
-        tasks.append(Task(number, given, False, None))
+    for row, (number, annotation, user, edited) in enumerate(zip(*columns, strict=True)):
+        chosen = {control: _flat_values(cells[row]) for control, cells in controls.items()}
+        given = Annotation(chosen, False, _name(user), Reference(annotation, number, moment(edited)))
+        tasks.append(Task(number, [given] if annotation or chosen.get(CHOICES) else [], False, None))
     return tasks
 
 
@@ -91,39 +123,42 @@ def moment(timestamp: object) -> float | None:
 def _annotations(entries: Any, task: str | None) -> Iterator[Annotation]:
     try:
         for place, entry in enumerate(sorted(entries or (), key=lambda entry: moment(entry.get("updated_at")) or 0)):
-            if not entry.get("was_cancelled") and (label := _label_in(entry["result"])) is not None:
+            if not entry.get("was_cancelled"):
                 reference = Reference(str(entry.get("id", f"place {place}")), task, moment(entry.get("updated_at")))
-                yield Annotation(label, _name(entry.get("completed_by")), reference)
+                yield Annotation(
+                    _chosen(entry["result"]), not entry["result"], _name(entry.get("completed_by")), reference
+                )
     except (AttributeError, KeyError, TypeError) as error:
         raise FewlabelError("The annotations are not in Label Studio's JSON format.") from error
 
 
-def _label_in(results: list[dict[str, Any]]) -> Any:
-    """An annotation that was submitted with nothing chosen gives an empty list."""
-    ours = [result for result in results if result["type"] in ("choices", "number")]
-    ours = [result for result in ours if result.get("from_name") == CHOICES] or ours
-    if len(controls := {result.get("from_name") for result in ours}) > 1:
-        problem = (
-            f"A Label Studio annotation has several labels, from the controls {listing(sorted(map(str, controls)))}"
-        )
-        raise FewlabelError(f"{problem}. Give the one that holds the answer the name {CHOICES!r}.")
-    return _labels([result["value"] for result in ours]) if ours or not results else None
+def _chosen(results: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    chosen: dict[str, list[Any]] = {}
+    for result in results:
+        if result["type"] in KINDS:
+            chosen.setdefault(str(result.get("from_name", "")), []).extend(_values(result["value"]))
+    return chosen
 
 
-def _flat_label(cell: str) -> Any:
-    """A flat export writes a single choice as it is, and several choices or a number as JSON."""
-    if not cell.startswith(('{"choices":', '[{"number":')):
-        return cell
+def _flat_values(cell: str) -> list[Any]:
+    """A flat export writes a single choice as it is, and anything else as JSON."""
+    if not FLAT_JSON.match(cell):
+        return [cell] if cell else []
     try:
-        values = json.loads(cell)
-    except ValueError as error:
+        parsed = json.loads(cell)
+        return [value for one in (parsed if isinstance(parsed, list) else [parsed]) for value in _values(one)]
+    except (ValueError, AttributeError, TypeError) as error:
         raise FewlabelError(f"The label {cell[:40]!r} is not in Label Studio's format.") from error
-    return _labels(values if isinstance(values, list) else [values])
 
 
-def _labels(values: list[dict[str, Any]]) -> Any:
-    labels = [label for value in values for label in value.get("choices", [value.get("number")])]
-    return labels[0] if len(labels) == 1 else labels
+def _values(value: dict[str, Any]) -> list[Any]:
+    return list(value.get("choices", value.get("taxonomy", [value.get("number")])))
+
+
+def _path_name(path: list[Any], is_class: Callable[[str], bool]) -> str:
+    """The last level alone may be in several branches, so it serves only if the project has a class of that name."""
+    whole = BETWEEN_LEVELS.join(map(str, path))
+    return str(path[-1]) if path and not is_class(whole) and is_class(str(path[-1])) else whole
 
 
 def _name(user: Any) -> str:

@@ -65,7 +65,9 @@ def from_records(records: Iterable[Any], name: str = "the data") -> Source:
     remaining, tasks = iter(records), None
     first = list(islice(remaining, 1))
     if first and label_studio.is_task(first[0]) and all(map(label_studio.is_task, first := [*first, *remaining])):
-        first, tasks = list(map(label_studio.flattened, first)), list(map(label_studio.read_task, first))
+        tasks = list(map(label_studio.read_task, first))
+        labels = label_studio.label_columns(tasks)
+        first = [label_studio.flattened(record, task, labels) for record, task in zip(first, tasks, strict=True)]
     numbered, columns = enumerate(chain(first, remaining), 1), _Columns()
 
     def frames() -> Iterator[pl.DataFrame]:
