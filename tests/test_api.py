@@ -11,6 +11,7 @@ from PIL import Image
 
 from fewlabel import Project
 from fewlabel.goals.proving import Proving
+from fewlabel.web.actions import read_labels
 from fewlabel.web.live import Live
 from fewlabel.web.server import Server
 
@@ -300,3 +301,10 @@ def test_the_download_waits_for_the_items_that_are_still_being_read(tmp_path, ta
         httpx.Client(timeout=60, base_url=server.url, trust_env=False) as client,
     ):
         assert all(row["label"] for row in downloaded(client))
+
+
+@pytest.mark.parametrize("typed", ["many", "1,234"])
+def test_an_unreadable_number_gets_advice_for_the_page(typed, table, tmp_path):
+    project = Project.create(tmp_path / "numbers", table[0], task="regression")
+    with pytest.raises(ValueError, match=r"Type it as in 1234\.5"):
+        read_labels(project, [typed])

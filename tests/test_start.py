@@ -166,3 +166,23 @@ def test_scripts_have_their_type_whatever_the_system_says(folder):
 
 def test_options_without_a_source_are_refused(cli):
     assert "need a SOURCE" in cli("label", "--accuracy", "0.9", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("in --classes,1,a\nin --classes,2,b", "'in --classes' is used twice"),
+        ("x,1,a\nx,2,b", "Make it unique, or give that column another role."),
+        ("x,1,a;b\ny,2,b", "Choose “Any number of labels” under “Each item gets”."),
+    ],
+)
+def test_advice_names_the_forms_fields_and_leaves_the_persons_words_alone(rows, words, client):
+    drop = dropped(client, {"t.csv": f"key,size,kind\n{rows}\n"})
+    roles = {"id": ["key"], "columns": ["size"], "label": ["kind"]}
+    assert words in client.post("api/create", json={"drop": drop, "roles": roles}).json()["error"]
+
+
+def test_notes_name_the_forms_fields(client):
+    drop = dropped(client, {"t.csv": "id,size,label\nx,1,a\ny,5,b\n"})
+    notes = " ".join(client.post("api/preview", json={"drop": drop}).json()["notes"])
+    assert "“The items' ids”" in notes and "“Labels that I already have”" in notes and "--" not in notes

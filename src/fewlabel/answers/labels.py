@@ -7,7 +7,7 @@ from typing import Any
 
 from fewlabel.answers.choices import set_fields
 from fewlabel.answers.sought import mistaken_for
-from fewlabel.errors import FewlabelError, counted, listing
+from fewlabel.errors import FewlabelError, counted, listing, where_classes_are_named
 from fewlabel.names import check_class_count, name_key, set_text
 from fewlabel.progress import log
 from fewlabel.store import PERSON, Event, ProjectFile
@@ -43,7 +43,7 @@ class Labels:
         if not found:
             return labels
         count = counted(sum(label in found for label in labels), "row")
-        advice = "If such a value is a class, name it in --classes."
+        advice = f"If such a value is a class, name it {where_classes_are_named()}."
         source.notes.append(f"In the column {column!r}, {count} with {listing(found)} got no label. {advice}")
         return ["" if label in found else label for label in labels]
 

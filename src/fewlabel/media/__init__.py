@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from fewlabel.errors import FewlabelError, listing
+from fewlabel.errors import FewlabelError, listing, worded
 from fewlabel.media.base import Medium
 from fewlabel.store import ProjectFile
 from fewlabel.tables import ColumnChoice, Layout
@@ -38,4 +38,5 @@ def choose_medium(choice: ColumnChoice) -> Medium:
             fields |= {"predicted": choice.predicted, "predicted_confidence": choice.predicted_confidence}
             return medium(Layout(kind, id=choice.id, label=choice.label, **fields))
     problem = f"Found nothing to learn from in {choice.source.name}, whose columns are {listing(choice.source.columns)}"
-    raise FewlabelError(f"{problem}. Pass --text COLUMN or --columns A,B.")
+    advice = worded("Pass --text COLUMN or --columns A,B", in_form="Choose a column to learn from")
+    raise FewlabelError(f"{problem}. {advice}.")

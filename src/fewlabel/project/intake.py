@@ -13,7 +13,7 @@ from fewlabel.answers.classes import additions, allowing_several
 from fewlabel.answers.imported import import_labels, import_predictions
 from fewlabel.answers.recording import asked_again
 from fewlabel.encoders.base import Encoder
-from fewlabel.errors import FewlabelError, counted, listing
+from fewlabel.errors import FewlabelError, counted, listing, worded
 from fewlabel.files import replacing
 from fewlabel.goals import Goal, goal_in, pursue
 from fewlabel.media import Medium, medium_of
@@ -182,16 +182,20 @@ def _require_distinct(source: Source, column: str | None) -> None:
     ids = source.text_column(column).str.strip_chars()
     if len(blank := (ids == "").arg_true()):
         problem = f"{source.place(blank[0])} has no id in the column {column!r}."
-        raise FewlabelError(f"{problem} Fill it in, or leave out --id.")
+        raise FewlabelError(f"{problem} Fill it in, or {_without_ids()}.")
     hashes = ids.hash().to_numpy()  # Sorting these takes a fraction of the memory of a set of the ids.
     in_order, seen = np.sort(hashes), dict[str, int]()
     for row in map(int, np.flatnonzero(np.isin(hashes, in_order[1:][np.diff(in_order) == 0]))):
         if (first := seen.setdefault(ids[row], row)) != row:
             places = f"{source.place(first)} and {source.place(row)}"
-            raise FewlabelError(f"The id {ids[row]!r} is used twice ({places}). Make it unique, or leave out --id.")
+            raise FewlabelError(f"The id {ids[row]!r} is used twice ({places}). Make it unique, or {_without_ids()}.")
 
 
 def _spelt_as_before(columns: list[str], before: list[str]) -> list[str]:
     earlier = Source(before, [])
     spelt = [earlier.find(name) or name for name in columns]
     return spelt if len(set(spelt)) == len(spelt) else columns
+
+
+def _without_ids() -> str:
+    return worded("leave out --id", in_form="give that column another role")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.errors import FewlabelError, listing
+from fewlabel.errors import FewlabelError, listing, worded
 from fewlabel.tables.added import bare_name, exported_columns
 from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
@@ -78,8 +78,8 @@ class ColumnChoice:
         self.image, self.categories = image and source.require(image), list(map(source.require, categories))
         self._styles: dict[str, Style] = {}
         if not id and (theirs := source.find("id")):
-            advice = f"To use the column {theirs!r}, pass --id {theirs}."
-            source.notes.append(f"Items are named by their row number from 0. {advice}")
+            advice = worded(f"pass --id {theirs}", in_form="choose “The items' ids” for it")
+            source.notes.append(f"Items are named by their row number from 0. To use the column {theirs!r}, {advice}.")
         self.named = [*self.text, *self.columns, *filter(None, [self.image])]
         if self.named:
             self.columns += [name for name in self.categories if name not in self.columns]
@@ -233,11 +233,15 @@ def _mean_bytes(texts: set[str]) -> float:
     return sum(len(text.encode(errors="replace")) for text in texts) / len(texts)
 
 
+def label_advice() -> str:
+    advice = worded("pass --label to start from them", in_form="choose “Labels that I already have” for it")
+    return f"If that holds labels, {advice}."
+
+
 def _usable(sorts: dict[str, str], source: Source) -> dict[str, str]:
     exported = exported_columns(source)
     labels = [name for name, sort in sorts.items() if is_about_labels(name) and sort != "empty"]
     if unused := [name for name in labels if name not in exported or bare_name(name) == "label"]:
-        advice = "If that holds labels, pass --label to start from them."
-        source.notes.append(f"Not learning from {listing(unused)}. {advice}")
+        source.notes.append(f"Not learning from {listing(unused)}. {label_advice()}")
     left_out = {*labels, *filter(is_id_name, sorts), *source.nested, source.file_column}
     return {name: sort for name, sort in sorts.items() if sort not in ("empty", "counter") and name not in left_out}

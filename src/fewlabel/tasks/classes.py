@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, where_classes_are_named, worded
 from fewlabel.heads import Dense, Examples, Model
 from fewlabel.heads.softmax import fit_dense
 from fewlabel.names import BETWEEN_LABELS, clean_names, name_key
@@ -28,6 +28,7 @@ ALLOW_SEVERAL = (
     "To allow several, pass --task multilabel. In Python, use task='multilabel' or project.set_task, and in the page, "
     "see Classes."
 )
+ALLOW_SEVERAL_IN_FORM = "Choose “Any number of labels” under “Each item gets”."
 
 
 class ClassPredictions(Predictions):
@@ -122,14 +123,17 @@ class Classification(Task):
             parts = cells[row]
             if isinstance(parts, dict) or len(parts) > 1 or any(isinstance(part, list | dict) for part in parts):
                 problem = f"{source.place(row)}: {column!r} holds several values, {as_text(parts)[:60]}"
-                raise FewlabelError(f"{problem}, and an item has one label, so nothing was stored. {ALLOW_SEVERAL}")
+                advice = worded(ALLOW_SEVERAL, in_form=ALLOW_SEVERAL_IN_FORM)
+                raise FewlabelError(f"{problem}, and an item has one label, so nothing was stored. {advice}")
             cells[row] = next(iter(parts), None)
         names = clean_names(cells)
         for name in () if context.drops_strays else dict.fromkeys(names):
             if BETWEEN_LABELS in name and name_key(name) not in context.classes:
                 problem = f"{source.place(names.index(name))}: {name[:60]!r} looks like several labels"
+                advice = worded(ALLOW_SEVERAL, in_form=ALLOW_SEVERAL_IN_FORM)
                 raise FewlabelError(
-                    f"{problem}, so nothing was stored. {ALLOW_SEVERAL} If it is one class, name it in --classes."
+                    f"{problem}, so nothing was stored. {advice} "
+                    f"If it is one class, name it {where_classes_are_named()}."
                 )
         return names
 

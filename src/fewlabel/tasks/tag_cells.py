@@ -2,7 +2,7 @@
 
 import re
 
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, where_classes_are_named
 from fewlabel.names import BETWEEN_LABELS, NO_LABELS, clean_name, name_key, set_text
 from fewlabel.tables import Cell, Source, as_text
 from fewlabel.tasks.base import Context
@@ -51,7 +51,7 @@ class TagCells:
         if labels and len(labels) < len(spellings):
             raise FewlabelError(
                 f"{as_text(cell)[:60]!r} gives labels, and also says that none applies. "
-                "If that word is a label, name it in --classes."
+                f"If that word is a label, name it {where_classes_are_named()}."
             )
         for name in labels:
             check_name(name)
@@ -73,7 +73,8 @@ class TagCells:
             is_run_on = len(words) > 1 and all(word in self._context.classes for word in words)
             if (is_run_on or (is_unclear and not self._has_separator)) and not self._context.drops_strays:
                 raise FewlabelError(
-                    f"{part[:60]!r} may be one label or several. Write several as a;b, or name the labels in --classes."
+                    f"{part[:60]!r} may be one label or several. Write several as a;b, "
+                    f"or name the labels {where_classes_are_named()}."
                 )
         return list(filter(None, [clean_name(part)]))
 

@@ -1,19 +1,17 @@
 """Carrying out one of the page's actions. Each names what its author saw, and is refused if that no longer holds."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 from fewlabel.answers.classes import find_class
 from fewlabel.answers.labels import Labels
-from fewlabel.errors import FewlabelError, check_one_label_each, counted
+from fewlabel.errors import FewlabelError, UnreadableCellError, check_one_label_each, counted
 from fewlabel.names import clean_name, name_key
 from fewlabel.project import Project
 from fewlabel.store import VOTES
 from fewlabel.web.requests import Fields
 
-FOR_FILES = re.compile(r"\brow \d|--\w")
 WAYS = ("strategy", "audit", "random", "search", "grid", "review", "mistakes", "history")
 
 
@@ -21,9 +19,7 @@ def read_labels(project: Project, typed: list[Any]) -> list[str]:
     """Parse answers as for a file, but refuse an empty one, and say what to type where a file would get a flag."""
     try:
         read = Labels(project.file).of(typed)
-    except FewlabelError as error:
-        if project.task.has_classes or not FOR_FILES.search(str(error)):
-            raise
+    except UnreadableCellError:
         read = [""] * len(typed)
     if "" in read:
         advice = "" if project.task.has_classes else " Type it as in 1234.5, with no mark between the thousands."

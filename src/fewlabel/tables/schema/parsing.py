@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewlabel.arrays import Floats
-from fewlabel.errors import FewlabelError, counted, listing
+from fewlabel.errors import FewlabelError, UnreadableCellError, counted, listing
 from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_missing, tidy
 from fewlabel.tables.schema.shapes import Spelling, Written
@@ -96,5 +96,5 @@ def read_numbers(source: Source, name: str) -> list[float | None]:
     parser = Parser(style, lambda one: 1 if one.is_exact and one.mark in (None, style.decimal) else None)
     values = [value for part in source.column(name) for value in parser(part).tolist()]
     if parser.odd_count:
-        raise FewlabelError(f"{parser.problem(source, name)} Correct or empty that cell.")
+        raise UnreadableCellError(f"{parser.problem(source, name)} Correct or empty that cell.")
     return [value if abs(value) < np.inf else None for value in values]

@@ -10,7 +10,7 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from fewlabel.compute import on_all_cores
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import UnreadableCellError
 from fewlabel.tables.batches import Batches
 from fewlabel.tables.polars import pl
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
@@ -162,7 +162,7 @@ def settle(source: Source, name: str, surveys: Mapping[str, Survey], settled: Ma
         if not order and (survey.unclear_date or (survey.orders["points"] and orders)):
             example = survey.unclear_date or next(iter(survey.examples.values()))
             problem = f"the date {example!r} could have its day or its month first"
-            raise FewlabelError(f"{place}, {problem}. Pass --dates dmy or --dates mdy.")
+            raise UnreadableCellError(f"{place}, {problem}. Pass --dates dmy or --dates mdy.")
         return replace(style, dates=order or ("dmy" if survey.orders["points"] else None))
     marks = survey.tally("mark") or sum((one.tally("mark") for one in beside("decimal")), Counter())
     mark = _winner(marks, style.decimal, source.reading.decimal, bool(source.files))
@@ -170,7 +170,7 @@ def settle(source: Source, name: str, surveys: Mapping[str, Survey], settled: Ma
         shown, example = min(unclear)
         if shown == "," or marks:
             problem = f"the {'comma' if shown == ',' else 'point'} in {example!r} could mark thousands or decimals"
-            raise FewlabelError(f"{place}, {problem}. Pass the decimal mark, as --decimal . or --decimal ,")
+            raise UnreadableCellError(f"{place}, {problem}. Pass the decimal mark, as --decimal . or --decimal ,")
         source.notes.append(f"{place}, the point in {example!r} marks decimals. For thousands, pass --decimal ,")
         mark = "."
     return _with_units(replace(style, decimal=mark), survey, is_new=known is None)

@@ -13,7 +13,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import Receive, Scope, Send
 
-from fewlabel.errors import FewlabelError, StorageError
+from fewlabel.errors import FewlabelError, StorageError, wording_for_form
 from fewlabel.project.project import Project, default_folder
 from fewlabel.store import FILE_NAME
 from fewlabel.tasks import TASKS
@@ -71,13 +71,8 @@ class Desk:
     def _create(self, fields: Fields) -> Any:
         """A drop makes one project, however often this is asked."""
         drop = self._uploads[key := fields.text("drop")]
-        with self._making:
-            try:
-                self._made[key] = self._made.get(key) or self._new_project(drop, fields).name
-            except StorageError:
-                raise
-            except FewlabelError as error:
-                raise FewlabelError(preview.without_flags(str(error))) from error
+        with self._making, wording_for_form():
+            self._made[key] = self._made.get(key) or self._new_project(drop, fields).name
         return {"address": _address(self._made[key])}
 
     def _new_project(self, drop: Drop, fields: Fields) -> Path:

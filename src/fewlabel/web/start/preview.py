@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fewlabel.errors import FewlabelError, listing
+from fewlabel.errors import FewlabelError, listing, wording_for_form
 from fewlabel.media import Medium, choose_medium
 from fewlabel.names import BETWEEN_LABELS
 from fewlabel.tables import ColumnChoice, Layout, Reading, Source, read
 from fewlabel.tables.added import unguarded
 from fewlabel.tables.images import as_path
+from fewlabel.tables.layout import label_advice
 from fewlabel.tables.reading import FLAGS
 from fewlabel.tables.schema.numbers import is_number
 from fewlabel.tasks.cells import has_lists
@@ -24,16 +25,6 @@ MANY = ("text", "columns", "categories", "predicted")
 SINGLE = {"image": "has the pictures", "id": "has the ids", "label": "has your labels"}
 ROLE_OF_SORT = {"numbers": "columns", "categories": "categories", "prose": "text", "long prose": "text"}
 JUDGED_LABELS, MOST_NUMBERED_CLASSES = 2000, 30
-LABEL_ROLE = "“Labels that I already have”"
-# The library's messages name the command line's flags, and the form has fields for those.
-FORM_ADVICE = {
-    r"pass --label to start from them": f"choose {LABEL_ROLE} for it",
-    r"pass --id .*\.$": "choose “The items' ids” for it.",
-    r"To allow several, pass --task multilabel.*": "Choose “Any number of labels” under “Each item gets”.",
-    r"Pass --text COLUMN or --columns A,B": "Choose a column to learn from",
-    r"or leave out --id": "or give that column another role",
-    r"in --classes": "under “The classes”",
-}
 
 
 def flags_in(fields: Fields) -> dict[str, Any]:
@@ -70,6 +61,7 @@ def medium_for(drop: Drop, source: Source, fields: Fields) -> Medium:
     return medium
 
 
+@wording_for_form()
 def preview(drop: Drop, fields: Fields) -> dict[str, Any]:
     """A `problem` leaves as much of the preview as there is, since the person needs that to mend it."""
     shown: dict[str, Any] = {"columns": [], "notes": [], "problem": None}
@@ -86,14 +78,8 @@ def preview(drop: Drop, fields: Fields) -> dict[str, Any]:
         shown["labels"] = medium.layout.label and _about_labels(source, medium.layout.label)
         _note_sparse_columns(source, shown["roles"])
     except FewlabelError as error:
-        shown["problem"] = without_flags(str(error))
-    return shown | {"notes": list(dict.fromkeys(map(without_flags, shown["notes"])))}
-
-
-def without_flags(message: str) -> str:
-    for advice, instead in FORM_ADVICE.items():
-        message = re.sub(advice, instead, message)
-    return message
+        shown["problem"] = str(error)
+    return shown | {"notes": list(dict.fromkeys(shown["notes"]))}
 
 
 def _about_labels(source: Source, column: str) -> dict[str, Any]:
@@ -116,9 +102,7 @@ def _note_sparse_columns(source: Source, roles: dict[str, list[str]]) -> None:
     """A column that someone has begun to fill in is more likely their labels than something to learn from."""
     columns = [] if roles["label"] else [*roles["categories"], *roles["columns"]][:SHOWN_COLUMNS]
     if sparse := [name for name in columns if 2 * len(source.filled_rows(name)) < len(source.rows)]:
-        source.notes.append(
-            f"{listing(sparse)} is empty in most rows. If that holds labels, choose {LABEL_ROLE} for it."
-        )
+        source.notes.append(f"{listing(sparse)} is empty in most rows. {label_advice()}")
 
 
 def _likely_roles(source: Source) -> dict[str, list[str]]:
