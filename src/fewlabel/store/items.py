@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -14,7 +15,7 @@ from fewlabel.arrays import Ints
 from fewlabel.errors import listing
 from fewlabel.store.database import IN_LIST, Database
 from fewlabel.store.digests import stored_json
-from fewlabel.store.pages import Pages, contents_in, frame_for
+from fewlabel.store.pages import EVERYTHING, Pages, contents_in, frame_for
 from fewlabel.tables import Source, storable
 from fewlabel.tables.batches import BATCH_ROWS, Batches, frame_of, rows_of
 from fewlabel.tables.polars import pl
@@ -129,10 +130,15 @@ class Items:
         return [own.get(position, str(position)) for position in positions]
 
     def id_column(self, span: range) -> pl.Series:
-        query = "SELECT position - ?1, id FROM ids WHERE position BETWEEN ?1 AND ?2"
-        own = dict(self._database.rows(query, span[0], span[-1]))
+        rows, own = map(json.loads, self._own_ids(span))
         numbers = pl.int_range(span.start, span.stop, eager=True).cast(pl.String)
-        return numbers.scatter(list(own), list(own.values())) if own else numbers
+        return numbers.scatter(rows, own) if own else numbers
+
+    def _own_ids(self, span: range) -> Sequence[str]:
+        """Give two lists as JSON, which is quicker than a row for each id: the places in the span, and their ids."""
+        lists = "json_group_array(position - ?1), json_group_array(id)"
+        query = f"SELECT {lists} FROM ids WHERE position BETWEEN ?1 AND ?2"
+        return list(self._database.rows(query, span[0], span[-1])[0])
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """The positions of those of the ids that exist."""
@@ -238,10 +244,23 @@ class Items:
             old = enumerate(contents_in([self._pages.read(start, "contents")]), start)
             self._pages.change(start, "contents", frame_for([contents.get(*numbered) for numbered in old]))
 
-    def frames(self, columns: Sequence[str]) -> Iterator[tuple[range, pl.DataFrame]]:
+    def page_spans(self) -> list[range]:
+        return self._pages.spans()
+
+    def checksum(self, span: range) -> bytes:
+        """Digest the ids and the cells of some whole pages, as they are stored."""
+        columns = [origin.columns for origin, own in self.spans() if own.start < span.stop and span.start < own.stop]
+        summary = hashlib.sha256(json.dumps([span.start, span.stop, columns]).encode())
+        for text in self._own_ids(span):
+            summary.update(text.encode())
+        for page in self._pages.spans(span):
+            summary.update(self._pages.stored(page.start, "cells"))
+        return summary.digest()
+
+    def frames(self, columns: Sequence[str], within: range = EVERYTHING) -> Iterator[tuple[range, pl.DataFrame]]:
         """Yield every page's positions, and its cells in these columns."""
         origins = self.origins()
-        for start, frame in self._pages.all("cells"):
+        for start, frame in self._pages.all("cells", within):
             own = dict(zip(_origin_at(origins, start).columns, frame, strict=False))
             empty = nothing(frame.height)
             yield (

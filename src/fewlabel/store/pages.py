@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from fewlabel.tables.values import cells_of, column_of
 PAGE_ROWS, PAGE_BYTES = 4096, 2**19
 COLUMN_BYTES = 2**14  # Each column of a page has a cost of its own, so a wide table gets larger pages.
 WHOLE = "content"  # The one column of contents that are not rows of a table.
+EVERYTHING = range(2**62)
 Part = Literal["cells", "contents", "digests"]
 _unpacked = lru_cache(64)(unpacked)  # The key is the page's own bytes, so the cache is never stale.
 
@@ -36,7 +37,7 @@ class Pages:
             for start, frame in zip(cells.starts, cells.frames(), strict=False):
                 rows = slice(start, start + frame.height)
                 parts = digests[rows].to_frame("digest"), frame_for(contents[rows]), frame
-                size = max(PAGE_BYTES, COLUMN_BYTES * frame.width)
+                size = page_bytes(frame.width)
                 step = int(np.clip(size * frame.height // max(*map(size_of, parts), 1), 1, PAGE_ROWS))
                 starts = range(0, frame.height, step)
                 blobs = on_all_cores(partial(_packed_pages, starts), parts)
@@ -45,9 +46,14 @@ class Pages:
 
         self._database.many("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", pages())
 
-    def all(self, part: Part) -> Iterator[tuple[int, pl.DataFrame]]:
+    def spans(self, within: range = EVERYTHING) -> list[range]:
+        """The positions of each page that starts within this span."""
+        query = "SELECT start, start + count FROM pages WHERE start >= ? AND start < ? ORDER BY start"
+        return list(starmap(range, self._database.rows(query, within.start, within.stop)))
+
+    def all(self, part: Part, within: range = EVERYTHING) -> Iterator[tuple[int, pl.DataFrame]]:
         """Yield each page, with its first position. Each is its own short read, so writers are not kept waiting."""
-        return ((start, self.read(start, part)) for start in self._starts())
+        return ((span.start, self.read(span.start, part)) for span in self.spans(within))
 
     def holding(self, positions: Ints) -> Iterator[tuple[int, Ints]]:
         """Yield the start of each page that has any of these ascending positions, with their rows in it."""
@@ -61,15 +67,21 @@ class Pages:
             yield start, positions[done:end] - start
             done = end
 
+    def stored(self, start: int, part: Part) -> bytes:
+        data: bytes = self._database.value(f"SELECT {part} FROM pages WHERE start = ?", start)
+        return data
+
     def read(self, start: int, part: Part, rows: Ints | None = None) -> pl.DataFrame:
-        frame = _unpacked(self._database.value(f"SELECT {part} FROM pages WHERE start = ?", start))
+        frame = _unpacked(self.stored(start, part))
         return frame if rows is None or len(rows) == frame.height else frame[rows]
 
     def change(self, start: int, part: Part, frame: pl.DataFrame) -> None:
         self._database.write(f"UPDATE pages SET {part} = ? WHERE start = ?", packed(frame), start)
 
-    def _starts(self) -> list[int]:
-        return [start for (start,) in self._database.rows("SELECT start FROM pages ORDER BY start")]
+
+def page_bytes(width: int) -> int:
+    """Give about the most that a page with so many columns holds."""
+    return max(PAGE_BYTES, COLUMN_BYTES * width)
 
 
 def _packed_pages(starts: range, frame: pl.DataFrame) -> list[bytes]:

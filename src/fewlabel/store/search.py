@@ -1,12 +1,12 @@
-"""Searching the items by words."""
+"""Searching the items by words, by reading them all. An index must find just what this does."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fewlabel.arrays import Ints
+from fewlabel.arrays import Ints, Mask
 from fewlabel.store.items import Items
 from fewlabel.tables.batches import joined
 from fewlabel.tables.polars import pl
@@ -22,18 +22,33 @@ PLAIN_FORMS = dict(zip("‘’‚ʼ‛“”„«»‐–—øłđıς", "'''''\
 
 def containing(items: Items, words: Sequence[str]) -> Ints:
     """Find the items whose id or cells hold all the words, whatever their letter case, accents and kind of quotes."""
-    found, start = [np.zeros(0, int)], 0
-    for frame in joined(frame for _, frame in items.frames(items.columns())) if words else ():
+    return np.flatnonzero(scan(items, plain_words(words), range(len(items)))) if words else np.zeros(0, int)
+
+
+def scan(items: Items, plain: Sequence[str], span: range) -> Mask:
+    """Read some whole pages, and mark the items that hold all these plain words."""
+    return np.concatenate([_holds(texts, plain) for texts in plain_texts(items, span)])
+
+
+def has_all(texts: pl.Series, words: Sequence[str]) -> Mask:
+    return _holds(_plain(texts), plain_words(words))
+
+
+def plain_texts(items: Items, span: range) -> Iterator[pl.Series]:
+    """Yield what is searched in the items of some whole pages, a batch at a time."""
+    start = span.start
+    for frame in joined(frame for _, frame in items.frames(items.columns(), span)):
         ids = items.id_column(range(start, start + frame.height))
-        texts = pl.select(pl.concat_str(ids, *map(texts_of, frame), separator=" ")).to_series()
-        found.append(start + has_all(texts, words).arg_true().to_numpy().astype(int))
+        yield _plain(pl.select(pl.concat_str(ids, *map(texts_of, frame), separator=" ")).to_series())
         start += frame.height
-    return np.concatenate(found)
 
 
-def has_all(texts: pl.Series, words: Sequence[str]) -> pl.Series:
-    plain, wanted = _plain(texts), _plain(pl.Series(list(map(storable, words))))
-    return pl.select(pl.all_horizontal(plain.str.contains(word, literal=True) for word in wanted)).to_series()
+def plain_words(words: Sequence[str]) -> list[str]:
+    return _plain(pl.Series(list(map(storable, words)))).to_list()
+
+
+def _holds(texts: pl.Series, words: Sequence[str]) -> Mask:
+    return np.all([texts.str.contains(word, literal=True).to_numpy() for word in words], axis=0)
 
 
 def _plain(texts: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
@@ -109,10 +110,10 @@ class Api:
             return browsing.similar(self._live, self._project.positions([fields.text("like")])[0])
         offset = int(fields.number("offset", 0, 2**53))
         found = browsing.matches(self._live, fields.text("words"))
-        return cards.cards(self._live, found[offset : offset + 2 * browsing.PAGE].tolist())
+        return cards.cards(self._live, browsing.page_of(found, offset))
 
     def count(self, fields: Fields) -> Any:
-        return {"count": len(browsing.matches(self._live, fields.text("words")))}
+        return {"count": int(np.count_nonzero(browsing.matches(self._live, fields.text("words"))))}
 
     def grid(self, fields: Fields) -> Any:
         keep, without = (self._project.positions(fields.texts(name)) for name in ("keep", "without"))

@@ -4,10 +4,10 @@ from collections.abc import Set
 
 import numpy as np
 
-from fewlabel.arrays import Ints, largest, unit
+from fewlabel.arrays import Mask, largest, unit
 from fewlabel.errors import FewlabelError
 from fewlabel.pool.geometry import WORKING_SET
-from fewlabel.store.search import containing, has_all
+from fewlabel.store.search import has_all
 from fewlabel.tables.polars import pl
 from fewlabel.training import Snapshot
 from fewlabel.training.mistakes import likely_mistakes_of
@@ -17,21 +17,36 @@ from fewlabel.web.live import LEASE_SECONDS, Live
 PAGE = 24
 MOST_WORDS = 20
 EXAMPLES = 2
+BLOCK = 2**16
 
 
-def matches(live: Live, words: str) -> Ints:
+def matches(live: Live, words: str) -> Mask:
+    """Mark the items that have all the words."""
     wanted = words.split()[:MOST_WORDS]
-    found = live.remembered("search", tuple(wanted), lambda: containing(live.file.items, wanted))
+    found = live.remembered("search", tuple(wanted), lambda: live.words.containing(wanted))
     # A hit in a hidden column, such as that of the predicted labels, would give a blind check's label away.
-    if not (blind := found[np.isin(found, list(live.file.log.state().owed()))]).size:
+    if not (blind := [item for item in live.file.log.state().owed() if item < len(found) and found[item]]):
         return found
     shown = [
         " ".join(
             [card["id"], card.get("text", ""), *(cell for _, cell in card.get("fields", []) + card.get("others", []))]
         )
-        for card in cards(live, blind.tolist(), suggest=False)
+        for card in cards(live, blind, suggest=False)
     ]
-    return np.setdiff1d(found, blind[~has_all(pl.Series(shown), wanted).to_numpy()])
+    visible = found.copy()
+    visible[blind] = has_all(pl.Series(shown), wanted)
+    return visible
+
+
+def page_of(found: Mask, offset: int) -> list[int]:
+    """List the marked items that follow the first `offset`. Listing millions would take longer than finding them."""
+    listed: list[int] = []
+    for start in range(0, len(found), BLOCK):
+        block = found[start : start + BLOCK]
+        if offset < (count := int(np.count_nonzero(block))) and len(listed) < 2 * PAGE:
+            listed += (start + np.flatnonzero(block)[offset : offset + 2 * PAGE - len(listed)]).tolist()
+        offset = max(offset - count, 0)
+    return listed
 
 
 def examples(live: Live, names: list[str]) -> list[tuple[str, list[Card]]]:

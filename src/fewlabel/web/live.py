@@ -1,4 +1,4 @@
-"""A project that keeps itself ready: it encodes and refits in the background, and never makes a person wait."""
+"""A project that keeps itself ready: it encodes, refits and indexes in the background, so that nobody waits."""
 
 import os
 import threading
@@ -20,6 +20,7 @@ from fewlabel.memo import Memo
 from fewlabel.pool import Pool
 from fewlabel.progress import log
 from fewlabel.project import Project
+from fewlabel.store.word_index import WordIndex
 from fewlabel.training import Snapshot
 from fewlabel.training.gaps import gaps_in
 
@@ -27,6 +28,7 @@ LEASE_SECONDS = 300
 PICKS_AHEAD = 24
 MOST_AHEAD = 240
 POLL_SECONDS = 1.0
+INDEX_POLL_SECONDS = 3.0
 MOST_SHUFFLED = 200_000
 TRIAL_SIDE = 16
 
@@ -37,6 +39,7 @@ class Live:
     def __init__(self, folder: Path) -> None:
         self.project = Project(folder, waits=False)
         self.file = self.project.file
+        self.words = WordIndex(self.file)
         self.pool: Pool | None = None
         self.encoded = 0 if self.goal.has_model else len(self.file.items)
         self.unreadable: set[int] = set()
@@ -52,7 +55,7 @@ class Live:
         self._memo = Memo()
         self._audit_lock = threading.Lock()
         self._wake, self._stop = threading.Event(), threading.Event()
-        jobs = (self._encode, self._refit) if self.goal.has_model else ()
+        jobs = [self._encode, self._refit, self._index] if self.goal.has_model else [self._index]
         self._threads = [threading.Thread(target=self._repeat, args=[job], daemon=True) for job in jobs]
 
     @property
@@ -228,6 +231,13 @@ class Live:
         self.unreadable = found_early.union(np.flatnonzero(cache.done & ~cache.readable).tolist())
         self._readable = cache.readable
         self.encoded = int(cache.done.sum())
+
+    def _index(self) -> None:
+        """The wait comes first, which leaves the cores to the page's first item."""
+        if not self._stop.wait(INDEX_POLL_SECONDS):
+            for _ in self.words.updates():
+                if self._stop.is_set():
+                    break
 
     def _refit(self) -> None:
         is_asked = self._wake.wait(POLL_SECONDS if self.pool else POLL_SECONDS / 10)
