@@ -18,8 +18,7 @@ from fewlabel.tables.polars import pl
 # The commonest parts of words are in too many tokens to collect, so their answers are stored.
 COMMON_PARTS, LONGEST_PART = 96, 3
 SAMPLED_TOKENS, SAMPLED_LENGTH = 1000, 20
-STRETCH = 2**18  # So many bytes stay in the processor's cache between two passes.
-SPARSE = 64  # Once only one place in so many can still match, it is quicker to look at those alone.
+SPARSE = 256  # Once only one place in so many can still match, it is quicker to look at those alone.
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,16 @@ class Postings:
     @classmethod
     def of(cls, texts: pl.Series) -> Postings:
         tokens, rows, row_starts = _grouped(texts)
-        joined = _as_bytes(tokens)
-        token_ends = np.cumsum(tokens.str.len_bytes().to_numpy() + 1)
-        nothing, count = np.zeros(0, np.uint8), np.array(len(texts))
-        byte_counts = np.bincount(joined, minlength=256)
+        joined, none = _as_bytes(tokens), np.zeros(0, np.uint8)
         bare = cls(
-            joined, _narrow(token_ends), byte_counts, _narrow(rows), _narrow(row_starts), nothing, nothing, count
+            tokens=joined,
+            token_ends=_narrow(np.cumsum(tokens.str.len_bytes().to_numpy() + 1)),
+            byte_counts=np.bincount(joined, minlength=256),
+            rows=_narrow(rows),
+            row_starts=_narrow(row_starts),
+            common=none,
+            common_rows=none,
+            count=np.array(len(texts)),
         )
         sampled = np.linspace(0, len(rows), min(SAMPLED_TOKENS, len(rows)), endpoint=False)
         common = _common_parts(tokens[np.searchsorted(row_starts, sampled, "right") - 1])
@@ -64,13 +67,23 @@ class Postings:
         return {part: index for index, part in enumerate(self.common.tobytes().split(b" ")[:-1])}
 
     def _places(self, word: bytes) -> Ints:
-        """Find each place in `tokens` at which the word starts."""
+        """Find each place in `tokens` at which the word starts. This is several times as fast as `bytes.find`."""
         rarest_first = sorted(enumerate(word), key=lambda pair: self.byte_counts[pair[1]])
-        starts = range(0, len(self.tokens) - len(word), STRETCH) if self.byte_counts[rarest_first[0][1]] else ()
-        found = [start + _places_in(self.tokens[start : start + STRETCH + len(word)], rarest_first) for start in starts]
-        return np.concatenate(found) if found else np.zeros(0, int)
+        size, remaining = len(self.tokens) - len(word), iter(rarest_first)
+        if size <= 0 or not self.byte_counts[rarest_first[0][1]]:
+            return np.zeros(0, int)
+        bits: Array = np.array(255, np.uint8)  # One bit for each place is quicker to count and to list than one byte.
+        for offset, byte in remaining:
+            bits = bits & np.packbits(self.tokens[offset : offset + size] == byte)
+            if np.count_nonzero(bits) * SPARSE < size:
+                break
+        places = _set_bits(bits)
+        for offset, byte in remaining if len(places) else ():
+            places = places[self.tokens[offset:][places] == byte]
+        return places
 
     def _rows_of(self, tokens: Ints) -> Ints:
+        """Join these tokens' runs of `rows`."""
         starts, ends = self.row_starts[tokens].astype(int), self.row_starts[tokens + 1].astype(int)
         lengths = ends - starts
         places = np.repeat(ends - np.cumsum(lengths), lengths)
@@ -78,18 +91,10 @@ class Postings:
         return self.rows[places]
 
 
-def _places_in(text: Array, word: list[tuple[int, int]]) -> Ints:
-    """The `word` is given as each byte's offset and value. The last byte of the text cannot be part of it."""
-    size, remaining = len(text) - len(word), iter(word)
-    offset, byte = next(remaining)
-    matches = text[offset : offset + size] == byte
-    for offset, byte in remaining:
-        matches &= text[offset : offset + size] == byte
-        if np.count_nonzero(matches) * SPARSE < size:
-            break
-    places = matches.nonzero()[0]
-    for offset, byte in remaining if len(places) else ():
-        places = places[text[offset:][places] == byte]
+def _set_bits(bits: Array) -> Ints:
+    filled = (bits != 0).nonzero()[0]
+    inside = np.unpackbits(bits[filled]).view(bool).nonzero()[0]
+    places: Ints = 8 * filled[inside >> 3] + (inside & 7)
     return places
 
 
@@ -97,11 +102,10 @@ def _grouped(texts: pl.Series) -> tuple[pl.Series, Ints, Ints]:
     """Return the distinct tokens, the texts that hold each in turn, and where each token's texts start."""
     split = pl.DataFrame({"token": texts.str.replace_all("\n", " ", literal=True).str.split(" ")}).with_row_index("row")
     groups = split.explode("token").filter(pl.col("token") != "").group_by("token").agg("row")
-    rows, starts = (
-        groups["row"].explode().to_numpy(),
-        np.r_[0, np.cumsum(groups["row"].list.len().to_numpy(), dtype=int)],
-    )
-    is_new = np.r_[True, rows[1:] != rows[:-1], True]  # A text that repeats a token is listed once.
+    rows = groups["row"].explode().to_numpy()
+    starts = np.r_[0, np.cumsum(groups["row"].list.len().to_numpy(), dtype=int)]
+    is_new = np.ones(len(rows) + 1, bool)  # A text that repeats a token is listed once.
+    is_new[1:-1] = rows[1:] != rows[:-1]
     is_new[starts] = True
     return groups["token"], rows[is_new[:-1]], np.cumsum(is_new)[starts] - 1
 

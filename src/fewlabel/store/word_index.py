@@ -1,5 +1,6 @@
 """The cache that makes a search by words quick in a large project. It has a file for each segment of the items."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -22,13 +23,13 @@ from fewlabel.store.project_file import ProjectFile
 from fewlabel.store.search import plain_texts, plain_words, scan
 from fewlabel.tables.polars import pl
 
-SEGMENT_BYTES = 2**23  # That is at most 16 pages, whose items can be numbered in two bytes.
+SEGMENT_BYTES = 2**23  # That is at most 16 pages, whose items can be numbered in two bytes. A wide table gets fewer.
 SPARE_BYTES = 2**29  # The index leaves this much of the disk free, so that answers can still be saved.
 ABANDONED_SECONDS = 3600
 
 
 class Segment(NamedTuple):
-    """Some whole pages. Items are only ever appended, so `add` changes no segment but the last."""
+    """Some whole pages. Items are only ever appended, so the earlier segments outlast an `add`."""
 
     span: range
     sources: tuple[str, ...]  # Their fingerprints show if the project's file was replaced while it was open.
@@ -92,7 +93,7 @@ class WordIndex:
         if not (arrays := map_arrays(path, key)):
             with suppress(OSError, FewlabelError):
                 self._folder.mkdir(parents=True, exist_ok=True)
-                if shutil.disk_usage(self._folder).free > SPARE_BYTES:
+                if os.access(self._folder, os.W_OK) and shutil.disk_usage(self._folder).free > SPARE_BYTES:
                     postings = Postings.of(pl.concat(plain_texts(self._items, span)))
                     write_arrays(path, key, (getattr(postings, field.name) for field in fields(postings)))
             arrays = map_arrays(path, key)
