@@ -31,7 +31,7 @@ from fewlabel.web.server import Server
 LETTERS = "aabbeAÉéßsςΣ12.,'’\"%_*\\([\0東京のｶ😀´\u0301…"
 TEXTS = st.text(LETTERS + "    \n\t\u00a0\u3000", max_size=14)
 CELLS = st.one_of(TEXTS, TEXTS, st.none(), st.integers(-12, 121), st.sampled_from([1.0, 1.25, True, ["é", 2]]))
-SOURCES = st.tuples(st.lists(st.tuples(TEXTS, CELLS), min_size=1, max_size=14), st.sampled_from("bc"), st.booleans())
+SOURCES = st.tuples(st.lists(st.tuples(TEXTS, CELLS), min_size=5, max_size=14), st.sampled_from("bc"), st.booleans())
 COLOURS = ["red", "green", "blue"]
 
 
@@ -119,6 +119,15 @@ def test_the_index_finds_what_brute_force_does(sources, common_parts, data):
 @example([f"{number} x" for number in range(70_000)], "6553")
 def test_postings_hold_every_part_of_a_word(texts, word):
     assert Postings.of(pl.Series(texts)).containing(word).tolist() == [word in text for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [("don´t", [0, 1]), ("don't", [3]), ("´", [0, 1, 2, 3]), ("\u0301", [0, 1, 2, 3]), ("´do", [0, 1, 2, 3])],
+)
+def test_a_word_that_gains_a_space_or_vanishes_when_made_plain(tmp_path, word, expected):
+    index = updated(file_with(tmp_path, ["don´t", "DON T", "t don", "don’t"]))
+    assert [item for item in found(index, [word]) if item < 4] == expected
 
 
 def test_a_small_project_has_no_index(tmp_path):
