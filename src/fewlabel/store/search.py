@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -51,8 +51,15 @@ def _holds(texts: pl.Series, words: Sequence[str]) -> Mask:
     return np.all([texts.str.contains(word, literal=True).to_numpy() for word in words], axis=0)
 
 
+def beyond_ascii(texts: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Make a slow change that does nothing to ASCII, which most texts are, only to the other texts."""
+    rows = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
+    return texts.clone().scatter(rows, change(texts[rows])) if len(rows) else texts
+
+
 def _plain(texts: pl.Series) -> pl.Series:
-    texts = texts.str.to_lowercase()
-    rows = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()  # Most texts are ASCII, and need nothing more.
-    unaccented = texts[rows].str.normalize("NFKD").str.replace_all("[\u0300-\u036f]", "").str.to_lowercase()
-    return texts.scatter(rows, unaccented.str.replace_many(PLAIN_FORMS)) if len(rows) else texts
+    def without_accents(some: pl.Series) -> pl.Series:
+        unaccented = some.str.normalize("NFKD").str.replace_all("[\u0300-\u036f]", "").str.to_lowercase()
+        return unaccented.str.replace_many(PLAIN_FORMS)
+
+    return beyond_ascii(texts.str.to_lowercase(), without_accents)

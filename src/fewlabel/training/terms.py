@@ -12,6 +12,7 @@ import numpy as np
 from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, unit
 from fewlabel.encoders.words import UNSPACED
+from fewlabel.store.search import beyond_ascii
 from fewlabel.tables.polars import pl
 
 WORD = rf"[^\W_{UNSPACED}]+|[{UNSPACED}]"
@@ -88,10 +89,11 @@ class Terms:
 
 def _counts(texts: Sequence[str]) -> Any:
     """Return a sparse matrix of 1 + the logarithm of each slot's count."""
-    from scipy.sparse import coo_array
+    from scipy.sparse import csr_array
 
-    text = pl.col("text").str.strip_chars().str.head(LONGEST_TEXT).str.normalize("NFKC").str.to_lowercase()
-    frame = pl.DataFrame({"text": pl.Series(list(texts), dtype=pl.String)}).select(text).with_row_index("row")
+    text = pl.Series(list(texts), dtype=pl.String).str.strip_chars().str.head(LONGEST_TEXT)
+    text = beyond_ascii(text, lambda some: some.str.normalize("NFKC")).str.to_lowercase()
+    frame = text.to_frame("text").with_row_index("row")
 
     def split(part: pl.Expr) -> pl.DataFrame:
         return frame.select("row", word=part.str.extract_all(WORD)).explode("word").drop_nulls()
@@ -102,10 +104,11 @@ def _counts(texts: Sequence[str]) -> Any:
         words.with_columns(pl.col("word").str.head(STEM_LENGTH)),
         titles.with_columns(pl.col("word").str.head(TITLE_STEM_LENGTH)),
     )
-    rows = np.concatenate([one["row"].to_numpy() for one in kinds]).astype(np.int32)
+    rows = np.concatenate([one["row"].to_numpy() for one in kinds]).astype(int)
     slots = np.concatenate([(one["word"].hash() % SLOTS).to_numpy() + kind * SLOTS for kind, one in enumerate(kinds)])
-    counts = coo_array(
-        (np.ones(len(rows), np.float32), (rows, slots.astype(np.int32))), (len(texts), 3 * SLOTS)
-    ).tocsr()
-    counts.data = 1 + np.log(counts.data)
-    return counts
+    # NumPy sorts one array of numbers several times as fast as SciPy sorts a matrix's rows.
+    width = 3 * SLOTS
+    cells, counts = np.unique(rows * width + slots.astype(int), return_counts=True)
+    starts = np.searchsorted(cells, np.arange(len(texts) + 1) * width).astype(np.int32)
+    values = 1 + np.log(counts.astype(np.float32))
+    return csr_array((values, (cells % width).astype(np.int32), starts), (len(texts), width))
