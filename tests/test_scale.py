@@ -136,9 +136,11 @@ def card(monkeypatch):
     monkeypatch.setenv("FEWLABEL_DEVICE", "auto")
 
 
-def test_auto_takes_a_card_that_computes_and_only_for_enough_work(card):
-    assert devices.device(1e20) == "cuda"
-    assert devices.device(1) is None
+def test_auto_takes_a_card_only_for_encoding_and_a_named_one_serves_all_large_work(card, monkeypatch):
+    assert devices.device() == "cuda"
+    assert devices.device_for(1e20) is None
+    monkeypatch.setenv("FEWLABEL_DEVICE", "cuda")
+    assert (devices.device_for(1e20), devices.device_for(1)) == ("cuda", None)
 
 
 def no_kernel(*_):
@@ -148,10 +150,10 @@ def no_kernel(*_):
 @pytest.mark.parametrize(("product", "reason"), [(no_kernel, "no kernel image"), (lambda a, b: 0 * a, "wrong result")])
 def test_auto_falls_back_to_the_cpu_if_an_available_card_cannot_compute(product, reason, card, monkeypatch):
     monkeypatch.setattr("torch.Tensor.__matmul__", product)
-    assert devices.device(1e20) is None
+    assert devices.device() is None
     monkeypatch.setenv("FEWLABEL_DEVICE", "cuda")
     with pytest.raises(FewlabelError, match=f"{reason}.*--device cpu"):
-        devices.device(1e20)
+        devices.device()
 
 
 POOLS = {

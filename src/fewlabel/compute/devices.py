@@ -2,23 +2,27 @@
 
 import os
 import shutil
-import sys
 from functools import cache
 from typing import Any
 
 from fewlabel.arrays import Array
 from fewlabel.errors import FewlabelError
 
-# These are the amounts of work, in multiplications, that repay a copy to the device and the start of the device.
-WORTH_A_COPY = 5e8
-WORTH_A_START = 2e11  # Importing PyTorch and starting CUDA take seconds.
+WORTH_A_COPY = 5e8  # So many multiplications repay a copy to the device.
 
 
-def device(work: float = WORTH_A_START) -> str | None:
-    """Pick the device for this much work, or None for NumPy. FEWLABEL_DEVICE is auto, cpu, or a name like cuda:1."""
-    name = os.environ.get("FEWLABEL_DEVICE", "auto")
-    must_start = name == "auto" and "torch" not in sys.modules
-    return None if work < (WORTH_A_START if must_start else WORTH_A_COPY) else _resolve(name)
+def device() -> str | None:
+    """Pick the device for encoding, or None for the CPU. FEWLABEL_DEVICE is auto, cpu, or a name like cuda:1."""
+    return _resolve(_setting())
+
+
+def device_for(work: float) -> str | None:
+    """Pick the device for other work. Only one that the user has named is taken, since no GPU has run this yet."""
+    return device() if work >= WORTH_A_COPY and _setting() != "auto" else None
+
+
+def _setting() -> str:
+    return os.environ.get("FEWLABEL_DEVICE", "auto")
 
 
 @cache

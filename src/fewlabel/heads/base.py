@@ -10,7 +10,7 @@ import numpy as np
 
 from fewlabel import scores
 from fewlabel.arrays import Array, Floats, Ints
-from fewlabel.compute import cluster_address, core_count, device, to_device, to_host
+from fewlabel.compute import cluster_address, core_count, device_for, to_device, to_host
 from fewlabel.pool import Pool
 from fewlabel.records import flatten, rebuild
 
@@ -88,7 +88,7 @@ class Model(ABC):
 
     def score_features(self, pool: Pool, ids: Ints, score: Score) -> Array:
         """Do what `score_pool` does, for any pool. Only one chunk of predictions is held at a time."""
-        name = None if cluster_address() else device(len(ids) * self.work)
+        name = None if cluster_address() else device_for(len(ids) * self.work)
         if name:
             twin = rebuild(type(self), {key: to_device(array, name) for key, array in flatten(self).items()})
             if on_tensors := next((bare for known, bare in scores.UNCHECKED.items() if score is known), None):

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, squared_distances, squared_lengths
-from fewlabel.heads.base import Examples, Head, Model
+from fewlabel.arrays import Array, Floats, Ints, in_blocks, squared_distances, squared_lengths
+from fewlabel.heads.base import Examples, Head, Model, Score
 from fewlabel.heads.lbfgs import minimise
-from fewlabel.pool import Pool, Scaling
+from fewlabel.pool import Pool, Scaling, chunks
 
 TUNING_LABELS = 500
 MOST_CENTRES = 3000
+LABELS_AT_ONCE = 1000
 # These are log-normal priors, as (median, deviation), on the curved part's variance, the linear part's variance, the
 # noise and the overall inverse length. Each column of a narrow table may also depart from that length.
 PRIORS = np.array([(1.0, 1.5), (0.3, 1.5), (0.1, 1.5), (0.6, 1.0)])
 COLUMN_DEVIATION = 0.8
 LEAST_NOISE = 1e-6
+JITTER = 1e-15  # Equal centres would make the equations singular.
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,17 @@ class Kernel:
     inverse_lengths: Floats
 
     def __call__(self, left: Floats, right: Floats) -> Floats:
-        reach = np.sqrt(3 * squared_distances(left * self.inverse_lengths, right * self.inverse_lengths))
-        return np.asarray(self.curved * (1 + reach) * np.exp(-reach) + self.linear * (left @ right.T + 1))
+        """It works in place, since memory is slower than the arithmetic."""
+        stretch = 3**0.5 * self.inverse_lengths
+        reach = squared_distances(left * stretch, right * stretch)
+        np.sqrt(reach, out=reach)
+        values = np.exp(-reach)
+        reach += 1
+        values *= reach
+        values *= self.curved
+        values += np.matmul(self.linear * left, right.T, out=reach)
+        values += self.linear
+        return np.asarray(values)
 
     def diagonal(self, rows: Floats) -> Floats:
         return self.curved + self.linear * (squared_lengths(rows) + 1)
@@ -44,12 +55,14 @@ class GaussianProcess(Model):
     offset: float
 
     def predict(self, features: Floats) -> Floats:
-        mean = self.kernel(self._scaled(features), self.centres) @ self.weights + self.offset
-        return np.column_stack([mean, np.sqrt(self.variance(features) + self.noise_variance)])
+        mean, variance = in_blocks(self._moments, features)
+        return np.column_stack([mean, np.sqrt(variance + self.noise_variance)])
+
+    def score_features(self, pool: Pool, ids: Ints, score: Score) -> Array:
+        return pool.map(lambda rows: score(self.predict(rows)), ids, threads=True)
 
     def variance(self, features: Floats) -> Floats:
-        rows = self._scaled(features)
-        return np.maximum(self.kernel.diagonal(rows) - squared_lengths(self._explained(rows)), 0)
+        return in_blocks(self._moments, features)[1]
 
     def covariance(self, features: Floats, others: Floats) -> Floats:
         left, right = self._scaled(features), self._scaled(others)
@@ -59,6 +72,12 @@ class GaussianProcess(Model):
 
     def noise(self, features: Floats) -> Floats:
         return np.full(len(features), self.noise_variance)
+
+    def _moments(self, features: Floats) -> tuple[Floats, Floats]:
+        rows = self._scaled(features)
+        across = self.kernel(rows, self.centres)
+        variance = self.kernel.diagonal(rows) - squared_lengths(across @ self.root)
+        return across @ self.weights + self.offset, np.maximum(variance, 0)
 
     def _scaled(self, features: Floats) -> Floats:
         return self.scaling(features).astype(float)
@@ -87,8 +106,13 @@ class GaussianProcessHead(Head):
         if len(rows) == len(centres):
             weights = root @ (root.T @ targets)
         else:  # Past the limit, every label still counts, through its likeness to the centres.
-            across = kernel(rows[order], centres)
-            weights = np.linalg.lstsq(across.T @ across + noise * gram, across.T @ targets, rcond=1e-14)[0]
+            moments, pulls = noise * gram, np.zeros(len(centres))
+            for part in chunks(np.arange(len(rows)), LABELS_AT_ONCE):
+                across = kernel(rows[order[part]], centres)
+                moments += across.T @ across
+                pulls += across.T @ targets[part]
+            moments[np.diag_indices_from(moments)] += JITTER * moments.trace()
+            weights = np.linalg.solve(moments, pulls)
         return GaussianProcess(pool.scaling, kernel, centres, weights, root, noise, float(offset))
 
 

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints
+from fewlabel.arrays import Array, Floats, Ints, one_hot
 from fewlabel.heads.base import Model, Score
 from fewlabel.heads.softmax import Dense, fit_dense
-from fewlabel.pool import Pool
+from fewlabel.pool import Pool, Scaling
 from fewlabel.pool.basis import Basis
 
 LEAST_ITEMS = 100_000  # Teaching and testing the layer cost about as much as scoring half this many.
@@ -65,15 +65,19 @@ def with_shortcut(teacher: Model, pool: Pool, basis: Basis, known: Ints, exact: 
         return teacher
     tested = np.sort(np.random.default_rng(0).choice(others, TESTED, replace=False))
     lessons = teacher.score_pool(pool, known, np.asarray)
-    apprentice = _taught(basis, pool.rows(known), lessons, exact)
+    apprentice = _taught(basis, pool.scaling, pool.rows(known), lessons, exact)
     labels = np.r_[teacher.score_pool(pool, tested, np.asarray), lessons].argmax(axis=1)
     guesses = apprentice.score_pool(pool, np.r_[tested, known], np.asarray)
     return Shortcut(teacher, apprentice, _odds_needed(guesses, labels), known)
 
 
-def _taught(basis: Basis, features: Floats, lessons: Floats, exact: Dense | None) -> Apprentice:
+def _taught(basis: Basis, scaling: Scaling, features: Floats, lessons: Floats, exact: Dense | None) -> Apprentice:
     """Least squares on the logits gives a start, from which a few steps on the cross-entropy are enough."""
     matrix, shift = basis.linear_map()
+    # The basis leaves out a table's columns if there are other views, but the teacher reads them.
+    columns = np.flatnonzero(scaling.factor * (basis.scaling.factor == 0))
+    stretch = (one_hot(len(matrix) - len(scaling.mean) + columns, len(matrix)) * scaling.factor[columns, None]).T
+    matrix, shift = np.hstack([matrix, stretch]), np.r_[shift, -(scaling.mean * scaling.factor)[columns]]
     inputs = basis.lifted(features) @ matrix + shift
     given = exact.logits(features) if exact else None
     logits = np.log(np.maximum(lessons, 1e-26)) - (0 if given is None else given)

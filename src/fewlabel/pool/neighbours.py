@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints, library
-from fewlabel.compute import device, on_all_cores, to_device, to_host
+from fewlabel.compute import device_for, on_all_cores, to_device, to_host
 
 BLOCK_CELLS = 4_000_000
 
@@ -15,7 +15,7 @@ def nearest(queries: Floats, items: Floats, count: int) -> tuple[Ints, Floats]:
     count = min(count, len(items))
     if library(queries) is not np:
         return _nearest_tensors(queries, items, count)
-    if name := device(len(queries) * items.size):
+    if name := device_for(len(queries) * items.size):
         places, best = _nearest_tensors(to_device(queries, name), to_device(items, name), count)
         return to_host(places).astype(np.int32), to_host(best)
     # The best `count` items lie in the `count` groups with the best maxima, so only those groups need sorting.

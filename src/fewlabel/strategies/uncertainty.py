@@ -8,7 +8,7 @@ import numpy as np
 
 from fewlabel import scores
 from fewlabel.arrays import Floats, Ints, largest
-from fewlabel.compute import cluster_address, device
+from fewlabel.compute import cluster_address, device_for
 from fewlabel.compute.cores import one_blas_thread
 from fewlabel.heads import Dense, Model, Score
 from fewlabel.pool.sketch import Sketch
@@ -48,7 +48,7 @@ class Uncertainty(Informed):
 
     def _pays_to_screen(self, model: Dense, round: Round) -> bool:
         """A sketch costs about as much as a scan, so it waits for a sign that there will be more rounds."""
-        is_elsewhere = cluster_address() or device(len(round.candidates) * model.work)
+        is_elsewhere = cluster_address() or device_for(len(round.candidates) * model.work)
         fits = round.pool.features.size in SKETCHED_CELLS
         return self._rounds > 1 and fits and not is_elsewhere and any(self.score is known for known in CEILINGS)
 
