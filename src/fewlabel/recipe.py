@@ -117,3 +117,14 @@ LEAST_FOREIGN, MOST_FOREIGN = 0.04, 0.6  # Between these shares of texts in othe
 PIECE_TOKENS = 128  # A longer text is read in pieces.
 VOCABULARY = (2048, 8192)  # The fewest and the most terms in the view of words.
 VOCABULARY_PER_TERM = 4  # Between those, the vocabulary is this many times as large as one text's.
+
+# Items that are unlike the project's (novelty/, training/added.py).
+NOVELTY_WIDTH = 512  # Wider features are folded to this width.
+NOVELTY_WHITENING_NEIGHBOURS, NOVELTY_WHITENING_FLOOR = 5, 1.0
+NOVELTY_NEIGHBOURS = 3  # An item's distance is that to so many of the project's items.
+SPACING_NEIGHBOURS, SPACING_POWER = 10, 0.3  # It is divided by this power of the distances among so many around it.
+CLASS_SPREAD_FLOOR = 0.3  # As a share of the mean variance within the classes.
+SIGN_WEIGHTS = (1.0, 0.5, 0.4)  # For that distance, for having no class, and for the distance from the nearest class.
+SIGN_SHARPNESS = 1.5  # The larger this is, the less one familiar sign makes up for another that is strange.
+COLUMN_REACH = 0.5  # A number is far outside its column's range if it is beyond it by this share of the range.
+FIRST_PER_ROOT = 2.0  # Of a batch that has drifted, this many times the root of its excess items are asked first.

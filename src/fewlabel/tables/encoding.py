@@ -48,7 +48,7 @@ class TableTransform:
             if isinstance(values, Categories):
                 counts = Counter[str]()
                 for value, count in zip(values.names, np.bincount(values.codes).tolist(), strict=True):
-                    counts[_bare(value)] += count
+                    counts[bare(value)] += count
                 categories[name] = sorted(value for value, _ in counts.most_common(MOST_CATEGORIES))
             elif len(known := values[np.isfinite(values)]):
                 tamed = np.clip(known, *np.quantile(known, [0.001, 0.999], method="nearest"))
@@ -75,7 +75,7 @@ class TableTransform:
         for name, names in self.categories.items():
             given, codes = columns[name], {value: code for code, value in enumerate(names)}
             given = given if isinstance(given, Categories) else Categories.of(map(category, map(as_cell, given)))
-            found = np.array([codes.get(value, codes.get(_bare(value), -1)) for value in given.names], np.int16)
+            found = np.array([codes.get(value, codes.get(bare(value), -1)) for value in given.names], np.int16)
             parts.append(found[given.codes] == np.arange(len(names), dtype=np.int16)[:, None])
         return np.ascontiguousarray(np.vstack(parts, dtype=np.float32).T)
 
@@ -94,7 +94,7 @@ def category(value: object) -> str:
     return "" if value is None else " ".join(str(value).split()).casefold()
 
 
-def _bare(value: object) -> str:
+def bare(value: object) -> str:
     """Remove a closing full stop, and what a terminal or a fixed-width export leaves around a value."""
     return TERMINAL_CODES.sub("", str(value)).removesuffix(".")
 
