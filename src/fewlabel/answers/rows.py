@@ -9,7 +9,7 @@ from fewlabel.media import medium_of
 from fewlabel.names import set_text
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
-from fewlabel.tables.added import EXPORTED, LISTED, OURS, SAME_AS, THEIRS, added_column, bare_name
+from fewlabel.tables.added import EXPORTED, LISTED, OURS, SAME_AS, THEIRS, added_column, bare_name, predicted_columns
 from fewlabel.tasks.cells import as_parts
 
 COMPARED_ROWS = 200
@@ -81,6 +81,7 @@ class Rows:
             self._id_column,
             *self.source.nested,
             *self._ours.values(),
+            *predicted_columns(self.source),
             *(self.source.columns[i] for i in self._carried.values()),
         }
         return [column for column in self.source.columns if column not in known and any(self.source.texts(column))]

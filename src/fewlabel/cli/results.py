@@ -9,24 +9,45 @@ import fewlabel
 from fewlabel.cli import common
 from fewlabel.cli.common import say, show, show_json, show_table
 from fewlabel.cli.reading import Flags, reads_files
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, listing
+from fewlabel.tasks.base import Report
 
 commands = Typer()
 COUNTS = ("labelled_by_outside_sources", "unusable", "handed_out", "disagreements", "labels_of_replaced_pictures")
+ProjectOrModel = Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")]
 Accuracy = Annotated[float | None, Option(metavar="0.95", help="Label only what provably meets this accuracy.")]
 Dense = Annotated[bool, Option("--dense", help="Save one dense layer that imitates the model, also as ONNX.")]
 
 
 @commands.command()
-def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
-    """Show how far the labelling has got."""
+def status(project: ProjectOrModel, as_json: common.AsJson = False) -> None:
+    """Show how far the labelling has got, or a saved model's classes and proof."""
+    if project.is_file():
+        from fewlabel.export.model_file import model_status
+
+        (show_json if as_json else _show_model)(model_status(project))
+    elif as_json:
+        show_json(fewlabel.Project(project).status())
+    else:
+        _show_project(fewlabel.Project(project))
+
+
+def _show_model(report: Report) -> None:
+    show(f"A model for {report['task']}, on {listing(report['columns']) or report['kind']}.")
+    for name in report["classes"]:
+        described = report["descriptions"].get(name, {"text": "", "examples": []})
+        examples = described["examples"] and f"For example: {listing(described['examples'])}"
+        show(": ".join(filter(None, [f"  {name}", " ".join(filter(None, [described["text"], examples]))])))
+    if report["false_alarms"]:
+        show(f"Up to {report['false_alarms']:.1%} of items like the project's are marked as unfamiliar by chance.")
+    proof = report["proof"]
+    show(f"The project's last proof: {proof['sentence']}\n{proof['covers']}" if proof else "It carries no proof.")
+
+
+def _show_project(opened: fewlabel.Project) -> None:
     from fewlabel.auditing import wording
 
-    opened = fewlabel.Project(project)
     report = opened.status()
-    if as_json:
-        show_json(report)
-        return
     show(f"{report['labelled']:,} of {report['items']:,} items are labelled.")
     for key in COUNTS:
         if report[key]:
@@ -50,6 +71,8 @@ def status(project: common.ProjectPath, as_json: common.AsJson = False) -> None:
         show(wording.source_sentence(name, source))
     if opened.task.has_classes and not goal:
         show(wording.unseen_sentence(report["advice"]["unseen_class_chance"]))
+    if report["drift"]:
+        show(report["drift"]["sentence"])
     show(report["advice"]["reason"])
 
 
@@ -127,16 +150,17 @@ def model(
 @commands.command()
 @reads_files
 def predict(
-    model: Annotated[Path, Argument(metavar="PROJECT|MODEL", help="A project's folder, or a saved model.")],
+    model: ProjectOrModel,
     sources: common.SourcePaths,
     output: common.Output = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
     encoder: Annotated[str | None, Option(metavar="DIR", help="Where a saved model's encoder is now.")] = None,
     device: common.Device = None,
     ray: common.Ray = None,
     *,
     flags: Flags,
 ) -> None:
-    """Label new items."""
+    """Label new items, and mark those that are unlike the project's."""
     from fewlabel.project import Predictor
     from fewlabel.tables.writing import writer_for
 
@@ -144,7 +168,7 @@ def predict(
         writer_for(output)  # This refuses a name that cannot be written before the work starts.
         if output.exists() and any(path.exists() and output.samefile(path) for path in (*sources, model)):
             raise FewlabelError(f"{output} is one of this command's inputs. Choose another name.")
-    table = (fewlabel.Project(model) if model.is_dir() else Predictor.load(model, encoder)).predict(sources, **flags)
-    table.write(output)
+    opened = fewlabel.Project(model) if model.is_dir() else Predictor.load(model, encoder)
+    opened.predict(sources, probabilities=probabilities, **flags).write(output)
     if output:
         say(f"Wrote {output}.")

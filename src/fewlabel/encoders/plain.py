@@ -32,10 +32,10 @@ class TableEncoder(Encoder):
     @classmethod
     def fit(cls, layout: Layout, contents: Sequence[Any]) -> TableEncoder:
         sample = Batches.of(contents, len(layout.columns)).sample(FITTED_ROWS)
-        return cls({"transform": asdict(TableTransform.fit(_columns(layout, sample)))}, layout)
+        return cls({"transform": asdict(TableTransform.fit(columns_in(layout, sample)))}, layout)
 
     def encode(self, contents: Sequence[Any], origin: Path | None) -> Floats:
-        return self._transform(_columns(self._layout, contents))
+        return self._transform(columns_in(self._layout, contents))
 
 
 class ColumnsBeside(TableEncoder):
@@ -52,7 +52,7 @@ class ColumnsBeside(TableEncoder):
         return np.hstack([super().encode(contents, origin), np.ones((len(contents), 1), np.float32)])
 
 
-def _columns(layout: Layout, contents: Sequence[Any]) -> Columns:
+def columns_in(layout: Layout, contents: Sequence[Any]) -> Columns:
     columns: dict[str, Floats | Categories] = {}
     for name, column in zip(layout.columns, Batches.of(contents, len(layout.columns)).whole(), strict=True):
         if name in layout.numeric:

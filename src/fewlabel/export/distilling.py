@@ -22,15 +22,15 @@ def save_dense(teacher: Predictor, pool: Pool, path: Path) -> float:
     imitation = task.imitate(teacher.model, teacher.calibration, pool, ids[~is_tested])
     student = replace(teacher, model=imitation.model, calibration=imitation.calibration)
     student.save(path.with_suffix(".safetensors") if path.suffix == ".onnx" else path)
-    _save_onnx(imitation, teacher.classes, path.with_suffix(".onnx"))
+    _save_onnx(imitation, teacher, path.with_suffix(".onnx"))
     outputs = (one.model.score_pool(pool, ids[is_tested], np.asarray) for one in (teacher, student))
     return float(np.mean(np.equal(*(task.likeliest(one, teacher.classes) for one in outputs))))
 
 
-def _save_onnx(imitation: Imitation, classes: list[str], path: Path) -> None:
+def _save_onnx(imitation: Imitation, teacher: Predictor, path: Path) -> None:
     from onnx import TensorProto, helper, numpy_helper
 
-    layer = imitation.layer
+    layer, classes = imitation.layer, teacher.classes
     product = helper.make_node("Gemm", ["features", "weights", "bias"], ["logits"])
     activation = helper.make_node(imitation.activation, ["logits"], ["probabilities"])
     features = helper.make_tensor_value_info("features", TensorProto.FLOAT, ["items", len(layer.weights)])
@@ -38,7 +38,7 @@ def _save_onnx(imitation: Imitation, classes: list[str], path: Path) -> None:
     constants = [numpy_helper.from_array(array.astype(np.float32), name) for name, array in vars(layer).items()]
     graph = helper.make_graph([product, activation], "fewlabel", [features], [probabilities], constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
-    notes = {"classes": classes, **imitation.notes}
+    notes = {"classes": classes, "descriptions": teacher.descriptions, "proof": teacher.proof, **imitation.notes}
     helper.set_model_props(model, {name: json.dumps(value) for name, value in notes.items()})
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())

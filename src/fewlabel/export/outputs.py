@@ -24,7 +24,7 @@ class Outputs:
     who: str
     present: Callable[[], Export]  # It makes the export that would be written now.
 
-    def deliver(self, table: Table, path: Place | None, kind: str, origin: int | None = None) -> Table:
+    def deliver[Rows: Table](self, table: Rows, path: Place | None, kind: str, origin: int | None = None) -> Rows:
         """Guard every file that the table is written to, and write it to `path` if there is one."""
         table = replace(table, guard=partial(self.writing, kind=kind, origin=origin))
         if path is not None:

@@ -31,6 +31,20 @@ class Accuracy(Proving):
     def proof(self, file: ProjectFile) -> Checks | None:
         return next((checks for checks in all_checks(file) if checks.proves(self.terms)), None)
 
+    def last_proof(self, file: ProjectFile) -> Report | None:
+        """A proof still holds for its own rows after more have been added."""
+        for checks in all_checks(file):
+            earlier = replace(checks, uncovered=checks.uncovered[checks.uncovered < checks.audit.pool_size])
+            if (frozen := int(checks.is_open.sum())) and earlier.proves(self.terms):
+                facts = {"rows": earlier.size, "rows_by_model": frozen, "blind_answers": checks.sample.answers}
+                facts["rows_left_out"] = len(file.items) - earlier.size
+                promise = f"At least {100 * self.terms:g}% of {earlier.size:,} rows are right, with 95% confidence."
+                sentence = " ".join([promise, *wording.class_caveats(checks.class_qualities)])
+                covers = f"those of the project's {len(file.items):,} rows, of which {earlier.size - frozen:,} have a "
+                covers += f"person's answer, and {frozen:,} a label that was frozen for the proof"
+                return {"kind": self.name, self.name: self.terms, **facts, "sentence": sentence, "covers": covers}
+        return None
+
     def result(self, file: ProjectFile) -> Report | None:
         state, needs_proof = file.log.state(), unanswered(file).any()
         checks = self.proof(file) if needs_proof else None

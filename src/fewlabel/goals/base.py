@@ -109,6 +109,10 @@ class Goal(ABC):
         """Return the audit whose frozen labels make up the export, if the goal has proven them."""
         return None
 
+    def last_proof(self, file: ProjectFile) -> Report | None:
+        """Say what the goal has proven, with at least its `kind`, a `sentence`, and the words for what it `covers`."""
+        return None
+
     def export_columns(self, trainer: Trainer) -> dict[str, Sequence[Any]]:
         """Return what the goal adds to an export, with a cell for each item."""
         return {}

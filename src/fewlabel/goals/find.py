@@ -95,7 +95,8 @@ class Find(Goal):
         likeliest = unread[largest(scores[unread], count + len(out) + SPARE_PICKS)].tolist()
         # Added items whose turn has passed must all be read, and their order makes no difference to the proof.
         passed = sorted(search.owed - search.draws.keys(), key=scores.__getitem__, reverse=True)
-        picks = [item for item in passed + likeliest if item not in out]
+        first = trainer.of_people().drifted(file.handouts.returned())
+        picks = [item for item in first + passed + likeliest if item not in out]
         has_lead = bool(len(search.found) or wish.trust == recipe.DESCRIPTION_TRUST or search.state.sources)
         turns = pacing.scouting_turns(search, len(out), count, has_lead)
         for turn, scout in zip(turns, ranker.scouts(unread, search.read, len(turns)) if turns else (), strict=False):
@@ -133,6 +134,14 @@ class Find(Goal):
     def promise(self, file: ProjectFile) -> tuple[str, bool]:
         report = self.report(file)
         return report["sentence"] if report["done"] else f"The search is not done. {report['standing']}", True
+
+    def last_proof(self, file: ProjectFile) -> Report | None:
+        if not self.is_met(file):
+            return None
+        report, rows = self.report(file), len(file.items)
+        facts = {name: report[name] for name in ("kind", self.name, "recall", "found")}
+        covers = f"the items that people have found among the project's {rows:,} rows"
+        return facts | {"rows": rows, "sentence": report["standing"], "covers": covers}
 
     def export_columns(self, trainer: Trainer) -> dict[str, Sequence[Any]]:
         file, ranker = trainer.file, self._ranker_of(trainer)

@@ -16,6 +16,7 @@ COVERING = 0.5  # The strategy picks until the labels number this share of the e
 def lessons(trainer: Trainer, outlook: Outlook | None, last: Checks | None, count: int) -> list[int]:
     """Cover the pool while labels still teach much. Then ask about the least sure items, which settles most errors."""
     out, returned, picks = trainer.file.handouts.out(), trainer.file.handouts.returned(), []
+    first = trainer.of_people().drifted(returned)
     if last and has_unlearned_items(trainer, last):
         picks = trainer.of_people().pick(count, avoid=[*returned, *range(last.audit.pool_size)])
     elif not outlook or _is_covering(trainer, outlook):
@@ -26,7 +27,7 @@ def lessons(trainer: Trainer, outlook: Outlook | None, last: Checks | None, coun
         best = np.array(ranked[: 5 * count], int)
         _, one_of_each_copy = np.unique(outlook.snapshot.pool.original[best], return_index=True)
         picks += [*best[np.sort(one_of_each_copy)].tolist(), *ranked]
-    return list(dict.fromkeys([*again, *picks, *returned]))
+    return list(dict.fromkeys([*first, *again, *picks, *returned]))
 
 
 def can_plan(trainer: Trainer, outlook: Outlook) -> bool:

@@ -73,6 +73,7 @@ class Proving(Goal):
         outlook, last = Outlook.of(file, snapshot) if snapshot else None, next(all_checks(file), None)
         if not outlook or not len(outlook.items) or not (last or can_plan(trainer, outlook)):
             return Wanted(lessons(trainer, outlook, last, count))
+        first = trainer.of_people().drifted(file.handouts.returned())
         hoped = _without_late_draws(file, last) if last else None
         cost = self.cost(outlook, hoped, risk_of(audits.next_attempt(file)))
         # Without features, answers still show how far to trust a source.
@@ -83,7 +84,7 @@ class Proving(Goal):
             answers = len(last.uncovered) + course.clears + course.draws
             if answers <= RESTART_GAIN * left + RESTART_ANSWERS or not self.may_restart(file, last):
                 return self._follow(trainer, last, course, count)
-        if more or not trainer.encoding.cache.done.all() or (last and has_unlearned_items(trainer, last)):
+        if more or not trainer.encoding.cache.done.all() or first or (last and has_unlearned_items(trainer, last)):
             self._note(file, left)
             picks = lessons(trainer, outlook, last, count)
             return Wanted(picks, last.action, min(_due_draws(last), count // 2)) if last else Wanted(picks)
@@ -104,8 +105,10 @@ class Proving(Goal):
         if course.clears > course.draws:
             draws = min(_due_draws(checks), count // 2)
         returned = file.handouts.returned()
-        picks = [*checks.uncovered.tolist(), *course.picks]
-        picks = sorted((item for item in picks if item not in out), key=returned.__contains__)
+        # A pick of an item that the audit covers would change its course, so only the others may go first.
+        first = np.array(trainer.of_people().drifted(), int)
+        picks = [*first[np.isin(first, checks.uncovered)].tolist(), *checks.uncovered.tolist(), *course.picks]
+        picks = sorted((item for item in dict.fromkeys(picks) if item not in out), key=returned.__contains__)
         return Wanted(picks[:count], checks.action, draws, count)
 
     def report(self, file: ProjectFile) -> Report:

@@ -36,6 +36,13 @@ class Shares(Proving):
         intervals = {name: interval._asdict() for name, interval in shares.items()}
         return {"intervals": intervals, "sentence": f"Done: {self.aim(file.task)}, with 95% confidence."}
 
+    def last_proof(self, file: ProjectFile) -> Report | None:
+        if not (result := self.result(file)):
+            return None
+        covers = f"the true labels of the project's {len(file.items):,} rows"
+        facts = {"kind": self.name, self.name: self.terms, "rows": len(file.items), "intervals": result["intervals"]}
+        return facts | {"sentence": f"With 95% confidence, {self.aim(file.task)}.", "covers": covers}
+
     def cost(self, outlook: Outlook, last: Checks | None, risk: float) -> Cost:
         labels = [vote.label for vote in outlook.file.log.state().answers.values() if vote.label]
         variances, unit, count = outlook.file.task.share_variances(outlook.outputs, labels)

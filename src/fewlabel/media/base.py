@@ -17,6 +17,7 @@ from fewlabel.store.origins import paths_of
 from fewlabel.tables import Cell, ColumnChoice, Layout, Reading, Source, as_text, read
 from fewlabel.tables.added import unguarded
 from fewlabel.tables.batches import Listed
+from fewlabel.tables.encoding import Columns
 from fewlabel.tables.names import is_about_labels
 from fewlabel.tables.polars import pl
 
@@ -108,6 +109,15 @@ class Medium(ABC):
     def texts(self, contents: Sequence[Any]) -> Sequence[str]:
         """Return the text in each content, if the medium `has_text`."""
         return contents
+
+    @property
+    def has_table(self) -> bool:
+        """Whether the model reads any columns of numbers or categories."""
+        return False
+
+    def table(self, contents: Sequence[Any]) -> Columns:
+        """Return those columns of some contents, if the medium `has_table`."""
+        raise NotImplementedError
 
     def report_unreadable(self, ids: Iterable[str]) -> None:
         """Say which items had nothing to encode, if that is a surprise."""

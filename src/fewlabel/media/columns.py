@@ -10,10 +10,10 @@ import numpy as np
 
 from fewlabel.compute import on_all_cores
 from fewlabel.encoders.base import Encoder, Spec
-from fewlabel.encoders.plain import TableEncoder
+from fewlabel.encoders.plain import TableEncoder, columns_in
 from fewlabel.errors import listing
 from fewlabel.media.base import Medium
-from fewlabel.tables import ColumnChoice, Source
+from fewlabel.tables import ColumnChoice, Source, encoding
 from fewlabel.tables.batches import Batches, frame_of
 from fewlabel.tables.encoding import category
 from fewlabel.tables.polars import pl
@@ -54,6 +54,13 @@ class Columns(Medium):
             yield frame_of(on_all_cores(values, list(zip(names, frame, strict=True))))
         for name, parser in parsers.items():
             source.notes += parser.remarks(source, name, surveys[name], settled.get(name))
+
+    @property
+    def has_table(self) -> bool:
+        return True
+
+    def table(self, contents: Sequence[Any]) -> encoding.Columns:
+        return columns_in(self.layout, contents)
 
     def load_encoder(self, spec: Spec) -> Encoder:
         return TableEncoder(spec, self.layout)

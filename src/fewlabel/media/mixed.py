@@ -15,7 +15,7 @@ from fewlabel.media.columns import Columns
 from fewlabel.media.text import Text
 from fewlabel.progress import log
 from fewlabel.store import Item, ProjectFile
-from fewlabel.tables import Cell, ColumnChoice, Source, as_text
+from fewlabel.tables import Cell, ColumnChoice, Source, as_text, encoding
 from fewlabel.tables.batches import Batches
 
 
@@ -96,6 +96,14 @@ class Mixed(Text):
 
     def texts(self, contents: Sequence[Any]) -> Sequence[str]:
         return [content.get("text", "") for content in contents]
+
+    @property
+    def has_table(self) -> bool:
+        return bool(self.side_columns)
+
+    def table(self, contents: Sequence[Any]) -> encoding.Columns:
+        empty = [None if name in self.layout.numeric else "" for name in self.side_columns]
+        return self._parts["columns"].table([content.get("columns") or empty for content in contents])
 
     def identity(self, item: Item) -> Hashable:
         return super().identity(item._replace(content=item.content.get("text", "")))

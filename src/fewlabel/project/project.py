@@ -19,7 +19,8 @@ from fewlabel.auditing import audits, findings, wording
 from fewlabel.errors import FewlabelError, NeedsLabelsError, StorageError, check_one_label_each, counted
 from fewlabel.export import distilling, labelled
 from fewlabel.export.outputs import Outputs
-from fewlabel.export.predictor import Predictor
+from fewlabel.export.predicted import Predicted
+from fewlabel.export.predictor import Predictor, refuse_lone_text
 from fewlabel.export.report import write_report
 from fewlabel.export.table import Table
 from fewlabel.files import Place
@@ -28,7 +29,7 @@ from fewlabel.media import choose_medium, medium_of
 from fewlabel.media.view import View
 from fewlabel.names import ANY_LABELS, name_of
 from fewlabel.progress import log
-from fewlabel.project import asking, intake, results
+from fewlabel.project import asking, intake, models, results
 from fewlabel.project.status import status_of
 from fewlabel.store import FILE_NAME, PERSON, Event, ProjectFile
 from fewlabel.store.handouts import HOLD_SECONDS
@@ -41,6 +42,7 @@ from fewlabel.tables.reading import FLAGS
 from fewlabel.tables.writing import writer_for
 from fewlabel.tasks.base import Task
 from fewlabel.training import Encoding, Trainer, final_fit
+from fewlabel.training.added import Added
 
 MOST_ASKED = 100_000
 
@@ -228,6 +230,10 @@ class Project:
         replaced = self._notice_all()
         added = intake.add(self.file, rows, self.who, label)
         self.encoding.finish()
+        if added:
+            (batches := Added(self.file)).judge(self.encoding)
+            if drift := batches.report():
+                log.warning(drift["sentence"])
         return added + replaced
 
     def relocate(self, source: Place | None = None, *, encoder: str | None = None, edited: bool = False) -> None:
@@ -247,6 +253,7 @@ class Project:
         places = [self.medium.locate(self.file, origin) for origin in self.file.items.origins()]
         contents = self.file.items.contents(range(len(self.file.items)))
         self.encoding.replace(self.medium.new_encoder(places[0], contents, _encoder_options(encoder, image_side)))
+        Added(self.file).judge(self.encoding)
 
     def positions(self, ids: Iterable[object]) -> list[int]:
         return find_positions(self.file, as_list(ids))
@@ -474,13 +481,13 @@ class Project:
     def predictor(self) -> Predictor:
         """Return the model as it is now, ready for raw input."""
         self._notice_labelled()
-        snapshot, calibration, _ = findings.calibrate(self.file, final_fit(self.trainer))
-        return Predictor(self.encoding.view, self.task, snapshot.model, snapshot.classes, calibration)
+        return models.predictor_of(self.trainer)
 
-    def predict(self, source: Any, **flags: Any) -> Table:
-        return self.outputs.deliver(
-            self.predictor().predict(source, **self._flags_for(source, flags)), None, PREDICTIONS
-        )
+    def predict(self, source: Any, *, probabilities: bool = False, **flags: Any) -> Predicted:
+        """Label new items, and mark the unfamiliar ones. `probabilities` adds a column for each class."""
+        refuse_lone_text(source)
+        table = self.predictor().predict(source, probabilities=probabilities, **self._flags_for(source, flags))
+        return self.outputs.deliver(table, None, PREDICTIONS)
 
     def save_model(self, path: Place, *, dense: bool = False) -> float:
         """Save the model, and return the share of a held-back sample on which it agrees with the project's.
@@ -490,11 +497,13 @@ class Project:
         self.outputs.spare_own_files(Path(path))
         if Path(path).suffix.lower() in READERS:
             self.outputs.spare_work(Path(path))
-        if not dense:
-            self.predictor().save(path)
-            return 1.0
-        self.task.require_classes("--dense")
-        return distilling.save_dense(self.predictor(), self.trainer.pool(), Path(path))
+        if dense:
+            self.task.require_classes("--dense")
+        predictor = replace(self.predictor(), proof=models.last_proof(self.file, self.goal))
+        if dense:
+            return distilling.save_dense(predictor, self.trainer.pool(), Path(path))
+        predictor.save(path)
+        return 1.0
 
     @property
     def outputs(self) -> Outputs:

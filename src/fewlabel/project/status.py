@@ -3,7 +3,9 @@
 from fewlabel.auditing import findings
 from fewlabel.goals import Goal
 from fewlabel.store import ProjectFile
+from fewlabel.store.classes import Classes
 from fewlabel.tasks.base import Report
+from fewlabel.training.added import Added
 from fewlabel.training.reliance import reliance
 
 
@@ -16,9 +18,7 @@ def status_of(file: ProjectFile, goal: Goal) -> Report:
         "labelled": len(state.answers) - unusable,
         "classes": state.classes.current(),
         "labels_by_class": {name: counts[name] for name in state.classes.current()},
-        "descriptions": {
-            name: {"text": one.text, "examples": list(one.examples)} for name, one in state.classes.described().items()
-        },
+        "descriptions": descriptions_in(state.classes),
         "labelled_by_outside_sources": len(state.outside.keys() - state.answers.keys()),
         "unusable": unusable,
         "incomplete": len(state.incomplete()),
@@ -32,8 +32,13 @@ def status_of(file: ProjectFile, goal: Goal) -> Report:
         "views": reliance(file),
         "audit": findings.report(file),
         "sources": findings.sources(file),
+        "drift": Added(file).report(),
         "goal": goal.report(file),
     }
     if goal.columns:
         status[goal.name] = status["goal"]
     return status | {"advice": goal.advice(file, status)}
+
+
+def descriptions_in(classes: Classes) -> Report:
+    return {name: {"text": one.text, "examples": list(one.examples)} for name, one in classes.described().items()}

@@ -24,6 +24,8 @@ EXPORTED = (
     FIND_RANK,
     FIND_COPY,
 )
+UNFAMILIAR = "unfamiliar"  # Only `predict` adds this column and the next ones.
+PROBABILITY = "proba_"  # With this before it, a class such as 007 stays text, and one such as "label" misleads nobody.
 DOUBT_COLUMNS = ("given", "probability", "suggestion")
 GIVEN_BY = "given_by"
 DISAGREEMENT = "disagreement"
@@ -34,7 +36,7 @@ LISTED = (*DOUBT_COLUMNS, GIVEN_BY, DISAGREEMENT, SAME_AS, ANSWERED_COPY)  # Wha
 
 def free_name(name: str, taken: Sequence[str]) -> str:
     folded = {fold(column) for column in taken}
-    while name in folded:
+    while fold(name) in folded:
         name = OURS + name
     return name
 
@@ -78,7 +80,15 @@ def gaps_column_of(source: Source, maker: str) -> str | None:
 def exported_columns(source: Source) -> list[str]:
     """If the table is an export, return the columns that the export added or filled in."""
     exports = len(source_columns(source))
-    return [column for name in EXPORTED for column in columns_named(source, name)[:exports]]
+    exported = [column for name in EXPORTED for column in columns_named(source, name)[:exports]]
+    return exported + predicted_columns(source)
+
+
+def predicted_columns(source: Source) -> list[str]:
+    """Return the columns that only `predict` adds. The user's own columns of such names come before all of ours."""
+    start = min(map(source.columns.index, source_columns(source)), default=len(source.columns))
+    names = {column: bare_name(column) for column in source.columns[start:]}
+    return [column for column, name in names.items() if name == UNFAMILIAR or name.startswith(PROBABILITY)]
 
 
 def unguarded(source: Source) -> Source:

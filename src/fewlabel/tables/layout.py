@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.errors import FewlabelError, listing, worded
-from fewlabel.tables.added import bare_name, exported_columns
+from fewlabel.tables.added import bare_name, exported_columns, predicted_columns
 from fewlabel.tables.images import SUFFIXES, are_there
 from fewlabel.tables.names import TEXT_NAMES, is_about_labels, is_code_name, is_id_name
 from fewlabel.tables.schema.numbers import is_date, is_missing, tidy
@@ -243,5 +243,5 @@ def _usable(sorts: dict[str, str], source: Source) -> dict[str, str]:
     labels = [name for name, sort in sorts.items() if is_about_labels(name) and sort != "empty"]
     if unused := [name for name in labels if name not in exported or bare_name(name) == "label"]:
         source.notes.append(f"Not learning from {listing(unused)}. {label_advice()}")
-    left_out = {*labels, *filter(is_id_name, sorts), *source.nested, source.file_column}
+    left_out = {*labels, *filter(is_id_name, sorts), *predicted_columns(source), *source.nested, source.file_column}
     return {name: sort for name, sort in sorts.items() if sort not in ("empty", "counter") and name not in left_out}

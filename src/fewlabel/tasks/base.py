@@ -133,6 +133,18 @@ class Task(ABC):
         """Give each class's probability."""
         return outputs
 
+    def calibrated_probabilities(self, outputs: Floats, calibration: float) -> Floats:
+        """Give the probabilities that go with the confidence of `Predictions`. It takes classes."""
+        raise NotImplementedError
+
+    def hedged(self, confidence: Floats, trust: Floats, class_count: int) -> Floats:
+        """Lower the confidence in items that the model is trusted with only in part, towards that of a blind guess."""
+        return trust * confidence
+
+    def hedged_probabilities(self, probabilities: Floats, trust: Floats) -> Floats:
+        """Do the same to each class's probability. It takes classes."""
+        raise NotImplementedError
+
     def predicted(self, labels: Array) -> Any:
         """Give what `likeliest` found in the form that `Learner.predict` returns."""
         return labels

@@ -99,6 +99,15 @@ class Classification(Task):
         is_mixed = len(set(map(type, classes))) > 1
         return np.asarray(np.array(classes, object if is_mixed else None)[outputs.argmax(axis=1)])
 
+    def calibrated_probabilities(self, outputs: Floats, calibration: float) -> Floats:
+        return tempered(outputs, calibration)
+
+    def hedged(self, confidence: Floats, trust: Floats, class_count: int) -> Floats:
+        return trust * confidence + (1 - trust) / class_count
+
+    def hedged_probabilities(self, probabilities: Floats, trust: Floats) -> Floats:
+        return self.hedged(probabilities, trust[:, None], probabilities.shape[1])
+
     def judge(self, outputs: Floats, classes: list[str], labels: Sequence[str | None]) -> tuple[Floats, list[str]]:
         known: dict[str | None, int] = {name: code for code, name in enumerate(classes)}
         is_given = np.array([known.get(label, -1) for label in labels], int)[:, None] == np.arange(len(classes))

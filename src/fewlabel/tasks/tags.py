@@ -99,6 +99,18 @@ class Multilabel(Classification):
     def probabilities(self, outputs: Floats) -> Floats:
         return chances_in(outputs)
 
+    def calibrated_probabilities(self, outputs: Floats, calibration: float) -> Floats:
+        """The temperature is fitted to whole sets, and says nothing about one label."""
+        return chances_in(outputs)
+
+    def hedged(self, confidence: Floats, trust: Floats, class_count: int) -> Floats:
+        """A blind guess is hardly ever the whole set."""
+        return trust * confidence
+
+    def hedged_probabilities(self, probabilities: Floats, trust: Floats) -> Floats:
+        """A label is given if its probability is above its threshold, so those stay as they are."""
+        return probabilities
+
     def likeliest(self, outputs: Floats, classes: Sequence[Label]) -> Array:
         order = sorted(range(len(classes)), key=lambda code: _order(classes[code]))
         names = [classes[code] for code in order]

@@ -17,6 +17,7 @@ from fewlabel.store import ProjectFile, State
 from fewlabel.store.votes import Moment, Vote
 from fewlabel.tasks.base import Fit, Task
 from fewlabel.tasks.predictions import Predictions
+from fewlabel.training.added import Added
 from fewlabel.training.encoding import Encoding
 from fewlabel.training.reliance import note_reliance
 
@@ -116,11 +117,21 @@ class Trainer:
         if not self.has_features:
             return self._at_random(count, avoid)
         with self._lock:
-            learner = self._catch_up()
+            learner, avoided = self._catch_up(), set(avoid)
             learner.release()
-            idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out(), *avoid)
+            first = self.drifted(avoided)[:count]
+            idle = (*self._unusable, *self.file.items.missing(), *self.file.handouts.out(), *avoided, *first)
             learner.hold([item for item in idle if learner.pool.has(item)])
-            return list(learner.ask(count).tolist())
+            return [*first, *learner.ask(count - len(first)).tolist()]
+
+    def drifted(self, avoid: Iterable[int] = ()) -> list[int]:
+        """List the items that stand for what is new in the batches that have drifted, unless they are out already."""
+        (added := Added(self.file)).judge(self.encoding)
+        if not (first := added.first()):
+            return []
+        state, idle = self.file.log.state(), {*self.file.items.missing(), *self.file.handouts.out(), *avoid}
+        answered = state.effective() if self._hears_sources else state.answers
+        return [item for item in first if item not in answered and item not in idle]
 
     def _at_random(self, count: int, avoid: Iterable[int]) -> list[int]:
         state, is_free = self.file.log.state(), np.ones(len(self.file.items), bool)

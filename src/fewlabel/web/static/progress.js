@@ -33,7 +33,8 @@ function confusions(pairs) {
 function standingPanel(state) {
   const { goal } = state;
   const gaps = state.incomplete > 0 && h("p.hint", {}, `${plural(state.incomplete, "earlier answer")} may lack a label.`);
-  const figure = [h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`), gaps, goal?.curve && findsCurve(goal)];
+  const drift = state.drift && h("p.drift", {}, state.drift.sentence);
+  const figure = [h("p.figure", {}, `${number(state.labelled)} of ${number(state.items)} labelled`), gaps, drift, goal?.curve && findsCurve(goal)];
   if (goal?.done) return panel(state.ending[0], null, figure, h("p", {}, goal.sentence));
   if (goal) return panel("What to do next", null, figure, goalBar(state), h("p", {}, goal.sentence), h("a.button.plain", { href: "#label" }, "Go on answering"));
   return panel("What to do next", null, figure, h("p", {}, state.advice.reason), !isNumeric() && h("p.hint", {}, state.unseen_sentence));
@@ -52,7 +53,7 @@ export function progressView(root, { on }) {
 
   function show() {
     const { state } = session;
-    const [termsNow, now] = [[state.goal?.kind, state.goal?.[state.goal.kind], state.goal?.recall, state.goal?.about].join(), JSON.stringify([state.revision, state.trained, state.items, state.goal])];
+    const [termsNow, now] = [[state.goal?.kind, state.goal?.[state.goal.kind], state.goal?.recall, state.goal?.about].join(), JSON.stringify([state.revision, state.trained, state.items, state.goal, state.drift])];
     if (termsNow !== terms) fill(goalForm, goalPanel(state.goal)); // Other changes must not undo someone's typing.
     if (now === seen) return;
     [terms, seen] = [termsNow, now];

@@ -1,0 +1,104 @@
+"""Whether added items have drifted from the earlier ones, and which of them to ask about first.
+
+The findings are kept in the cache, so that `status` need not read any features.
+"""
+
+import math
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from fewlabel import recipe
+from fewlabel.arrays import Floats, Ints, largest
+from fewlabel.errors import counted
+from fewlabel.files import read_note, write_note
+from fewlabel.media import medium_of
+from fewlabel.novelty import Drift, Surroundings, drift_in
+from fewlabel.store import ProjectFile
+from fewlabel.strategies.greedy import lazy_greedy
+from fewlabel.tasks.base import Report
+from fewlabel.training.encoding import Encoding, cache_folder
+from fewlabel.training.familiarity import reference_before, shuffled
+
+JUDGED_ITEMS = 10_000
+JUDGED_AGAIN = 3  # If the cache is lost, only so many of the latest batches are judged again.
+MOST_SUSPECTS = 2000
+
+
+class Added:
+    """The batches that `add` brought. Each is judged against all the items that came before it."""
+
+    def __init__(self, file: ProjectFile) -> None:
+        self._file, self._batches = file, file.items.spans()[1:]
+        self._findings: dict[str, Report] = read_note(self._path) if self._batches else {}
+
+    @cached_property
+    def _path(self) -> Path:
+        return cache_folder(self._file, self._file.setting("encoder")) / "added.json"
+
+    def judge(self, encoding: Encoding) -> None:
+        """Judge the batches that are encoded, and have not been judged."""
+        for _, span in self._batches[-JUDGED_AGAIN:]:
+            if str(span.start) not in self._findings and encoding.cache.done[: span.stop].all():
+                self._findings[str(span.start)] = _judged(self._file, encoding, span)
+                write_note(self._path, self._findings)
+
+    def first(self) -> list[int]:
+        """List the items to ask about before any others, best first."""
+        return [item for _, span in reversed(self._batches) for item in self._first_in(span)]
+
+    def report(self) -> Report | None:
+        """Report the latest batch if it has drifted, or else an earlier one whose first items still lack answers."""
+        for origin, span in reversed(self._batches):
+            found = self._findings.get(str(span.start))
+            with self._file.log.reading() as state:
+                waiting = sum(state.latest(item) is None for item in self._first_in(span))
+            if found and found["drift"]["has_drifted"] and (waiting or span.stop == len(self._file.items)):
+                drift, source = Drift(**found["drift"]), origin.path and Path(origin.path).name
+                facts = {"source": source, "added": len(span), "checked": drift.items, "unfamiliar": drift.unfamiliar}
+                return facts | {"to_ask": waiting, "sentence": _sentence(drift, source, len(span), waiting)}
+        return None
+
+    def _first_in(self, span: range) -> list[int]:
+        return list(self._findings.get(str(span.start), {}).get("first", ()))
+
+
+def _judged(file: ProjectFile, encoding: Encoding, span: range) -> Report:
+    readable = encoding.cache.readable
+    ids = np.sort(shuffled(span.start + np.flatnonzero(readable[span.start : span.stop]), JUDGED_ITEMS))
+    if not len(ids) or not readable[: span.start].any():
+        return {}
+    pool, medium = encoding.pool(), medium_of(file)
+    reference = reference_before(file, pool, span.start)
+    table = medium.table(file.items.contents(ids)) if medium.has_table else {}
+    judged = reference.with_limits(reference.judge(pool, ids), table)
+    drift, first = drift_in(judged, reference), ids[:0]
+    if drift.has_drifted:
+        _, distinct = np.unique(judged["hash"], return_index=True)
+        foreign = math.ceil(drift.excess * len(distinct))
+        suspects = ids[distinct[largest(judged["score"][distinct], min(foreign, MOST_SUSPECTS))]]
+        count = min(math.ceil(recipe.FIRST_PER_ROOT * math.sqrt(foreign)), len(suspects))
+        first = suspects[_covering(reference.surroundings, pool.rows(suspects), count)]
+    return {"drift": drift._asdict(), "first": first.tolist()}
+
+
+def _covering(surroundings: Surroundings, features: Floats, count: int) -> Ints:
+    """Pick the items that bring the others nearest to a known one. A new cluster thus comes before a lone oddity."""
+    places = surroundings.place(features)
+    likeness, cover = places @ places.T, 1 - surroundings.remoteness(places)[1]
+
+    def gains(some: Ints) -> Floats:
+        return np.asarray(np.maximum(likeness[some] - cover, 0).sum(axis=1))
+
+    def take(pick: int) -> None:
+        np.maximum(cover, likeness[pick], out=cover)
+
+    return lazy_greedy(np.full(len(places), np.inf), count, gains, take)
+
+
+def _sentence(drift: Drift, source: str | None, added: int, waiting: int) -> str:
+    batch = f"The {counted(added, 'item')} added{f' from {source}' if source else ''}"
+    sample = "in a sample, " if added > JUDGED_ITEMS else ""
+    advice = f" Label what is asked next: {waiting:,} of them come first." if waiting else ""
+    return f"{batch} have drifted from the earlier ones: {sample}{drift.finding()}{advice}"

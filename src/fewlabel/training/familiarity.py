@@ -1,0 +1,62 @@
+"""Making the reference against which new items are judged, from a project's items."""
+
+import json
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from fewlabel.arrays import Array, Ints, largest, scramble
+from fewlabel.media import medium_of
+from fewlabel.novelty import Limits, Reference, Surroundings
+from fewlabel.novelty.surroundings import MOST_ANCHORS
+from fewlabel.pool import Pool
+from fewlabel.pool.pool import row_hashes
+from fewlabel.records import flatten, rebuild
+from fewlabel.store import ProjectFile
+from fewlabel.tasks.base import Fit
+
+LIMITING_ROWS = 200_000
+
+
+def reference_for(file: ProjectFile, fit: Fit) -> Reference:
+    """Make the reference that goes with a model. All that takes no labels is kept in the cache."""
+    pool, task = fit.pool, file.task
+
+    def survey() -> dict[str, Array]:
+        ids, _ = _anchors(pool, len(pool))
+        hashes = np.unique(pool.map(row_hashes, np.flatnonzero(pool.present), threads=True))
+        limits = np.array(json.dumps(asdict(_limits(file, len(pool)))))
+        return flatten(Surroundings.fit(pool, ids)) | {"ids": ids, "hashes": hashes, "limits": limits}
+
+    stored, chances = pool.cache.get("surroundings", survey), None
+    surroundings = rebuild(Surroundings, stored)
+    if task.has_classes:
+        chances = task.probabilities(fit.model.score_pool(pool, stored["ids"][surroundings.fitted], np.asarray))
+    reference = Reference.fit(surroundings, stored["hashes"], chances)
+    return replace(reference, limits=Limits(**json.loads(stored["limits"].item())))
+
+
+def reference_before(file: ProjectFile, pool: Pool, stop: int) -> Reference:
+    """Make a reference of the items before this position. It takes no model, and reads only a sample."""
+    ids, hashes = _anchors(pool, stop)
+    return replace(Reference.fit(Surroundings.fit(pool, ids), hashes), limits=_limits(file, stop))
+
+
+def shuffled(items: Ints, most: int) -> Ints:
+    """Choose some of the items in an order that looks random, and is always the same."""
+    return items[largest(-scramble(items).astype(float), most)]
+
+
+def _anchors(pool: Pool, stop: int) -> tuple[Ints, Array]:
+    """Choose items of which no two are copies. Also return their hashes, ascending."""
+    ids = shuffled(np.flatnonzero(pool.present[:stop]), MOST_ANCHORS)
+    hashes, first = np.unique(pool.map(row_hashes, ids), return_index=True)
+    # A common item turns up early, and must be no likelier to be a tester for that.
+    return np.random.default_rng(0).permutation(ids[first]), hashes
+
+
+def _limits(file: ProjectFile, stop: int) -> Limits:
+    if not (medium := medium_of(file)).has_table:
+        return Limits()
+    rows = np.sort(shuffled(np.arange(stop), LIMITING_ROWS))
+    return Limits.fit(medium.table(file.items.contents(rows)), is_whole=len(rows) == stop)
