@@ -5,10 +5,10 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from fewlabel.arrays import Array, Ints, largest, scramble
+from fewlabel.arrays import Array, Floats, Ints, largest, one_hot, scramble
 from fewlabel.media import medium_of
 from fewlabel.novelty import Limits, Reference, Surroundings
-from fewlabel.novelty.surroundings import MOST_ANCHORS
+from fewlabel.novelty.surroundings import FITTED_ITEMS, MOST_ANCHORS
 from fewlabel.pool import Pool
 from fewlabel.pool.pool import row_hashes
 from fewlabel.records import flatten, rebuild
@@ -39,7 +39,9 @@ def reference_for(file: ProjectFile, fit: Fit) -> Reference:
 def reference_before(file: ProjectFile, pool: Pool, stop: int) -> Reference:
     """Make a reference of the items before this position. It takes no model, and reads only a sample."""
     ids, hashes = _anchors(pool, stop)
-    return replace(Reference.fit(Surroundings.fit(pool, ids), hashes), limits=_limits(file, stop))
+    surroundings = Surroundings.fit(pool, ids)
+    reference = Reference.fit(surroundings, hashes, _rough_classes(file, pool, stop, surroundings))
+    return replace(reference, limits=_limits(file, stop))
 
 
 def shuffled(items: Ints, most: int) -> Ints:
@@ -53,6 +55,20 @@ def _anchors(pool: Pool, stop: int) -> tuple[Ints, Array]:
     hashes, first = np.unique(pool.map(row_hashes, ids), return_index=True)
     # A common item turns up early, and must be no likelier to be a tester for that.
     return np.random.default_rng(0).permutation(ids[first]), hashes
+
+
+def _rough_classes(file: ProjectFile, pool: Pool, stop: int, surroundings: Surroundings) -> Floats | None:
+    """Sort the fitted anchors into classes by ridge regression on the labels. The real model may take many seconds."""
+    task, votes = file.task, file.log.state().effective()
+    labelled = np.array([item for item, vote in votes.items() if vote.label and item < stop and pool.has(item)], int)
+    items = shuffled(labelled, FITTED_ITEMS)
+    given = [task.names_in(votes[item].label or "") for item in items.tolist()]
+    if len(classes := sorted({name for names in given for name in names})) < 2:
+        return None
+    targets = np.array([[name in names for name in classes] for names in given], np.float32)
+    places = pool.map(surroundings.place, items)
+    weights = np.linalg.solve(places.T @ places + np.eye(places.shape[1], dtype=np.float32), places.T @ targets)
+    return one_hot((surroundings.anchors[surroundings.fitted] @ weights).argmax(axis=1), len(classes))
 
 
 def _limits(file: ProjectFile, stop: int) -> Limits:
