@@ -30,7 +30,7 @@ def test_the_whole_job(project, table, tmp_path):
     expected = list(project.predict(path))
     shutil.rmtree(tmp_path / "project")
     assert list(Predictor.load(tmp_path / "model").predict(path)) == expected
-    assert list(expected[0]) == list(rows[0])
+    assert list(expected[0]) == [*rows[0], "unfamiliar"]
     assert [row["label"] for row in expected] == truth
 
 
