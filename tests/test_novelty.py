@@ -44,7 +44,7 @@ def test_the_class_signs_are_ridge_regression_and_the_relative_mahalanobis_dista
     old, labels, new = X[:300].astype(float), y[:300], X[300:]
     means = np.array([old[labels == code].mean(axis=0) for code in range(4)])
     within, total = np.cov((old - means[labels]).T, bias=True), np.cov(old.T, bias=True)
-    floor = recipe.CLASS_SPREAD_FLOOR * np.trace(within) / 7 * np.eye(7)
+    floor = recipe.CLASS_SPREAD_FLOOR * np.trace(within @ within) / np.trace(within) * np.eye(7)
     nearest = cdist(new, means, "mahalanobis", VI=np.linalg.inv(within + floor)).min(axis=1)
     overall = cdist(new, old.mean(axis=0)[None], "mahalanobis", VI=np.linalg.inv(total + floor))[:, 0]
     centred, targets = old - old.mean(axis=0), np.eye(4)[labels]

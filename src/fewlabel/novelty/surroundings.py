@@ -108,6 +108,10 @@ def _whitening(rows: Floats) -> Floats:
 
 
 def whitening_of(scatter: Floats, floor: float) -> Floats:
-    """The map that evens out this scatter, after `floor` times its mean variance is added in all directions."""
-    values, vectors = np.linalg.eigh(scatter)
-    return np.asarray(vectors / np.sqrt(np.maximum(values, 0) + max(floor * values.mean(), 1e-12)), np.float32)
+    """The map that evens out this scatter, after `floor` times its typical variance is added in all directions.
+
+    Each variance counts by its size. If texts follow a few templates, a plain mean would make much of any new comma.
+    """
+    values, vectors = np.linalg.eigh(scatter.astype(float))
+    values = np.maximum(values, 1e-12)
+    return np.asarray(vectors / np.sqrt(values + floor * np.average(values, weights=values)), np.float32)

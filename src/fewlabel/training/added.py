@@ -77,24 +77,25 @@ def _judged(file: ProjectFile, encoding: Encoding, span: range) -> Report:
     if drift.has_drifted:
         _, distinct = np.unique(judged["hash"], return_index=True)
         foreign = math.ceil(drift.excess * len(distinct))
-        suspects = ids[distinct[largest(judged["score"][distinct], min(foreign, MOST_SUSPECTS))]]
+        suspects = distinct[largest(judged["score"][distinct], min(recipe.SUSPECTS * foreign, MOST_SUSPECTS))]
         count = min(math.ceil(recipe.FIRST_PER_ROOT * math.sqrt(foreign)), len(suspects))
-        first = suspects[_covering(reference.surroundings, pool.rows(suspects), count)]
+        order = _covering(reference.surroundings, pool.rows(ids[suspects]), judged["score"][suspects], count)
+        first = ids[suspects[order]]
     return {"drift": drift._asdict(), "first": first.tolist()}
 
 
-def _covering(surroundings: Surroundings, features: Floats, count: int) -> Ints:
-    """Pick the items that bring the others nearest to a known one. A new cluster thus comes before a lone oddity."""
-    places = surroundings.place(features)
-    likeness, cover = places @ places.T, 1 - surroundings.remoteness(places)[1]
+def _covering(surroundings: Surroundings, features: Floats, scores: Floats, count: int) -> Ints:
+    """An item covers those that are nearer to it than to any earlier one. Pick by the sum of the scores it covers.
 
-    def gains(some: Ints) -> Floats:
-        return np.asarray(np.maximum(likeness[some] - cover, 0).sum(axis=1))
+    A new cluster thus comes before a lone oddity.
+    """
+    places, needs = surroundings.place(features), scores.copy()
+    covers = (1 - places @ places.T < surroundings.remoteness(places)[1]).astype(np.float32)
 
     def take(pick: int) -> None:
-        np.maximum(cover, likeness[pick], out=cover)
+        needs[covers[pick] > 0] *= recipe.LASTING_NEED
 
-    return lazy_greedy(np.full(len(places), np.inf), count, gains, take)
+    return lazy_greedy(np.full(len(places), np.inf), count, lambda some: covers[some] @ needs, take)
 
 
 def _sentence(drift: Drift, source: str | None, added: int, waiting: int) -> str:
