@@ -40,8 +40,10 @@ class Accuracy(Proving):
                 facts["rows_left_out"] = len(file.items) - earlier.size
                 promise = f"At least {100 * self.terms:g}% of {earlier.size:,} rows are right, with 95% confidence."
                 sentence = " ".join([promise, *wording.class_caveats(checks.class_qualities)])
-                covers = f"those of the project's {len(file.items):,} rows, of which {earlier.size - frozen:,} have a "
-                covers += f"person's answer, and {frozen:,} a label that was frozen for the proof"
+                covers = (
+                    f"{earlier.size:,} of the project's {len(file.items):,} rows: {earlier.size - frozen:,} with a "
+                    f"person's answer, and {frozen:,} with a label that was frozen for the proof"
+                )
                 return {"kind": self.name, self.name: self.terms, **facts, "sentence": sentence, "covers": covers}
         return None
 

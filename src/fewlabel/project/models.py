@@ -24,7 +24,7 @@ def last_proof(file: ProjectFile, goal: Goal) -> Report | None:
     """Give what the goal has proven or, failing that, what the latest audit has found."""
     if not (proof := goal.last_proof(file) or _audited(file)):
         return None
-    return proof | {"confidence": 0.95, "covers": f"That is about {proof['covers']}. {CAVEAT}"}
+    return proof | {"confidence": 0.95, "covers": f"That covers {proof['covers']}. {CAVEAT}"}
 
 
 def _audited(file: ProjectFile) -> Report | None:
