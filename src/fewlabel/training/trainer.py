@@ -129,7 +129,8 @@ class Trainer:
         (added := Added(self.file)).judge(self.encoding)
         if not (first := added.first()):
             return []
-        state, idle = self.file.log.state(), {*self.file.items.missing(), *self.file.handouts.out(), *avoid}
+        state = self.file.log.state()
+        idle = {*state.unreadable, *self.file.items.missing(), *self.file.handouts.out(), *avoid}
         answered = state.effective() if self._hears_sources else state.answers
         return [item for item in first if item not in answered and item not in idle]
 
