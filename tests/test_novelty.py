@@ -85,6 +85,12 @@ def test_copies_are_familiar_however_lonely_and_however_rounded():
     assert reference.is_unfamiliar(judged(reference_of(X[1:], y[1:]), X[:1])["score"]).all()
 
 
+def test_a_familiar_direction_does_not_excuse_a_wild_size(reference):
+    X, _ = blobs(20, 5, 16, seed=1)
+    mean = reference.surroundings.scaling.mean
+    assert reference.is_unfamiliar(judged(reference, mean + 10 * (X - mean))["score"]).all()
+
+
 def test_a_copy_is_familiar_even_if_it_is_no_anchor(reference):
     strange = np.random.default_rng(0).normal(0, 9, (5, 16)).astype(np.float32)
     knowing = replace(reference, hashes=np.sort(row_hashes(strange[:2])))

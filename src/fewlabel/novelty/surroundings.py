@@ -17,6 +17,7 @@ MOST_ANCHORS = 16_000
 MOST_TESTERS = 2000
 FITTED_ITEMS, WHITENING_SAMPLE = 4000, 1500
 SEARCHED_WHOLE = 3000  # Among more anchors than this, an item looks only at a shortlist.
+FARTHEST = 1.5  # An item is far beyond the anchors at this many times their largest distance from the mean.
 SAME = 1e-5  # Under this cosine distance, rounding decides which of two items is nearer.
 
 
@@ -32,6 +33,7 @@ class Surroundings:
     stored: Floats  # The anchors, in half precision.
     spacings: Floats  # The logarithm of how far apart the items are around each anchor.
     testers: int
+    least_height: float  # The constant coordinate of the anchor that is farthest from the mean, once at unit length.
     cells: Cells | None = None
 
     @classmethod
@@ -44,7 +46,8 @@ class Surroundings:
         anchors = unit(directions @ whitening)
         # Shortlists that were made of the anchors' own neighbours would suit the testers better than new items.
         cells = Cells.fit(anchors, np.zeros((len(anchors), 0), int)) if len(anchors) > SEARCHED_WHOLE else None
-        draft = cls(scaling, whitening, anchors.astype(np.float16), np.zeros(0, np.float32), testers, cells)
+        stored, least_height = anchors.astype(np.float16), float(directions[:, -1].min())
+        draft = cls(scaling, whitening, stored, np.zeros(0, np.float32), testers, least_height, cells)
         return replace(draft, spacings=np.log(draft.nearest(draft.anchors, recipe.SPACING_NEIGHBOURS + 1)[1][:, -1]))
 
     @cached_property
@@ -57,7 +60,10 @@ class Surroundings:
         return slice(self.testers, self.testers + FITTED_ITEMS)
 
     def place(self, features: Floats) -> Floats:
-        return unit(_directions(self.scaling, features) @ self.whitening)
+        """Places have unit length. An item far beyond all anchors gets a shorter one, and so is like none of them."""
+        directions = _directions(self.scaling, features)
+        lengths = np.minimum(FARTHEST / self.least_height * directions[:, -1:], 1)
+        return np.asarray(unit(directions @ self.whitening) * lengths)
 
     def nearest(self, places: Floats, count: int) -> tuple[Ints, Floats]:
         """Find the nearest anchors, and their cosine distances."""

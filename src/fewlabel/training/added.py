@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, Ints, largest
+from fewlabel.arrays import Floats, Ints, largest, unit
 from fewlabel.errors import counted
 from fewlabel.files import read_note, write_note
 from fewlabel.media import medium_of
@@ -90,7 +90,7 @@ def _covering(surroundings: Surroundings, features: Floats, scores: Floats, coun
     A new cluster thus comes before a lone oddity.
     """
     places, needs = surroundings.place(features), scores.copy()
-    covers = (1 - places @ places.T < surroundings.remoteness(places)[1]).astype(np.float32)
+    covers = (1 - unit(places) @ unit(places).T < surroundings.remoteness(places)[1]).astype(np.float32)
 
     def take(pick: int) -> None:
         needs[covers[pick] > 0] *= recipe.LASTING_NEED
