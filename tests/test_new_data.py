@@ -101,6 +101,10 @@ def test_a_wild_number_or_a_new_category_is_unfamiliar(tmp_path, count):
     assert not project.predict([rows[1] | {"shop": "east"}])[0]["unfamiliar"]
 
 
+def test_a_batch_in_another_unit_has_drifted_though_its_features_are_all_equal(taught):
+    assert taught.predict([dict.fromkeys("abcd", 1000 + row) for row in range(10)]).drift.has_drifted
+
+
 def test_a_text_from_nowhere_is_unfamiliar_with_or_without_its_columns(tmp_path, texts):
     rows = [{"text": text, "amount": row % 9, "shop": "ab"[row % 2]} for row, text in enumerate(texts)]
     project = Project.create(tmp_path / "project", rows, text="text", columns=["amount", "shop"])

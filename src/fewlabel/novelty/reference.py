@@ -13,7 +13,7 @@ from fewlabel.novelty.limits import Limits
 from fewlabel.novelty.surroundings import SAME, Surroundings
 from fewlabel.pool import Pool
 from fewlabel.pool.pool import row_hashes
-from fewlabel.tables.encoding import Columns
+from fewlabel.tables.encoding import Categories, Columns
 
 FALSE_ALARMS = 0.02
 FEWEST_TESTERS = 5
@@ -61,6 +61,9 @@ class Reference:
         if not self.limits.is_whole:  # The project may have this very row.
             is_outside &= judged["score"] > 0
         judged["score"][is_outside] = np.maximum(judged["score"][is_outside], self._threshold + self._halving)
+        # Wild numbers are clipped to equal features, yet their rows are no copies. The arcsinh fits any into float32.
+        cells = np.column_stack([one.codes if isinstance(one, Categories) else one for one in table.values()])
+        judged["hash"][is_outside] = row_hashes(np.arcsinh(cells[rows][is_outside]))
         return judged
 
     @property
