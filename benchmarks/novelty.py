@@ -1,6 +1,7 @@
 """Unfamiliar items and drift, with a fifth of the classes held out of the project.
 
 python benchmarks/novelty.py DATA/features/*.npz DATA/raw/banking77.csv
+python benchmarks/novelty.py DATA/features/banking77.npz --size 200000 --seeds 1
 """
 
 import argparse
@@ -10,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import print_header, print_row, read_rows
+from common import grown, print_header, print_row, read_rows
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
@@ -21,21 +22,22 @@ from fewlabel.pool import Pool
 from fewlabel.pool.pool import row_hashes
 from fewlabel.trust.calibration import calibration_error, reliability
 
-NEW_SHARE = 0.25
+NEW_SHARE, MOST_NEW = 0.25, 3500
 COMPARED_AT = 0.05  # The rate of false alarms at which the methods are compared.
 BATCH, MOST_LABELS = 10, 150
 BATCH_SIZES, TRIALS = (3, 10, 100, 1000), 200
 SMALL_PROJECTS = (30, 100, 500)
 
 
-def load(path):
+def load(path, size):
     """Return the items, their labels, and what makes a source of some items."""
     if path.suffix == ".csv":
         rows = read_rows(path)
         texts, labels = (np.array([row[name] for row in rows], object) for name in ("text", "label"))
         return texts, labels.astype(str), lambda items, _: items.tolist()
     data = np.load(path)
-    return data["X"].astype(np.float32), data["y"].astype(str), lambda items, place: np.save(place, items) or place
+    features, labels = grown(data["X"].astype(np.float32), data["y"].astype(str), size or len(data["y"]))
+    return features, labels, lambda items, place: np.save(place, items) or place
 
 
 def answer(project, count, labels):
@@ -89,11 +91,11 @@ def small_projects(project, model, new, rng):
     return np.array(rates)
 
 
-def measure(path, seed, folder):
-    items, labels, as_source = load(path)
+def measure(path, size, seed, folder):
+    items, labels, as_source = load(path, size)
     rng, classes = np.random.default_rng(seed), np.unique(labels)
     held_out = rng.permutation(classes)[: max(len(classes) // 5, 1)]
-    is_new = rng.random(len(items)) < NEW_SHARE
+    is_new = rng.random(len(items)) < min(NEW_SHARE, MOST_NEW / len(items))
     is_old = ~is_new & ~np.isin(labels, held_out)
     labels, source = np.r_[labels[is_old], labels[is_new]], as_source(items[is_new], folder / "new.npy")
     project = Project.create(folder / "project", as_source(items[is_old], folder / "old.npy"))
@@ -137,11 +139,11 @@ def measure(path, seed, folder):
     return found
 
 
-def mean_over_seeds(path, seeds):
+def mean_over_seeds(path, size, seeds):
     runs = []
     for seed in range(seeds):
         with TemporaryDirectory() as folder:
-            runs.append(measure(path, seed, Path(folder)))
+            runs.append(measure(path, size, seed, Path(folder)))
     means = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
     # A baseline gets the best of its forms for each set and measure, in hindsight.
     means["scores"] = np.array([means[name].max(axis=0) for name in ("probability", "labelled", "all", "ours")]).T
@@ -160,9 +162,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--size", type=int, help="Grow each set of features to this many rows.")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    results = {path.name.removesuffix(".npz"): mean_over_seeds(path, arguments.seeds) for path in arguments.sets}
+    results = {
+        path.name.removesuffix(".npz"): mean_over_seeds(path, arguments.size, arguments.seeds)
+        for path in arguments.sets
+    }
     methods = ("probability", "nearest labelled", "nearest of all", "fewlabel")
     print_table(results, "scores", 100, *(f"{kind}: {name}" for kind in ("AUROC", "Caught") for name in methods))
     changes = (
