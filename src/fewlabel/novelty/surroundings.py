@@ -17,6 +17,7 @@ MOST_ANCHORS = 16_000
 MOST_TESTERS = 2000
 FITTED_ITEMS, WHITENING_SAMPLE = 4000, 1500
 SEARCHED_WHOLE = 3000  # Among more anchors than this, an item looks only at a shortlist.
+SEARCHED_SHARE = 0.1
 FARTHEST = 1.5  # An item is far beyond the anchors at this many times their largest distance from the mean.
 SAME = 1e-5  # Under this cosine distance, rounding decides which of two items is nearer.
 
@@ -45,7 +46,7 @@ class Surroundings:
         whitening = _whitening(directions[testers:][:FITTED_ITEMS])
         anchors = unit(directions @ whitening)
         # Shortlists that were made of the anchors' own neighbours would suit the testers better than new items.
-        cells = Cells.fit(anchors, np.zeros((len(anchors), 0), int)) if len(anchors) > SEARCHED_WHOLE else None
+        cells = Cells.rough(anchors, SEARCHED_SHARE) if len(anchors) > SEARCHED_WHOLE else None
         stored, least_height = anchors.astype(np.float16), float(directions[:, -1].min())
         draft = cls(scaling, whitening, stored, np.zeros(0, np.float32), testers, least_height, cells)
         return replace(draft, spacings=np.log(draft.nearest(draft.anchors, recipe.SPACING_NEIGHBOURS + 1)[1][:, -1]))

@@ -30,6 +30,11 @@ class Cells:
         length = min(max(length, int(np.bincount(cell).max())), len(anchors))
         return cls(centres, np.sort(np.argpartition(merit, -length)[:, -length:]).astype(np.int32))
 
+    @classmethod
+    def rough(cls, anchors: Floats, share: float, least: int = 1) -> Cells:
+        """Make shortlists with this share of the anchors, when nothing is known of their neighbours."""
+        return cls.fit(anchors, centres_of(anchors, ROUGH_CELLS), max(int(share * len(anchors)), least))
+
     def nearest(self, queries: Floats, anchors: Floats, count: int) -> tuple[Ints, Floats]:
         cell, xp, shape = _cell_of(queries, self.centres), library(queries), (len(queries), count)
         ids = xp.empty(shape, dtype=self.shortlists.dtype, device=queries.device)
@@ -46,8 +51,7 @@ class Cells:
 
 def roughly_nearest(queries: Floats, items: Floats, count: int, share: float) -> tuple[Ints, Floats]:
     """Do what `nearest` does for items of unit length, but search only a `share` of them for each query."""
-    cells = Cells.fit(items, centres_of(items, ROUGH_CELLS), max(int(share * len(items)), count))
-    return cells.nearest(queries, items, min(count, len(items)))
+    return Cells.rough(items, share, count).nearest(queries, items, min(count, len(items)))
 
 
 def centres_of(rows: Floats, count: int) -> Floats:
