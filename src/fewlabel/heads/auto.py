@@ -11,7 +11,7 @@ from fewlabel import recipe, scores
 from fewlabel.arrays import Array, Floats, Ints, library, softmax
 from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
-from fewlabel.heads.located import Located, locator_for
+from fewlabel.heads.located import Located
 from fewlabel.heads.mixture import commonness, fit_mixture, precision_of
 from fewlabel.heads.shortcut import with_shortcut
 from fewlabel.heads.softmax import Dense, fit_dense
@@ -19,7 +19,7 @@ from fewlabel.heads.stacking import stack_weights
 from fewlabel.heads.views import ViewLayers, fit_view_layers
 from fewlabel.pool import Pool, digest
 from fewlabel.pool.geometry import Coordinates, Embedding, geometry_of
-from fewlabel.pool.locator import Locator
+from fewlabel.pool.locator import locate_examples
 from fewlabel.records import flatten, rebuild
 
 TOLERANCE = 3e-4
@@ -86,10 +86,9 @@ class AutoHead(Head):
     def __init__(self) -> None:
         self._last: Parts | None = None
         self._last_weights: Floats = np.empty(0)
-        self._locator: Locator | None = None
 
     def fit(self, pool: Pool, examples: Examples) -> Stack:
-        coordinates = self._locate(pool, examples)
+        coordinates = locate_examples(pool, examples.ids, examples.features)
         prior = np.array(_prior_weights(pool), np.float32)
         forecasts, answers = self._replay(pool, examples, coordinates, prior)
         self._last_weights = stack_weights(forecasts, answers, prior)
@@ -100,11 +99,9 @@ class AutoHead(Head):
         return replace(stack, weights_without_columns=fallback)
 
     def refit(self, pool: Pool, examples: Examples) -> Stack:
-        return copy(self)._fit_stack(pool, examples, self._locate(pool, examples), self._last_weights)
-
-    def _locate(self, pool: Pool, examples: Examples) -> Coordinates:
-        self._locator = locator_for(pool, self._locator)
-        return self._locator.of_examples(examples.ids, examples.features)
+        return copy(self)._fit_stack(
+            pool, examples, locate_examples(pool, examples.ids, examples.features), self._last_weights
+        )
 
     def _replay(
         self, pool: Pool, examples: Examples, coordinates: Coordinates, prior: Floats

@@ -16,7 +16,7 @@ LEAST_ITEMS = 100_000  # Teaching and testing the layer cost about as much as sc
 TESTED, MOST_CHANGED = 20_000, 9
 MOST_LOST = 0.01  # A class may lose this share of its items to the others.
 FEW_ITEMS, RARE_ODDS = 100, 1000  # A class with so few items in sight must be ruled out at these odds.
-PENALTY, STEPS = 1 / 1000, 12
+PENALTY, STEPS = 1 / 1000, 10
 CACHED_CELLS = 400_000  # So many features fit in a core's cache.
 
 

@@ -25,7 +25,8 @@ class Cells:
         merit = centres @ anchors.T
         cell = merit.argmax(axis=0)
         if neighbours is not None:
-            np.add.at(merit, (cell[:, None], neighbours), np.float32(1))
+            pairs = len(anchors) * cell[:, None] + neighbours
+            merit += np.bincount(pairs.ravel(), minlength=merit.size).reshape(merit.shape)
         merit[cell, np.arange(len(anchors))] = np.inf
         length = min(max(length, int(np.bincount(cell).max())), len(anchors))
         return cls(centres, np.sort(np.argpartition(merit, -length)[:, -length:]).astype(np.int32))

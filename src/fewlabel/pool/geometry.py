@@ -1,7 +1,7 @@
 """What the unlabelled items say about the shape of the data. It is computed once per pool, on a working set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -77,6 +77,8 @@ class Geometry:
     neighbours: Ints  # Each item's nearest items in the joint coordinates, itself included.
     distances: Floats  # The squared distances to those neighbours.
     reach: Floats  # The typical squared distance to the k-th neighbour, for every k.
+    # The coordinates of examples from outside the working set, by the hash of their features.
+    remembered: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, metadata={"stored": False})
 
     def slots(self, pool: Pool, ids: Ints) -> Ints:
         """Find items, or copies of them, in the working set. An item outside it gets −1."""

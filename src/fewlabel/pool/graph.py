@@ -39,13 +39,15 @@ def spectrum(directed: Any, count: int) -> tuple[Floats, Floats]:
         return np.minimum(values[-count:], 1), vectors[:, -count:]
     vectors = np.random.default_rng(0).standard_normal((size, count + SPARE_VECTORS), np.float32)
     cut = 0.3
-    for _ in range(FILTER_ROUNDS):
+    for turn in range(FILTER_ROUNDS):
         # The polynomial stays within ±1 for eigenvalues under `cut`, and grows quickly above it.
         twice = ((matrix - (cut - 1) / 2 * eye_array(size)) * (4 / (cut + 1))).astype(np.float32)
         parts = np.hsplit(vectors, range(FILTERED_TOGETHER, vectors.shape[1], FILTERED_TOGETHER))
-        basis = _orthonormal(np.hstack(on_all_cores(partial(_filtered, twice), parts)))
-        values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
-        vectors, cut = basis @ rotation, max(float(values[0]), 0.3)
+        filtered = np.hstack(on_all_cores(partial(_filtered, twice), parts))
+        # Random vectors are nearly parallel after the filter. Those of later rounds stay far enough apart for float32.
+        filtered = filtered if turn else filtered.astype(np.float64)
+        values, vectors = _ritz_pairs(matrix, filtered)
+        cut = max(float(values[0]), 0.3)
     return np.minimum(values[-count:], 1), vectors[:, -count:]
 
 
@@ -57,7 +59,11 @@ def _filtered(twice: Any, vectors: Floats) -> Floats:
     return np.asarray(current)
 
 
-def _orthonormal(vectors: Floats) -> Floats:
-    precise = vectors.astype(np.float64)
-    values, rotation = np.linalg.eigh(precise.T @ precise)
-    return np.asarray(precise @ (rotation / np.sqrt(np.maximum(values, 1e-14 * values[-1]))), np.float32)
+def _ritz_pairs(matrix: Any, vectors: Floats) -> tuple[Floats, Floats]:
+    """Find the best eigenvalues and eigenvectors that combinations of these vectors can give."""
+    gram = (vectors.T @ vectors).astype(np.float64)
+    scale = gram.diagonal() ** -0.5
+    sizes, axes = np.linalg.eigh(gram * scale * scale[:, None])
+    whitening = scale[:, None] * axes / np.sqrt(np.maximum(sizes, 10 * np.finfo(vectors.dtype).eps * sizes[-1]))
+    values, rotation = np.linalg.eigh(whitening.T @ (vectors.T @ (matrix @ vectors)) @ whitening)
+    return values.astype(np.float32), np.asarray(vectors @ (whitening @ rotation).astype(vectors.dtype), np.float32)

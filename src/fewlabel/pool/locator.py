@@ -7,32 +7,25 @@ from fewlabel.pool.geometry import Coordinates, geometry_of
 from fewlabel.pool.pool import Pool, chunks, row_hashes
 
 
-class Locator:
-    def __init__(self, pool: Pool) -> None:
-        self.pool = pool
-        self._geometry = geometry_of(pool)
-        self._remembered: dict[int, tuple[Floats, Floats]] = {}
+def locate_examples(pool: Pool, ids: Ints, features: Floats) -> Coordinates:
+    """Examples come back every round, and may not be in the pool at all, so each is embedded only once."""
+    return _locate(pool, ids, features, geometry_of(pool).remembered)
 
-    def of_items(self, ids: Ints) -> Coordinates:
-        coordinates, outside = self._look_up(ids)
-        if len(outside):
-            embedded = self._geometry.embedding(self.pool.rows(ids[outside]))
-            coordinates.plain[outside], coordinates.joint[outside] = embedded
-        return coordinates
 
-    def of_examples(self, ids: Ints, features: Floats) -> Coordinates:
-        """Examples come back every round, and may not be in the pool at all, so each is embedded only once."""
-        coordinates, outside = self._look_up(ids)
-        keys = row_hashes(features[outside])
-        unseen = np.flatnonzero([key not in self._remembered for key in keys.tolist()])
-        if len(unseen):
-            for chunk in chunks(unseen):
-                embedded = zip(*self._geometry.embedding(features[outside[chunk]]), strict=True)
-                self._remembered.update(zip(keys[chunk].tolist(), embedded, strict=True))
-        for row, key in zip(outside, keys.tolist(), strict=True):
-            coordinates.plain[row], coordinates.joint[row] = self._remembered[key]
-        return coordinates
+def locate_items(pool: Pool, ids: Ints, features: Floats) -> Coordinates:
+    return _locate(pool, ids, features, dict(geometry_of(pool).remembered))
 
-    def _look_up(self, ids: Ints) -> tuple[Coordinates, Ints]:
-        slots = self._geometry.slots(self.pool, ids)
-        return Coordinates(self._geometry.plain[slots], self._geometry.joint[slots]), np.flatnonzero(slots < 0)
+
+def _locate(pool: Pool, ids: Ints, features: Floats, known: dict[int, tuple[Floats, Floats]]) -> Coordinates:
+    """Add to `known` the items that have to be embedded."""
+    geometry = geometry_of(pool)
+    slots = geometry.slots(pool, ids)
+    coordinates, outside = Coordinates(geometry.plain[slots], geometry.joint[slots]), np.flatnonzero(slots < 0)
+    keys = row_hashes(features[outside])
+    if len(unseen := np.flatnonzero([key not in known for key in keys.tolist()])):
+        for chunk in chunks(unseen):
+            embedded = zip(*geometry.embedding(features[outside[chunk]]), strict=True)
+            known.update(zip(keys[chunk].tolist(), embedded, strict=True))
+    for row, key in zip(outside, keys.tolist(), strict=True):
+        coordinates.plain[row], coordinates.joint[row] = known[key]
+    return coordinates

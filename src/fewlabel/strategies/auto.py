@@ -5,7 +5,7 @@ import numpy as np
 from fewlabel import recipe
 from fewlabel.arrays import Array, Floats, Ints, Mask, largest, squared_distances
 from fewlabel.pool.geometry import Geometry, geometry_of
-from fewlabel.pool.locator import Locator
+from fewlabel.pool.locator import locate_items
 from fewlabel.strategies.base import Round, Strategy
 from fewlabel.strategies.greedy import Gaps
 
@@ -77,7 +77,8 @@ class Auto(Strategy):
 
     def _gaps_to_taken(self, round: Round, geometry: Geometry) -> Floats:
         def gaps_to(ids: Ints) -> Floats:
-            return np.asarray(2 - 2 * (Locator(round.pool).of_items(ids).joint @ geometry.joint.T).max(axis=0))
+            joint = locate_items(round.pool, ids, round.pool.rows(ids)).joint
+            return np.asarray(2 - 2 * (joint @ geometry.joint.T).max(axis=0))
 
         return np.maximum(self._gaps.update(geometry, len(geometry.ids), round.taken, gaps_to), 0)
 

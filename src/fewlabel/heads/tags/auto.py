@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from fewlabel.arrays import Floats, Ints
 from fewlabel.heads.base import Examples, Head
-from fewlabel.heads.located import Located, locator_for
+from fewlabel.heads.located import Located
 from fewlabel.heads.tags.base import TagModel, best_thresholds, doubts_about
 from fewlabel.heads.tags.company import Company, fit_company
 from fewlabel.heads.tags.parts import Scores, fit_scores
 from fewlabel.pool import Pool
 from fewlabel.pool.geometry import Coordinates, Embedding, geometry_of
-from fewlabel.pool.locator import Locator
+from fewlabel.pool.locator import locate_examples
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,10 @@ class TagHead(Head):
     task = "multilabel"
 
     def __init__(self) -> None:
-        self._locator: Locator | None = None
         self._last: tuple[Examples, Floats] | None = None
 
     def fit(self, pool: Pool, examples: Examples) -> TagStack:
-        self._locator = locator_for(pool, self._locator)
-        geometry, coordinates = geometry_of(pool), self._locator.of_examples(examples.ids, examples.features)
+        geometry, coordinates = geometry_of(pool), locate_examples(pool, examples.ids, examples.features)
         scores, logits = fit_scores(pool, examples, coordinates)
         company = fit_company(logits, examples.targets)
         features = pool.rows(geometry.ids if scores.needs_features else geometry.ids[:0])
