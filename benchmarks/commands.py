@@ -1,4 +1,4 @@
-"""Every command and page action on projects of several sizes: seconds, and peak memory. Linux only.
+"""Every command, goal and page action on projects of several sizes: seconds, and peak memory. Linux only.
 
 python benchmarks/commands.py banking77.npz --sizes 2000 100000 1000000 10000000
 
@@ -86,9 +86,20 @@ def page_actions(folder):
             yield f"page: {route.partition('=')[0].replace('?', ' by ')}", f"{seconds:.2f} s"
 
 
+def goals(folder):
+    for name, option in {"accuracy": "--accuracy 0.9", "shares": "--shares 0.03", "find": "--find c2"}.items():
+        run(folder, f"goal job {option}")
+        yield f"{name}: ask, the first time", run(folder, f"ask job -o {name}-first.csv")
+        yield f"{name}: ask", run(folder, f"ask job -o {name}.csv")
+        yield f"{name}: status", run(folder, "status job")
+        yield f"{name}: export", run(folder, f"export job -o {name}.parquet")
+    run(folder, "goal job --none")
+
+
 def every_step(folder, labels):
     yield from commands(folder, labels)
     yield from page_actions(folder)
+    yield from goals(folder)
     yield "add, 10,000 items", run(folder, "add job new.npy")
 
 

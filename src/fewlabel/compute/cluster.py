@@ -103,7 +103,7 @@ def _connect(address: str) -> Any:
             with _private_home(ray) if address == "local" else nullcontext():
                 ray.init(address, include_dashboard=False, logging_level="error", log_to_driver=False)
     except ImportError as error:
-        raise FewlabelError("--ray needs the extra `ray`: in fewlabel's folder, run pip install '.[ray]'.") from error
+        raise FewlabelError("--ray needs Ray, which is the extra `ray`. Run: pip install ray") from error
     except ray.exceptions.AuthenticationError as error:  # Ray's own message says how to get the token.
         raise FewlabelError(f"Could not sign in to the Ray cluster at {address}. {error}") from error
     except ConnectionError as error:

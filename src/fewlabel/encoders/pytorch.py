@@ -26,10 +26,7 @@ class TorchModel:
             import torch  # noqa: F401
             import transformers
         except ImportError as error:
-            raise FewlabelError(
-                "This encoder needs PyTorch and transformers. Install the extra `images`: in fewlabel's folder, "
-                "run pip install '.[images]'."
-            ) from error
+            raise FewlabelError("This encoder needs the extra `images`. Run: pip install torch transformers") from error
         transformers.logging.disable_progress_bar()
         self.device, self._forward = device(), forward
         transformers.logging.set_verbosity_error()

@@ -100,7 +100,7 @@ class Bridge:
         try:
             from label_studio_sdk import LabelStudio
         except ImportError as error:
-            advice = "in fewlabel's folder, run pip install '.[label-studio]'"
+            advice = "run pip install label-studio-sdk"
             raise FewlabelError(f"This needs the extra `label-studio`: {advice}.") from error
         self._project, self._url = project, url.rstrip("/")
         self._seen: dict[int, Seen] = {}
