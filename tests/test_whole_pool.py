@@ -37,10 +37,18 @@ def both_ways(X, y, told, blocks=()):
 
 
 @pytest.mark.parametrize(
-    ("width", "blocks"), [(70, ()), (6, ()), (70, VIEWS), (70, (VIEWS[0], Block("columns", 30, 1.0, is_table=True)))]
+    ("width", "blocks"),
+    [
+        (70, ()),
+        (6, ()),
+        (400, (VIEWS[0], Block("wide", 360, 1.0))),
+        (70, VIEWS),
+        (70, (VIEWS[0], Block("columns", 30, 1.0, is_table=True))),
+    ],
 )
 def test_the_shortcut_keeps_the_labels_and_spares_the_full_model_most_items(width, blocks):
-    X, y = blobs(ITEMS, classes=5, width=width, spread=0.5 if width > 6 else 2)
+    X, y = blobs(ITEMS, classes=5, width=width, spread=4.5 / width**0.5)
+    X[:, -1] = 1  # This says that an item came with its columns.
     _, full, quick = both_ways(X, y, np.arange(200), blocks)
     assert np.mean(full.argmax(axis=1) == quick.argmax(axis=1)) >= 0.999
     assert np.mean(np.isclose(full, quick, rtol=1e-3, atol=0).all(axis=1)) < 0.5

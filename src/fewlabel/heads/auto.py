@@ -13,7 +13,7 @@ from fewlabel.heads.base import Examples, Head, Model
 from fewlabel.heads.columns import Columnwise, curves_of, fit_columnwise
 from fewlabel.heads.located import Located
 from fewlabel.heads.mixture import commonness, fit_mixture, precision_of
-from fewlabel.heads.shortcut import with_shortcut
+from fewlabel.heads.shortcut import Apprentice, with_shortcut
 from fewlabel.heads.softmax import Dense, fit_dense
 from fewlabel.heads.stacking import stack_weights
 from fewlabel.heads.views import ViewLayers, fit_view_layers
@@ -23,6 +23,7 @@ from fewlabel.pool.locator import locate_examples
 from fewlabel.records import flatten, rebuild
 
 TOLERANCE = 3e-4
+NEGLIGIBLE_WEIGHT = 0.03
 MOST_FORECASTS = 1000  # Each checkpoint forecasts at most this many answers.
 
 
@@ -71,10 +72,12 @@ class Stack(Located):
             logits = xp.where(features[:, -1] > 0, logits, xp.tensordot(self.weights_without_columns, each[:-1], 1))
         return softmax(logits.T)
 
-    def for_whole(self, pool: Pool) -> Model:
-        views = self.parts.views
-        exact = views.blended(self.weights[3:][: len(views.biases)]) if views else None
-        return with_shortcut(self, pool, self.embedding.basis, geometry_of(pool).ids, exact)
+    def for_whole(self, pool: Pool, needs_doubt: bool = True) -> Model:
+        views, columns = self.parts.views, self.parts.columns if self.weights[-1] > NEGLIGIBLE_WEIGHT else None
+        dense = views.blended(self.weights[3:][: len(views.biases)]) if views else None
+        if columns:
+            columns = replace(columns, layer=columns.layer.scaled(float(self.weights[-1])))
+        return with_shortcut(self, Apprentice(self.embedding.basis, None, dense, columns), pool, geometry_of(pool).ids)
 
     def doubt(self, pool: Pool, ids: Ints) -> Floats:
         if self.beliefs is None or ids is not geometry_of(pool).ids:

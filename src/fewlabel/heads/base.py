@@ -78,8 +78,11 @@ class Model(ABC):
         """Say how much the model needs a label for each of these items, from 0 to 1."""
         return self.score_pool(pool, ids, scores.margin)
 
-    def for_whole(self, pool: Pool) -> Model:
-        """Return a model that is quicker at scoring every item of the pool, and gives 99.9% of the same labels."""
+    def for_whole(self, pool: Pool, needs_doubt: bool = True) -> Model:
+        """Return a model that is quicker at scoring every item of the pool, and gives 99.9% of the same labels.
+
+        Unless the caller `needs_doubt`, what it says of its own certainty may be wrong.
+        """
         return self
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:

@@ -43,11 +43,11 @@ class Columnwise:
     layer: Dense
     beside: Dense | None = None  # If there are other views, this is the same layer's part for the plain coordinates.
 
-    def logits(self, features: Floats, plain: Floats) -> Floats:
+    def logits(self, features: Floats, plain: Floats | None = None) -> Floats:
         curves = self.curves(features[:, -len(self.metric) :])
         likeness = _kernel(curves[:, : len(self.metric)] * self.metric, self.centres)
         logits = self.layer.logits(side_by_side(curves, likeness))
-        return logits + self.beside.logits(plain) if self.beside else logits
+        return logits + self.beside.logits(plain) if self.beside and plain is not None else logits
 
 
 def curves_of(pool: Pool) -> Curves | None:

@@ -1,6 +1,6 @@
 """Gaussian process regression: a Matérn 3/2 kernel plus a linear one, tuned by marginal likelihood."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fewlabel.pool import Pool, Scaling, chunks
 
 TUNING_LABELS = 500
 MOST_CENTRES = 3000
-LABELS_AT_ONCE = 1000
+LABELS_AT_ONCE, ROOT_COLUMNS = 1000, 128
 # These are log-normal priors, as (median, deviation), on the curved part's variance, the linear part's variance, the
 # noise and the overall inverse length. Each column of a narrow table may also depart from that length.
 PRIORS = np.array([(1.0, 1.5), (0.3, 1.5), (0.1, 1.5), (0.6, 1.0)])
@@ -58,6 +58,9 @@ class GaussianProcess(Model):
         mean, variance = in_blocks(self._moments, features)
         return np.column_stack([mean, np.sqrt(variance + self.noise_variance)])
 
+    def for_whole(self, pool: Pool, needs_doubt: bool = True) -> Model:
+        return self if needs_doubt else replace(self, root=self.root[:, :0])
+
     def score_features(self, pool: Pool, ids: Ints, score: Score) -> Array:
         return pool.map(lambda rows: score(self.predict(rows)), ids, threads=True)
 
@@ -76,7 +79,10 @@ class GaussianProcess(Model):
     def _moments(self, features: Floats) -> tuple[Floats, Floats]:
         rows = self._scaled(features)
         across = self.kernel(rows, self.centres)
-        variance = self.kernel.diagonal(rows) - squared_lengths(across @ self.root)
+        variance = self.kernel.diagonal(rows)
+        for start in range(0, self.root.shape[1], ROOT_COLUMNS):  # This skips most of the zeros under its diagonal.
+            stop = start + ROOT_COLUMNS
+            variance -= squared_lengths(across[:, :stop] @ self.root[:stop, start:stop])
         return across @ self.weights + self.offset, np.maximum(variance, 0)
 
     def _scaled(self, features: Floats) -> Floats:

@@ -1,14 +1,15 @@
 """For a large pool, one dense layer learns from the full model, and settles the items that it is sure of."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
 
-from fewlabel.arrays import Array, Floats, Ints, one_hot
+from fewlabel.arrays import BLOCK_ROWS, Array, Floats, Ints, softmax
 from fewlabel.heads.base import Model, Score
+from fewlabel.heads.columns import Columnwise
 from fewlabel.heads.softmax import Dense, fit_dense
-from fewlabel.pool import Pool, Scaling
+from fewlabel.pool import Pool
 from fewlabel.pool.basis import Basis
 
 LEAST_ITEMS = 100_000  # Teaching and testing the layer cost about as much as scoring half this many.
@@ -17,22 +18,23 @@ TESTED, MOST_CHANGED = 20_000, 9
 MOST_LOST = 0.01  # A class may lose this share of its items to the others.
 FEW_ITEMS, RARE_ODDS = 100, 1000  # A class with so few items in sight must be ruled out at these odds.
 PENALTY, STEPS = 1 / 1000, 10
-CACHED_CELLS = 400_000  # So many features fit in a core's cache.
 
 
 @dataclass(frozen=True)
 class Apprentice(Model):
-    """A dense layer on the features, and on the kernel features of a narrow table."""
+    """It sums the logits of those parts that it has. None of them needs an item's neighbours."""
 
     basis: Basis
-    layer: Dense
+    on_plain: Dense | None = None
+    on_features: Dense | None = None
+    columns: Columnwise | None = None
 
-    @property
-    def work(self) -> int:
-        return self.layer.work
+    def logits(self, features: Floats) -> list[Floats]:
+        each = [self.on_plain.logits(self.basis(features)[1])] if self.on_plain else []
+        return each + [part.logits(features) for part in (self.on_features, self.columns) if part]
 
     def predict(self, features: Floats) -> Floats:
-        return self.layer.predict(self.basis.lifted(features))
+        return softmax(reduce(np.add, self.logits(features)))
 
 
 @dataclass(frozen=True)
@@ -48,48 +50,46 @@ class Shortcut(Model):
         return self.teacher.predict(features)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
-        size = max(CACHED_CELLS // len(self.apprentice.layer.weights), 256)
-        first = pool.map(partial(_first_look, self.apprentice, self.odds, score), ids, threads=True, size=size)
+        first = pool.map(partial(_first_look, self.apprentice, self.odds, score), ids, threads=True, size=BLOCK_ROWS)
         results, is_left = first["result"], ~first["is_sure"] | np.isin(ids, self.known, kind="table")
         results[is_left] = self.teacher.score_pool(pool, ids[is_left], score)
         return np.ascontiguousarray(results)
 
 
-def with_shortcut(teacher: Model, pool: Pool, basis: Basis, known: Ints, exact: Dense | None) -> Model:
-    """Teach on the `known` items, and test on a random sample of the others.
-
-    `exact` is a part of the teacher's logits that is a dense layer on the features already.
-    """
+def with_shortcut(teacher: Model, quick_parts: Apprentice, pool: Pool, known: Ints) -> Model:
+    """Add a layer to the teacher's `quick_parts`. Teach it on the `known` items, and test it on a sample of others."""
     others = np.flatnonzero(pool.present & ~np.isin(np.arange(len(pool)), known, kind="table"))
     if len(others) < LEAST_ITEMS:
         return teacher
     tested = np.sort(np.random.default_rng(0).choice(others, TESTED, replace=False))
     lessons = teacher.score_pool(pool, known, np.asarray)
-    apprentice = _taught(basis, pool.scaling, pool.rows(known), lessons, exact)
+    apprentice = _taught(quick_parts, pool.rows(known), lessons)
     labels = np.r_[teacher.score_pool(pool, tested, np.asarray), lessons].argmax(axis=1)
-    guesses = apprentice.score_pool(pool, np.r_[tested, known], np.asarray)
+    guesses = pool.map(apprentice.predict, np.r_[tested, known], threads=True, size=BLOCK_ROWS)
     return Shortcut(teacher, apprentice, _odds_needed(guesses, labels), known)
 
 
-def _taught(basis: Basis, scaling: Scaling, features: Floats, lessons: Floats, exact: Dense | None) -> Apprentice:
+def _taught(parts: Apprentice, features: Floats, lessons: Floats) -> Apprentice:
+    basis, given = parts.basis, sum(parts.logits(features), np.zeros_like(lessons))
+    if basis.projection is None:
+        return replace(parts, on_plain=_imitation(basis(features)[1], lessons, given))
+    # The projection of wide features is most of the work, so it is folded into the layer.
+    layer = _imitation(basis.scaling(features) @ basis.projection, lessons, given)
+    layer = Dense(basis.projection @ layer.weights, layer.bias).after(basis.scaling)
+    if views := parts.on_features:
+        layer = Dense(layer.weights + views.weights, layer.bias + views.bias)
+    return replace(parts, on_features=layer)
+
+
+def _imitation(inputs: Floats, lessons: Floats, given: Floats) -> Dense:
     """Least squares on the logits gives a start, from which a few steps on the cross-entropy are enough."""
-    matrix, shift = basis.linear_map()
-    # The basis leaves out a table's columns if there are other views, but the teacher reads them.
-    columns = np.flatnonzero(scaling.factor * (basis.scaling.factor == 0))
-    stretch = (one_hot(len(matrix) - len(scaling.mean) + columns, len(matrix)) * scaling.factor[columns, None]).T
-    matrix, shift = np.hstack([matrix, stretch]), np.r_[shift, -(scaling.mean * scaling.factor)[columns]]
-    inputs = basis.lifted(features) @ matrix + shift
-    given = exact.logits(features) if exact else None
-    logits = np.log(np.maximum(lessons, 1e-26)) - (0 if given is None else given)
+    logits = np.log(np.maximum(lessons, 1e-26)) - given
     logits -= logits.mean(axis=1, keepdims=True)
-    moments = inputs.T @ inputs + 10 * PENALTY * np.eye(inputs.shape[1], dtype=np.float32)
-    start = Dense(np.linalg.solve(moments, inputs.T @ logits), logits.mean(axis=0))
-    layer = fit_dense(inputs, lessons, PENALTY, start=start, most_steps=STEPS, offset=given)
-    weights, bias = matrix @ layer.weights, shift @ layer.weights + layer.bias
-    if exact:
-        weights[-len(exact.weights) :] += exact.weights
-        bias += exact.bias
-    return Apprentice(basis, Dense(weights, bias))
+    centred = inputs - inputs.mean(axis=0)
+    moments = centred.T @ centred + 10 * PENALTY * np.eye(inputs.shape[1], dtype=np.float32)
+    weights = np.linalg.solve(moments, centred.T @ logits)
+    start = Dense(weights, logits.mean(axis=0) - inputs.mean(axis=0) @ weights)
+    return fit_dense(inputs, lessons, PENALTY, start=start, most_steps=STEPS, offset=given)
 
 
 def _odds_needed(guesses: Floats, labels: Ints) -> Floats:

@@ -48,23 +48,6 @@ class Basis:
         curved = (_kernel(rows, self.landmarks) - self.kernel_centre) @ self.kernel_map
         return direction, unit(side_by_side(curved, recipe.LINEAR_SHARE * rows))
 
-    def lifted(self, features: Floats) -> Floats:
-        """Put a narrow table's kernel features before its columns. Other features stay as they are."""
-        if self.landmarks is None:
-            return features
-        return side_by_side(_kernel(self.scaling(features), self.landmarks), features)
-
-    def linear_map(self) -> tuple[Floats, Floats]:
-        """Give the matrix and the shift that make plain coordinates of `lifted` features, up to their length."""
-        matrix = (
-            np.diag(self.scaling.factor) if self.projection is None else self.projection * self.scaling.factor[:, None]
-        )
-        shift = -self.scaling.mean @ matrix
-        if self.kernel_map is None or self.kernel_centre is None:
-            return matrix, shift
-        gap = np.zeros((len(self.kernel_map), len(matrix)), np.float32)
-        return np.block([[self.kernel_map, gap], [gap.T, matrix]]), np.r_[-self.kernel_centre @ self.kernel_map, shift]
-
 
 def _on_sphere(rows: Floats) -> Floats:
     """A constant coordinate keeps the distance from the mean, which unit length alone would lose."""

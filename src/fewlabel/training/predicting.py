@@ -19,11 +19,12 @@ from fewlabel.training.trainer import Snapshot, Trainer
 PREDICTED_AT_ONCE = 1_000_000  # This is enough to fill a GPU or a cluster.
 
 
-def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float = 1.0) -> Predictions:
+def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float | None = None) -> Predictions:
     """Predict every item of the project. An item that cannot be read gets no prediction."""
+    calibration = snapshot.task.uncalibrated if calibration is None else calibration
     present, medium, parts = np.flatnonzero(snapshot.pool.present), medium_of(file), []
     with progress("Predicting", len(present)) as advance:
-        quick = replace(snapshot, model=snapshot.model.for_whole(snapshot.pool))
+        quick = replace(snapshot, model=snapshot.model.for_whole(snapshot.pool, needs_doubt=calibration > 0))
         for part in chunks(present, PREDICTED_AT_ONCE):
             parts.append((part, quick.records(part, calibration)))
             advance(len(part))

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, Ints, Mask, scramble, unit
+from fewlabel.arrays import BLOCK_ROWS, Floats, Ints, Mask, scramble, unit
+from fewlabel.compute import on_all_cores
 from fewlabel.heads.relevance import Vectors, relevance, scouts
 from fewlabel.memo import Memo
 from fewlabel.pool import Cache, Pool, chunks
@@ -151,9 +152,11 @@ def vectors_of(terms: Terms | None, topics: Floats, pool: Pool | None, has_pictu
         if pool
         else topics[:, :0]
     )
-    dense = np.zeros((count, topics.shape[1] + places.shape[1]), np.float32)
-    dense[:, : topics.shape[1]] = topics * recipe.TOPIC_WEIGHT**0.5
-    dense[: len(places), topics.shape[1] :] = places[:count] * weight**0.5
+    dense = places  # It may take gigabytes, so it is copied only if it must change.
+    if topics.shape[1] or weight != 1 or len(places) != count:
+        dense = np.zeros((count, topics.shape[1] + places.shape[1]), np.float32)
+        dense[:, : topics.shape[1]] = topics * recipe.TOPIC_WEIGHT**0.5
+        np.multiply(places[:count], weight**0.5, out=dense[: len(places), topics.shape[1] :])
     return Vectors(terms.matrix if terms else csr_array((count, 0), dtype=np.float32), dense)
 
 
@@ -168,9 +171,14 @@ def _places(pool: Pool, weight: float) -> Floats:
         factor[part] /= min(weight, 1) ** 0.5 if block.is_table else 1
     basis = Basis.fit(Scaling(pool.scaling.mean, factor), pool.rows(pool.sample(BASIS_SAMPLE)), bool(pool.blocks))
     present = np.flatnonzero(pool.present)
-    known = pool.map(lambda rows: basis(rows)[1], present)
-    places = np.zeros((len(pool), known.shape[1]), np.float32)
-    places[present] = known - known.mean(axis=0)
+    places = np.zeros((len(pool), basis(pool.rows(present[:1]))[1].shape[1]), np.float32)
+
+    def fill(items: Ints) -> None:
+        places[items] = basis(pool.rows(items))[1]
+
+    on_all_cores(fill, chunks(present, BLOCK_ROWS))
+    places -= places.sum(axis=0, dtype=float) / len(present)
+    places[~pool.present] = 0
     return places
 
 

@@ -53,8 +53,8 @@ def conformal_factor(scores: Floats, coverage: float, risk: float) -> float | No
 
     The bound fails only if so many of the sample's scores lie below the true quantile, which is a binomial tail.
     """
-    from scipy.stats import binom
+    from scipy.special import bdtrc  # Importing scipy.stats takes most of a second.
 
-    rank = int(binom.isf(risk, len(scores), coverage)) + 1
+    rank = int((bdtrc(np.arange(len(scores)), len(scores), coverage) > risk).sum()) + 1
     factor = float(np.sort(scores)[rank - 1]) if rank <= len(scores) else np.inf
     return factor if np.isfinite(factor) else None
