@@ -1,7 +1,5 @@
 """A medium holds all that depends on the kind of item. The defaults suit rows that are copied from a table."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace

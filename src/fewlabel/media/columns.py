@@ -1,7 +1,5 @@
 """Items that are rows of numbers and categories."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any

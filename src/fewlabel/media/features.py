@@ -1,7 +1,5 @@
 """Items that are rows of a .npy file of ready-made features. The file stays where it is."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Rows of a table that name a picture, with or without a text and other columns. The pictures stay where they are."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace

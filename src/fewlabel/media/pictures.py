@@ -1,7 +1,5 @@
 """Items that are pictures in a folder. The files stay where they are, and an item's content is its path there."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any

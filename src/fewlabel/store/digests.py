@@ -1,7 +1,5 @@
 """Digests identify an item by its content. Two items are copies when their digests are equal, and only then."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterable, Sequence

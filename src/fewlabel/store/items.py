@@ -1,6 +1,6 @@
 """The project's own copy of its items, and where they came from."""
 
-from __future__ import annotations
+from __future__ import annotations  # A NamedTuple would evaluate `pl.Series`, and so import Polars.
 
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Items are stored in pages of a few thousand, column by column. A million SQL rows would take ten times as long."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain, islice, starmap

@@ -4,8 +4,6 @@ A token is a run of characters between spaces. A word without a space can only l
 to look through the distinct tokens, and to list the texts that hold those.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Searching the items by words, by reading them all. An index must find just what this does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np

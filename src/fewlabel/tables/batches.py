@@ -1,7 +1,5 @@
 """Rows, kept column by column in batches. Any number of them fit, since the later batches wait in a temporary file."""
 
-from __future__ import annotations
-
 import threading
 import weakref
 from bisect import bisect_right

@@ -1,7 +1,5 @@
 """The items under a header, without the empty rows, repeated headers and totals that people put among them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -20,7 +18,7 @@ from fewlabel.tables.source import Source, check_width, rows_equal, unique_names
 from fewlabel.tables.values import as_cell, as_text, is_filled
 
 NumberedRow = tuple[int, Sequence[object]]
-NumberedFrame = tuple[Ints, "pl.DataFrame"]  # A batch of rows, and the line of each.
+type NumberedFrame = tuple[Ints, pl.DataFrame]  # A batch of rows, and the line of each.
 TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 FOOTER = re.compile(r"\(\d+ rows?( affected)?\)$|(sources?|last updated|data from database):", re.IGNORECASE)
 

@@ -1,7 +1,5 @@
 """In CSV, a text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Records inside cells. Each of their fields gets a column of its own, such as `fields.priority.name`."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

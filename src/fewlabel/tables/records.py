@@ -1,7 +1,5 @@
 """JSON and JSON Lines, and lists of records or texts."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Giving a table's columns their types for Excel and Parquet. Codes such as 007 stay texts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -27,7 +25,7 @@ from fewlabel.tables.values import JSON, cells_of, is_json, texts_of
 CODE = rf"^\s*(?:-?0\d|\+\d|-?\d{{{KEPT_DIGITS + 1},}}\s*$|\d+[eE]\d+\s*$|\d+(?:\.\d+){{3}})"
 # A typed date has a whole year, and neither a time zone nor more than microseconds.
 PLAIN_DATE = re.compile(r"(?=.*\d{4})[^:]*(?::\d\d){0,2}(?:\.\d{1,6})?(?: ?[ap]m)?", re.IGNORECASE)
-Typing = Callable[["pl.Series"], "pl.Series"]
+type Typing = Callable[[pl.Series], pl.Series]
 
 
 def value_typings(

@@ -1,7 +1,5 @@
 """A source holds rows of cells under named columns, whatever file they came from."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Parquet files and data frames, whose columns carry their types."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path

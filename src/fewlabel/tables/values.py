@@ -1,7 +1,5 @@
 """Cells as Python values, and as the columns of Polars that hold them."""
 
-from __future__ import annotations
-
 import json
 import unicodedata
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """CSV and TSV files, and text files with one item per line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

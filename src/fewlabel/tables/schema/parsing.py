@@ -1,7 +1,5 @@
 """Reading a column of numbers or dates in its settled style."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

@@ -4,8 +4,6 @@ The shape of a cell is its text with the digits made alike, such as `$1,111.11`.
 shapes, so Python works out each shape once, and Polars applies that to the cells.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Settling how each column of numbers or dates is written. A project does so once, and later files follow it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
