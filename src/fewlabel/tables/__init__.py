@@ -1,6 +1,5 @@
 """Reading and writing tables. To read another format, write a function and name it in `READERS`."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -95,7 +94,7 @@ def paths_among(data: Any) -> list[Path]:
 
 def _is_path(value: object) -> bool:
     if isinstance(value, str):
-        return Path(value).suffix.lower() in (*READERS, *ARCHIVE_SUFFIXES) and os.path.isfile(value)  # noqa: PTH113
+        return Path(value).suffix.lower() in (*READERS, *ARCHIVE_SUFFIXES) and Path(value).is_file()
     return isinstance(value, PathLike)
 
 

@@ -1,7 +1,6 @@
 """Opening images."""
 
 import io
-import os
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,8 +29,7 @@ THUMBNAIL_TOLERANCE = 3  # The mean difference, out of 255, that shrinking to a 
 def are_there(folder: Path, paths: Sequence[str]) -> bool:
     """Say whether any of a sample of these files is in the folder."""
     paths = list(filter(None, paths))
-    # Unlike Path's method, this one does not fail on a cell that is too long to be a file's name.
-    return any(os.path.isfile(folder / as_path(path)) for path in paths[:: len(paths) // 100 + 1])  # noqa: PTH113
+    return any((folder / as_path(path)).is_file() for path in paths[:: len(paths) // 100 + 1])
 
 
 def as_path(cell: str) -> str:

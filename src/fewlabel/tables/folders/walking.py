@@ -71,8 +71,7 @@ class Walk:
                 self._take(entry, folder / entry.name)
 
     def _take(self, entry: os.DirEntry[str], path: Path) -> None:
-        # Unlike Path's method, this one does not fail on a link into a folder that is closed to this user.
-        if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
+        if entry.is_symlink() and not Path(entry).exists():
             self._left_out["broken link", ""].append(path)
         elif entry.is_file():
             self.files.append(path)
