@@ -10,10 +10,9 @@ from fewlabel.media.base import Medium
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
 from fewlabel.store.digests import file_stamp, picture_digest
+from fewlabel.store.events import PROGRAM
 from fewlabel.store.items import MISSING, MOVED, Picture
 from fewlabel.tables.images import look_alike, thumbnail
-
-AUTHOR = "fewlabel"
 
 
 def notice_changes(file: ProjectFile, medium: Medium, positions: Iterable[int], quietly: bool = False) -> int:
@@ -56,7 +55,7 @@ def _keep_labels(file: ProjectFile, positions: Iterable[int]) -> None:
             else:
                 ended.add(item)
         if events:
-            file.log.append(events, AUTHOR)
+            file.log.append(events, PROGRAM)
         after = file.log.state()
     kept = len(after.effective().keys() - state.effective().keys())
     others = f" {after.set_aside_count():,} stay set aside, since their pictures look different."
@@ -105,7 +104,7 @@ def _record(file: ProjectFile, pictures: Sequence[Picture], quietly: bool) -> li
         holders.sort(key=lambda holder: holder[0] not in left)  # The first holder of a picture gets its votes.
         events += [Event("content_came", item, digest.hex()) for item, digest in holders]
         if events:
-            file.log.append(events, AUTHOR)
+            file.log.append(events, PROGRAM)
     missing = [new.position for new in pictures if new.stamp == MISSING and new.position not in left]
     if not quietly and (gone := [item for item in missing if stored[item].stamp != MISSING]):
         problem = f"Not asking about {counted(len(gone), 'missing picture')}: {file.items.listed(sorted(gone))}."

@@ -56,9 +56,7 @@ class Log:
             if (latest := self.revision) != self._working.revision:
                 # If the replay is interrupted, the next one starts afresh.
                 state, self._working = self._working, State()
-                query = "SELECT 1 FROM events WHERE kind IN ('undo', 'redo') AND seq > ?"
-                must_restart = self._database.value(query, state.revision)
-                self._working = self._replay(State() if must_restart else state, latest)
+                self._working = self._replay(State() if self.has_undos_after(state.revision) else state, latest)
             yield self._working
 
     def state(self) -> State:

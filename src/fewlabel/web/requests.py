@@ -14,6 +14,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from fewlabel.errors import FewlabelError, StorageError, listing
+from fewlabel.tables import storable
 
 STATIC = Path(__file__).parent / "static"
 
@@ -37,7 +38,7 @@ class Fields:
         value = self._values.get(name, default)
         if not isinstance(value, str) or (among and value not in among):
             raise FewlabelError(f"The field {name!r} must be {' or '.join(among) or 'a string'}.")
-        return value.encode(errors="backslashreplace").decode()
+        return storable(value)
 
     def texts(self, name: str) -> list[str]:
         values = self._values.get(name, [])
