@@ -133,8 +133,8 @@ def _accuracy(file: ProjectFile, votes: dict[int, Vote]) -> Interval | None:
 def calibrate(file: ProjectFile, snapshot: Snapshot) -> tuple[Snapshot, float, Report]:
     """Calibrate a fit on the latest audit's answers. Return it, or another that the calibration is true of."""
     if last := latest(file):
-        sample, row_of = last.sample, {item: row for row, item in enumerate(snapshot.examples.ids.tolist())}
-        rows = np.array([row_of.get(item, -1) for item in last.audit.items[sample.rows].tolist()])
+        sample = last.sample
+        rows = snapshot.rows_of(last.audit.items[sample.rows])
         if (rows := np.where(sample.is_blind, rows, -1)[sample.is_drawn]).max() >= 0:
             model, calibration, report = file.task.calibrate(snapshot.fit, last, rows)
             return replace(snapshot, model=model), calibration, report

@@ -148,8 +148,7 @@ def _own_model(own: Snapshot, count: int) -> Part:
         return np.asarray(np.log(np.pad(probabilities, unknown) + np.float32(0.1 / (len(own.examples) + 2))))
 
     def unseen(ids: Ints) -> Floats:
-        places = {item: row for row, item in enumerate(own.examples.ids.tolist())}
-        rows = np.array([places.get(item, -1) for item in ids.tolist()])
+        rows = own.rows_of(ids)
         probabilities = np.zeros((len(ids), len(own.classes)))
         probabilities[rows >= 0] = held_out(own.head, own.pool, own.examples, rows[rows >= 0], FEW_FOLDS)
         return logits(probabilities)

@@ -40,8 +40,7 @@ def gaps_in(file: ProjectFile, snapshot: Snapshot | None) -> Gaps:
     classes = snapshot.classes[: snapshot.examples.class_count] if snapshot and len(items) else []
     chances, thresholds = np.zeros((2, len(items), len(classes)))
     if snapshot and classes:
-        row_of = {item: row for row, item in enumerate(snapshot.examples.ids.tolist())}
-        rows = np.array([row_of.get(item, -1) for item in items.tolist()])
+        rows = snapshot.rows_of(items)
         outputs = held_out(snapshot.head, snapshot.pool, snapshot.examples, rows[rows >= 0], FEW_FOLDS)
         # An answer that chose one label has taught the model that the others do not apply, but it may be wrong in that.
         targets, is_set = (

@@ -45,6 +45,11 @@ class Snapshot:
     def fit(self) -> Fit:
         return Fit(self.head, self.pool, self.examples, self.model)
 
+    def rows_of(self, items: Ints) -> Ints:
+        """Find each item's place among the examples, or −1 if it is none of them."""
+        rows = {item: row for row, item in enumerate(self.examples.ids.tolist())}
+        return np.array([rows.get(item, -1) for item in items.tolist()], int)
+
     def predict(self, ids: Ints, calibration: float = 1.0) -> Predictions:
         return self.task.predictions.of(self.records(ids, calibration), self.classes)
 
@@ -131,14 +136,15 @@ class Trainer:
             return []
         state = self.file.log.state()
         idle = {*state.unreadable, *self.file.items.missing(), *self.file.handouts.out(), *avoid}
-        answered = state.effective() if self._hears_sources else state.answers
+        answered = self._heard(state)
         return [item for item in first if item not in answered and item not in idle]
+
+    def _heard(self, state: State) -> dict[int, Vote]:
+        return state.effective() if self._hears_sources else state.answers
 
     def _at_random(self, count: int, avoid: Iterable[int]) -> list[int]:
         state, is_free = self.file.log.state(), np.ones(len(self.file.items), bool)
-        is_free[[*(state.effective() if self._hears_sources else state.answers), *self.file.handouts.out(), *avoid]] = (
-            False
-        )
+        is_free[[*self._heard(state), *self.file.handouts.out(), *avoid]] = False
         items = np.flatnonzero(is_free)
         return list(items[np.argsort(scramble(items))[:count]].tolist())
 
@@ -155,7 +161,7 @@ class Trainer:
             self._learner, self._revision = Learner(pool, **options), UNTAUGHT
         with self.file.log.reading() as state:
             if must_restart := self._revision < (state.last_rewrite if self._hears_sources else state.last_correction):
-                votes = list((state.effective() if self._hears_sources else state.answers).items())
+                votes = list(self._heard(state).items())
             else:
                 votes = list(islice(state.answers.items(), self._answer_count, None))
             revision, answer_count, class_names = state.revision, len(state.answers), state.classes.current_by_id()
