@@ -11,6 +11,7 @@ from typing import Any
 from fewlabel.errors import FewlabelError
 
 Place = str | PathLike[str]
+SPARE_BYTES = 2**29  # The word index and uploads leave this much of the disk free, so that answers can still be saved.
 
 
 @contextmanager

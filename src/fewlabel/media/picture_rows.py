@@ -102,7 +102,7 @@ class PictureRows(Mixed):
         return locate(replace(origin, path=path, relative_path=relative), file.folder, Path.is_dir) if path else Path()
 
     def notice_changes(self, file: ProjectFile, positions: Iterable[int] | None = None) -> int:
-        return replacements.notice_changes(file, self, file.items.digested() if positions is None else positions)
+        return replacements.notice_changes(file, self, positions)
 
     def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
         if not source.is_table:

@@ -78,7 +78,7 @@ class Pictures(Medium):
         return locate(origin, file.folder, Path.is_dir)
 
     def notice_changes(self, file: ProjectFile, positions: Iterable[int] | None = None) -> int:
-        return replacements.notice_changes(file, self, file.items.digested() if positions is None else positions)
+        return replacements.notice_changes(file, self, positions)
 
     def relocate(self, file: ProjectFile, source: Source, edited: bool) -> None:
         """If `edited`, a picture need only look the same."""

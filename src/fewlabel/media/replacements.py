@@ -15,9 +15,9 @@ from fewlabel.store.items import MISSING, MOVED, Picture
 from fewlabel.tables.images import look_alike, thumbnail
 
 
-def notice_changes(file: ProjectFile, medium: Medium, positions: Iterable[int], quietly: bool = False) -> int:
-    """Bring the project up to date with the files of these items, and return how many pictures were replaced."""
-    changes = _read_changes(file, medium, positions)
+def notice_changes(file: ProjectFile, medium: Medium, positions: Iterable[int] | None, quietly: bool = False) -> int:
+    """Catch up with these items' files, or with all that were read before, and return how many were replaced."""
+    changes = _read_changes(file, medium, file.items.digested() if positions is None else positions)
     if not any(_is_replaced(*change) for change in changes):
         with suppress(StorageError):  # A read-only project reads those files again the next time.
             _record(file, [new for _, new in changes], quietly)

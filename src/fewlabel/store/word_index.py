@@ -16,6 +16,7 @@ from fewlabel import recipe
 from fewlabel.arrays import Mask
 from fewlabel.compute import core_count, on_all_cores
 from fewlabel.errors import FewlabelError
+from fewlabel.files import SPARE_BYTES
 from fewlabel.store.mapped import map_arrays, write_arrays
 from fewlabel.store.pages import page_bytes
 from fewlabel.store.postings import Postings
@@ -24,7 +25,6 @@ from fewlabel.store.search import plain_texts, plain_words, scan
 from fewlabel.tables.polars import pl
 
 SEGMENT_BYTES = 2**23  # That is at most 16 pages, whose items can be numbered in two bytes. A wide table gets fewer.
-SPARE_BYTES = 2**29  # The index leaves this much of the disk free, so that answers can still be saved.
 ABANDONED_SECONDS = 3600
 
 

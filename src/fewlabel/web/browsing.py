@@ -62,8 +62,7 @@ def examples(live: Live, names: list[str]) -> list[tuple[str, list[Card]]]:
 
 def similar(live: Live, position: int) -> list[Card]:
     """Return the item, and then the unanswered items that are most like it."""
-    if not live.project.medium.has_features:
-        raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
+    require_features(live)
     state = live.file.log.state()
     if position in (blind := state.owed()):
         raise FewlabelError("This item is a blind check, so the items like it stay hidden until it has an answer.")
@@ -111,6 +110,11 @@ def disagreements(live: Live) -> list[Card]:
         for card, votes in zip(cards(live, list(disputed), suggest=False), disputed.values(), strict=True)
         if not card.get("blind")
     ]
+
+
+def require_features(live: Live) -> None:
+    if not live.project.medium.has_features:
+        raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
 
 
 def trained(live: Live) -> Snapshot:

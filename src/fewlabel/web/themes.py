@@ -11,6 +11,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.pool.geometry import geometry_of
 from fewlabel.store import Item
 from fewlabel.training.terms import words_in
+from fewlabel.web.browsing import require_features
 from fewlabel.web.cards import cards
 from fewlabel.web.live import Live
 
@@ -27,8 +28,7 @@ def themes(live: Live, count: int) -> list[dict[str, Any]]:
     from sklearn.cluster import KMeans
 
     live.project.task.require_classes("Proposing themes")
-    if not live.project.medium.has_features:
-        raise FewlabelError("This project has no features, so it cannot tell which items are alike.")
+    require_features(live)
     if not live.project.encoding.cache.readable.any():
         raise FewlabelError("The items are still being read. Themes will come in a moment.")
     geometry = geometry_of(live.project.trainer.pool())

@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files import SPARE_BYTES
 from fewlabel.tables import READERS
 from fewlabel.web.guard import LARGEST_UPLOAD
 
 UPLOADS = "fewlabel-uploads"
 MOST_FILES, DEEPEST, LONGEST_NAME = 100_000, 20, 200
-SPARE_BYTES = 2**29  # This much of the disk stays free, so that answers can still be saved.
 UNUSED = ".unused"  # A drop has this mark until a project is made from it.
 KEPT_SECONDS = 24 * 3600
 NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"|?*]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
