@@ -23,7 +23,7 @@ UNDEFINED = re.compile(r"[\x80-\x9f\uf180-\uf19f]")  # What programs make of a b
 QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
-class Reading(NamedTuple):
+class ShownNumber(NamedTuple):
     value: Decimal
     step: Decimal  # The value of the last digit that is shown.
 
@@ -46,14 +46,14 @@ def could_become(original: Cell, saved: Cell, *, rounded: bool = True) -> bool:
     return _garbled(before, after)
 
 
-def readings(text: str) -> list[Reading]:
+def readings(text: str) -> list[ShownNumber]:
     """Return what a number may mean: first with a decimal point, and then with a decimal comma."""
     if len(text) >= LONGEST_VALUE:
         return []
     digits = (plain_digits(tidy(text), mark) for mark in ".,")
     # No spreadsheet writes so long an exponent, and it would overflow.
     values = [Decimal(one) for one in dict.fromkeys(digits) if one and len(one.partition("e")[2]) < 5]
-    return [Reading(value, Decimal(1).scaleb(int(value.as_tuple().exponent))) for value in values]
+    return [ShownNumber(value, Decimal(1).scaleb(int(value.as_tuple().exponent))) for value in values]
 
 
 def _plain(text: str) -> str:
@@ -74,7 +74,7 @@ def _same_number(old: str, new: str, rounded: bool) -> bool:
     )
 
 
-def _is_widened(before: Decimal, after: Reading) -> bool:
+def _is_widened(before: Decimal, after: ShownNumber) -> bool:
     """A number that was stored in 32 bits comes back with many more decimals."""
     return (
         after.step < Decimal("1e-8") and abs(before) < 10**9 and float(np.float32(float(before))) == float(after.value)
