@@ -114,9 +114,8 @@ def _refuse_replaced_pictures(file: ProjectFile, state: State, drafts: Sequence[
 def _refuse_a_loop(file: ProjectFile, state: State, drafts: Sequence[Event]) -> None:
     """A goal asks until a person answers, so a script that answers its questions would go on for ever."""
     earlier = (state.sources.get(draft.source, {}).get(draft.item or 0) for draft in drafts)
-    if all(vote and vote.how != "import" for vote in earlier) and file.handouts.out().keys() >= {
-        one.item for one in drafts
-    }:
+    has_answered = all(vote and vote.how != "import" for vote in earlier)
+    if has_answered and file.handouts.out().keys() >= {one.item for one in drafts}:
         problem = f"{drafts[0].source!r} has answered all these questions before, so nothing was stored."
         raise FewlabelError(f"{problem} They came again because they need a person's answer.")
 

@@ -225,13 +225,12 @@ class Told:
         """Make a vote for each new row, which says how its item came to be answered."""
         items, seen = self.rows.positions, self.origin.revision
         drafts = [Event("label", items[row], self._saved[row], source=self._source, seen=seen) for row in new]
+        by_row = list(zip(new, drafts, strict=True))
         if self.origin.kind == EXPORT:
             # A row that was edited in this project's own export has been looked at again.
             is_foreign = seen is None
             gaps = gaps_in_export(self._file, self._saved, self.rows.texts(GAPS)) if is_foreign else [None] * len(items)
-            pairs = zip(new, drafts, strict=True)
-            return [draft._replace(how="export", suggested=True, unseen=gaps[row]) for row, draft in pairs]
-        by_row = zip(new, drafts, strict=True)
+            return [draft._replace(how="export", suggested=True, unseen=gaps[row]) for row, draft in by_row]
         if self.rows.column(DISAGREEMENT):
             return [draft._replace(how="review", settles=row in self._settling) for row, draft in by_row]
         if all(map(self.rows.column, DOUBT_COLUMNS)):

@@ -84,9 +84,9 @@ def shares(file: ProjectFile) -> dict[str, Interval] | None:
         state = file.log.state()
         classes = state.classes.current()
         offers = [file.task.shares(checks, classes) for checks in answered_checks(file)]
-        if state.answers and state.answers.keys() >= set(
-            np.flatnonzero(unanswered(file))[: len(state.answers) + 1].tolist()
-        ):
+        # An item with an incomplete answer is open too. If any open item has no answer at all, one of these has none.
+        first_open = np.flatnonzero(unanswered(file))[: len(state.answers) + 1].tolist()
+        if state.answers and state.answers.keys() >= set(first_open):
             offers.insert(0, _counted_shares(file, state))
         return min(filter(None, offers), key=reach_of, default=None)
 

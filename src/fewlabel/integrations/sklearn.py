@@ -44,12 +44,8 @@ class FewlabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for group in np.flatnonzero(patterns.any(axis=1)):
             rows, among = np.flatnonzero(groups == group), set(np.flatnonzero(patterns[group]).tolist())
             learner.tell(rows, [np.flatnonzero(row == 1) for row in y[rows]], among=among)
-        self.classes_, self.model_, self.columns_ = (
-            np.arange(y.shape[1]),
-            learner.model,
-            np.array(learner.model_classes, int),
-        )
-        self.dtype_ = y.dtype
+        self.model_, self.columns_ = learner.model, np.array(learner.model_classes, int)
+        self.classes_, self.dtype_ = np.arange(y.shape[1]), y.dtype
         return self
 
     def _fit_one(self, X: Floats, y: Array) -> Self:

@@ -130,9 +130,8 @@ class Source:
         for start, frame in zip(self.batches.starts, self.batches.frames(), strict=False):
             for column in (column for column in frame if column.estimated_size() > LONGEST_CELL):
                 texts = column if column.dtype == pl.String else _texts_in(column)
-                if (texts.str.len_bytes() > LONGEST_CELL).any() and (
-                    long := texts.str.len_chars() > LONGEST_CELL
-                ).any():
+                may_be_long = (texts.str.len_bytes() > LONGEST_CELL).any()  # Bytes are quicker to count.
+                if may_be_long and (long := texts.str.len_chars() > LONGEST_CELL).any():
                     place = self.place(start + long.arg_true()[0])
                     raise FewlabelError(f"{place}: a cell is longer than {LONGEST_CELL:,} characters, the limit.")
 

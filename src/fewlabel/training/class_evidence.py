@@ -64,11 +64,8 @@ def weigh_classes(state: State, pool: Pool, own: Snapshot | None, classes: list[
         record = _Record(theirs, truth, answered, count)
         parts += [record.part(0.3, _reliability), record.part(0.5, _confusion)]
         parts += _echo(pool, theirs, count, f"echo-{number}") if has_features else []
-    return Weighed(
-        parts,
-        _weights(pool, parts, answered[:: len(answered) * count // MOST_CELLS + 1], truth, _version(state, parts)),
-        count,
-    )
+    some = answered[:: len(answered) * count // MOST_CELLS + 1]
+    return Weighed(parts, _weights(pool, parts, some, truth, _version(state, parts)), count)
 
 
 def _version(state: State, parts: list[Part]) -> str:

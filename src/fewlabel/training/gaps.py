@@ -42,11 +42,9 @@ def gaps_in(file: ProjectFile, snapshot: Snapshot | None) -> Gaps:
     if snapshot and classes:
         rows = snapshot.rows_of(items)
         outputs = held_out(snapshot.head, snapshot.pool, snapshot.examples, rows[rows >= 0], FEW_FOLDS)
+        targets = snapshot.examples.targets[rows[rows >= 0]]
+        is_set = np.array([vote.is_set for vote in votes])[rows >= 0]
         # An answer that chose one label has taught the model that the others do not apply, but it may be wrong in that.
-        targets, is_set = (
-            snapshot.examples.targets[rows[rows >= 0]],
-            np.array([vote.is_set for vote in votes])[rows >= 0],
-        )
         is_open = np.where(is_set[:, None], np.isnan(targets), targets != 1)
         chances[rows >= 0], thresholds[rows >= 0] = chances_in(outputs) * is_open, thresholds_in(outputs)
     order = np.argsort(-chances.max(axis=1, initial=0), kind="stable")

@@ -27,10 +27,8 @@ def likely_mistakes_of(trainer: Trainer, count: int) -> list[Mistake]:
 
 
 def _by_people(snapshot: Snapshot, state: State) -> list[Mistake]:
-    votes, doubts = (
-        state.answers,
-        snapshot.task.mistakes(snapshot.fit, snapshot.classes, state.unreviewed() - state.owed()),
-    )
+    votes = state.answers
+    doubts = snapshot.task.mistakes(snapshot.fit, snapshot.classes, state.unreviewed() - state.owed())
     return [
         Mistake(item, votes[item].label or "", votes[item].who, round(probability, 4), suggestion)
         for item, probability, suggestion in doubts

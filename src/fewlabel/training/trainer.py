@@ -200,9 +200,7 @@ class Trainer:
 
 def _choices(state: State, votes: list[tuple[int, Vote]]) -> Choices:
     """List the labels that each vote could give, if an item has several. Equal lists are one object."""
-    moments, shared = (
-        {vote.moment for _, vote in votes} if state.several_since else set(),
-        dict[frozenset[str], frozenset[str]](),
-    )
+    moments = {vote.moment for _, vote in votes} if state.several_since else set()
+    shared: dict[frozenset[str], frozenset[str]] = {}
     known = {moment: frozenset(map(state.classes.label, state.classes.known_at(moment))) for moment in moments}
     return {moment: shared.setdefault(names, names) for moment, names in known.items()}

@@ -112,9 +112,8 @@ class Live:
         checked: set[int] = set()
         while True:
             fresh = self._reserve(holder, count, keep, mode)
-            if mode == "audit" or not (
-                damaged := self._damaged_pictures([item for item in fresh if item not in checked])
-            ):
+            unchecked = [item for item in fresh if item not in checked]
+            if mode == "audit" or not (damaged := self._damaged_pictures(unchecked)):
                 return fresh
             self.unreadable = self.unreadable | damaged
             checked.update(set(fresh) - damaged)

@@ -67,10 +67,8 @@ def _sniffed(start: str) -> str:
         return "".join(candidates)
     from clevercsv import Detector
 
-    sample = re.sub(r'[^\t;,|"\n]{40,}', "words", "\n".join(lines).replace("\0", ""))[
-        :SNIFFED_CHARACTERS
-    ]  # Long texts only slow it.
-    dialect = Detector().detect(sample, delimiters=candidates)
+    sample = re.sub(r'[^\t;,|"\n]{40,}', "words", "\n".join(lines).replace("\0", ""))  # Long texts only slow it.
+    dialect = Detector().detect(sample[:SNIFFED_CHARACTERS], delimiters=candidates)
     return str((dialect and dialect.delimiter) or next((mark for mark in candidates if mark in lines[0]), ""))
 
 
