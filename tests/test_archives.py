@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import shutil
@@ -10,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from xlsxwriter import Workbook
 
 from fewlabel import FewlabelError, Project
 from fewlabel.tables import read
@@ -72,6 +74,15 @@ def test_one_file_of_a_zip_can_be_chosen(tmp_path):
         assert read(path, Reading(sheet=name)).cells("team") == ["house"]
     with pytest.raises(FewlabelError, match=r"two\.zip.*'more/test\.csv', 'train\.csv'"):
         read(path, Reading(sheet="dev"))
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".xlsm"])
+def test_a_sheet_can_be_chosen_in_a_zipped_workbook(tmp_path, suffix):
+    with Workbook(data := io.BytesIO(), {"in_memory": True}) as book:
+        for name, text in zip(("first", "second"), TEXTS, strict=True):
+            book.add_worksheet(name).write_column(0, 0, ["text", text])
+    path = zipped(tmp_path / "book.zip", {f"book{suffix}": data.getvalue()})
+    assert read(path, Reading(sheet="second")).cells("text") == TEXTS[1:]
 
 
 def test_a_zip_of_documents_reads_as_their_folder(tmp_path):

@@ -30,7 +30,7 @@ MOST_ENTRIES = 1_000_000
 CHUNK = 2**20
 TEMPORARY_PREFIX = "fewlabel-unpacked-"
 NOT_UNPACKED = (*ARCHIVE_SUFFIXES, ".tar", ".npy")  # Features are not copied, so their file would have to stay.
-HAS_SHEETS = (".xlsx", ".xls", ".ods", ".json")
+HAS_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".json")
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
 
 Members = dict[Path, zipfile.ZipInfo]  # The entries of a zip, by the relative path that each is unpacked to.
