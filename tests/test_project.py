@@ -135,6 +135,11 @@ def test_an_existing_project_is_never_replaced(project, table, tmp_path):
         Project.create(tmp_path / "project", table[0], columns=["a"])
 
 
+def test_an_option_that_cannot_apply_to_a_project_is_named_as_it_is_typed(project):
+    with pytest.raises(FewlabelError, match="so --image-side cannot apply"):
+        Project.for_source(project.folder, image_side=154)
+
+
 def test_no_output_goes_over_untold_answers_or_the_projects_files(project, table, tmp_path):
     batch = write_csv(tmp_path / "batch.csv", ["id", "label"], [[4, "ant"]])
     for path in (batch, table[0]):

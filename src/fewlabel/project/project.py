@@ -152,7 +152,7 @@ class Project:
         first, *others = paths_among(source)
         if (first / FILE_NAME).exists():
             if given or others:
-                extra = f"--{next(iter(given))}" if given else others[0]
+                extra = f"--{next(iter(given)).replace('_', '-')}" if given else others[0]
                 raise FewlabelError(f"{first} is already a project, so {extra} cannot apply to it.")
             return cls(first).with_task(terms["task"])
         path = path or default_folder(first)
