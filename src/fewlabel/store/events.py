@@ -23,7 +23,7 @@ class Event(NamedTuple):
     item: int | None = None
     value: str | None = None  # A class's name at the time, a number, a digest, or the number of an action or a vote.
     class_id: int | None = None
-    previous: str | None = None  # The old name, in a rename or a deletion.
+    previous: str | None = None  # A class's name before the event, or the thumbnail of a picture that has left.
     merged_into: int | None = None
 
     # The rest is the context of a vote.

@@ -154,7 +154,7 @@ class Trainer:
         return Snapshot(self._revision, task, pool, examples, head, model, classes, self._class_names)
 
     def _catch_up(self) -> Learner:
-        """Tell the learner the new answers. It starts again only if an earlier answer or a class has changed."""
+        """Tell the learner people's new answers. After any other change to the labels or the pool, it starts again."""
         pool = self.pool(may_lag=True)
         if self._learner is None or self._learner.pool is not pool or self._learner.task != self.file.task:
             options = {name: self.file.setting(name) for name in ("head", "strategy", "task", "seed")}
