@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import edit, read_csv, write_csv
+from conftest import blobs, edit, read_csv, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -205,3 +205,40 @@ def test_copies_with_different_labels_make_nothing_certain(text_model, tmp_path)
     project = Project.create(tmp_path / "p", ["fine", "fine", "fine", "other words"])
     project.tell([0, 1], ["good", "bad"])
     assert project.export()[2]["confidence"] <= 0.5
+
+
+def restored(project, backup):
+    project.close()
+    (project.folder / "project.sqlite").write_bytes(backup)
+    return Project(project.folder)
+
+
+def test_items_that_are_added_to_a_restored_project_do_not_get_the_features_of_the_lost_ones(tmp_path):
+    X, y = blobs(900, spread=8)
+    first, lost, other = np.split(X, 3)
+    for name, rows in {"first": first, "lost": lost + 40, "other": other}.items():
+        np.save(tmp_path / f"{name}.npy", rows)
+    project = Project.create(tmp_path / "p", tmp_path / "first.npy")
+    project.tell(range(30), y[:30])
+    backup = (project.folder / "project.sqlite").read_bytes()
+    project.add(tmp_path / "lost.npy")
+    assert project.status()["drift"]
+    project = restored(project, backup)
+    project.add(tmp_path / "other.npy")
+    assert [row["label"] for row in project.export()][300:] == list(map(str, y[600:]))
+    assert project.status()["drift"] is None
+
+
+def test_a_restored_project_neither_ranks_by_lost_words_nor_keeps_a_lost_encoders_features(tmp_path, texts):
+    project = Project.create(tmp_path / "p", list(texts), find="zebra", about="zebras in the zoo")
+    backup = (project.folder / "project.sqlite").read_bytes()
+    added = ["Zebras live in the zoo", "A bill that is due", "The train is late"]
+    for batch in (added, added[::-1]):
+        project = restored(project, backup)
+        project.add(batch)
+        assert project.ask(1)[0]["text"] == added[0]
+    for encoder in ("sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"):
+        project = restored(project, backup)
+        project.reencode(encoder)
+        expected = project.encoding.view.encoder.encode(list(texts)[:1], None)
+        assert np.allclose(project.trainer.pool().features[:1], expected)

@@ -93,6 +93,14 @@ def test_a_large_export_has_the_labels_that_the_goal_proved_and_embeds_few_items
     assert all(rows[item]["label"] == checks.classes[code] for item, code in frozen)
 
 
+def test_an_export_is_the_same_whether_its_fits_were_cached_or_not(tmp_path):
+    X, y = blobs(ITEMS, classes=4, width=8, spread=1)
+    np.save(tmp_path / "x.npy", X)
+    Project.create(tmp_path / "p", tmp_path / "x.npy").tell(range(150), y[:150])
+    fresh, cached = ([(row["label"], row["confidence"]) for row in Project(tmp_path / "p").export()] for _ in range(2))
+    assert fresh == cached
+
+
 @pytest.mark.parametrize("crowd", [0, 2500])
 def test_rough_neighbours_are_mostly_the_true_ones_and_begin_with_the_item_itself(crowd):
     X, _ = blobs(4000, classes=30, width=20, spread=2)

@@ -1,7 +1,6 @@
 """The default head: two dense layers and a mixture that learn from the unlabelled items too, and a part for tables."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -93,71 +92,74 @@ class AutoHead(Head):
     def fit(self, pool: Pool, examples: Examples) -> Stack:
         coordinates = locate_examples(pool, examples.ids, examples.features)
         prior = np.array(_prior_weights(pool), np.float32)
-        forecasts, answers = self._replay(pool, examples, coordinates, prior)
+        forecasts, answers, latest = _replay(pool, examples, coordinates, prior)
         self._last_weights = stack_weights(forecasts, answers, prior)
-        stack = self._fit_stack(pool, examples, coordinates, self._last_weights)
+        stack = _fit_stack(pool, examples, coordinates, self._last_weights, self._last or latest)
+        self._last = stack.parts
         if not any(block.is_table for block in pool.blocks):
             return stack
         fallback = stack_weights([forecast[:-1] for forecast in forecasts], answers, prior[:-1])
         return replace(stack, weights_without_columns=fallback)
 
     def refit(self, pool: Pool, examples: Examples) -> Stack:
-        return copy(self)._fit_stack(
-            pool, examples, locate_examples(pool, examples.ids, examples.features), self._last_weights
+        coordinates = locate_examples(pool, examples.ids, examples.features)
+        return _fit_stack(pool, examples, coordinates, self._last_weights, self._last)
+
+
+def _replay(
+    pool: Pool, examples: Examples, coordinates: Coordinates, prior: Floats
+) -> tuple[list[Floats], list[Ints], Parts | None]:
+    """Replay the answers: a fit at each checkpoint forecasts the answers up to the next one.
+
+    The weights thus depend on the answers and their order alone, and the fits can be cached. Each fit starts from
+    the one before, so it is the same whether or not that was cached. The latest is returned too.
+    """
+    forecasts: list[Floats] = []
+    answers: list[Ints] = []
+    latest: Parts | None = None
+
+    def fit_at(count: int, start: Parts | None) -> dict[str, Array]:
+        weights = stack_weights(forecasts, answers, prior)
+        return flatten(_fit_stack(pool, examples[:count], coordinates, weights, start).parts)
+
+    for start, stop in _checkpoints(len(examples)):
+        known = examples[:start].class_count
+        later = start + np.flatnonzero(examples.targets[start:stop] < known)[:MOST_FORECASTS]
+        if known < 2 or not len(later):
+            continue
+        key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
+        latest = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start, latest), key))
+        places = Coordinates(coordinates.plain[later], coordinates.joint[later])
+        forecasts.append(latest.logits(examples.features[later], places))
+        answers.append(examples.targets[later])
+    return forecasts, answers, latest
+
+
+def _fit_stack(pool: Pool, examples: Examples, coordinates: Coordinates, weights: Floats, last: Parts | None) -> Stack:
+    geometry, targets = geometry_of(pool), examples.targets
+    labelled = Coordinates(coordinates.plain[: len(examples)], coordinates.joint[: len(examples)])
+    balance = (commonness(targets) / np.bincount(targets))[targets]
+    fit = partial(fit_dense, targets=targets, tolerance=TOLERANCE)
+    start = last.plain if last else None
+    plain = fit(labelled.plain, penalty=recipe.PLAIN_PENALTY, bias_feature=recipe.PLAIN_BIAS, start=start)
+    fit = partial(fit, penalty=recipe.JOINT_PENALTY, importance=balance / balance.mean())
+    joint = fit(labelled.joint, bias_feature=recipe.JOINT_BIAS, start=last.joint if last else None)
+    columns = views = None
+    shares = weights / (weights.sum() - weights[2])
+    beliefs = plain.scaled(float(shares[0])).logits(geometry.plain)
+    beliefs += joint.scaled(float(shares[1])).logits(geometry.joint)
+    if pool.blocks:
+        views = fit_view_layers(
+            pool, examples.features, targets, balance / balance.mean(), last.views if last else None
         )
-
-    def _replay(
-        self, pool: Pool, examples: Examples, coordinates: Coordinates, prior: Floats
-    ) -> tuple[list[Floats], list[Ints]]:
-        """Replay the answers: a fit at each checkpoint forecasts the answers up to the next one.
-
-        The weights thus depend on the answers and their order alone, and the fits can be cached.
-        """
-        forecasts: list[Floats] = []
-        answers: list[Ints] = []
-
-        def fit_at(count: int) -> dict[str, Array]:
-            weights = stack_weights(forecasts, answers, prior)
-            return flatten(self._fit_stack(pool, examples[:count], coordinates, weights).parts)
-
-        for start, stop in _checkpoints(len(examples)):
-            known = examples[:start].class_count
-            later = start + np.flatnonzero(examples.targets[start:stop] < known)[:MOST_FORECASTS]
-            if known < 2 or not len(later):
-                continue
-            key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
-            parts = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start), key))
-            places = Coordinates(coordinates.plain[later], coordinates.joint[later])
-            forecasts.append(parts.logits(examples.features[later], places))
-            answers.append(examples.targets[later])
-        return forecasts, answers
-
-    def _fit_stack(self, pool: Pool, examples: Examples, coordinates: Coordinates, weights: Floats) -> Stack:
-        geometry, targets, last = geometry_of(pool), examples.targets, self._last
-        labelled = Coordinates(coordinates.plain[: len(examples)], coordinates.joint[: len(examples)])
-        balance = (commonness(targets) / np.bincount(targets))[targets]
-        fit = partial(fit_dense, targets=targets, tolerance=TOLERANCE)
-        start = last.plain if last else None
-        plain = fit(labelled.plain, penalty=recipe.PLAIN_PENALTY, bias_feature=recipe.PLAIN_BIAS, start=start)
-        fit = partial(fit, penalty=recipe.JOINT_PENALTY, importance=balance / balance.mean())
-        joint = fit(labelled.joint, bias_feature=recipe.JOINT_BIAS, start=last.joint if last else None)
-        columns = views = None
-        shares = weights / (weights.sum() - weights[2])
-        beliefs = plain.scaled(float(shares[0])).logits(geometry.plain)
-        beliefs += joint.scaled(float(shares[1])).logits(geometry.joint)
-        if pool.blocks:
-            views = fit_view_layers(
-                pool, examples.features, targets, balance / balance.mean(), last.views if last else None
-            )
-            beliefs += pool.map(views.blended(shares[3:][: len(views.biases)]).logits, geometry.ids)
-        if curves := curves_of(pool):
-            columns = fit_columnwise(curves, examples.features, targets, labelled.plain if pool.blocks else None)
-            table = pool.features[:, -len(columns.metric) :][geometry.ids].astype(np.float32)
-            beliefs += float(shares[-1]) * columns.logits(table, geometry.plain)
-        slots = geometry.slots(pool, examples.ids)
-        mixture = fit_mixture(geometry.plain, precision_of(pool), beliefs, labelled.plain, targets, slots)
-        self._last = Parts(plain, joint, mixture, columns, views)
-        return Stack(geometry.embedding, self._last, weights, beliefs=beliefs)
+        beliefs += pool.map(views.blended(shares[3:][: len(views.biases)]).logits, geometry.ids)
+    if curves := curves_of(pool):
+        columns = fit_columnwise(curves, examples.features, targets, labelled.plain if pool.blocks else None)
+        table = pool.features[:, -len(columns.metric) :][geometry.ids].astype(np.float32)
+        beliefs += float(shares[-1]) * columns.logits(table, geometry.plain)
+    slots = geometry.slots(pool, examples.ids)
+    mixture = fit_mixture(geometry.plain, precision_of(pool), beliefs, labelled.plain, targets, slots)
+    return Stack(geometry.embedding, Parts(plain, joint, mixture, columns, views), weights, beliefs=beliefs)
 
 
 def _prior_weights(pool: Pool) -> Sequence[float]:

@@ -46,7 +46,7 @@ class Features(Medium):
         for earlier, span in file.items.spans():
             if known and (earlier.path == origin.path or all(position in rows for position in span)):
                 file.items.set_contents({position: rows.get(position, NO_ROW) for position in span})
-                file.items.save_origin(replace(origin, start=earlier.start))
+                file.items.save_origin(replace(origin, start=earlier.start, mark=earlier.mark))
         return known
 
     def locate(self, file: ProjectFile, origin: Origin) -> Path:

@@ -20,6 +20,7 @@ from fewlabel.media import Medium, medium_of
 from fewlabel.names import clean_names
 from fewlabel.progress import log
 from fewlabel.store import FILE_NAME, Event, ProjectFile
+from fewlabel.store.features import new_mark
 from fewlabel.store.origins import origin_of
 from fewlabel.tables import Source
 from fewlabel.tables.added import bare_name
@@ -147,7 +148,7 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
         added = arrivals.only(list(new))
         if new:
             columns = _spelt_as_before(source.columns, file.items.origins()[0].columns)
-            file.items.append(replace(origin, columns=columns), added)
+            file.items.append(replace(origin, columns=columns, mark=new_mark()), added)
         positions = [known[row] if row in known else new[row] for row in range(len(ids))]
         stored = import_labels(file, source, label, positions, known.values(), who) if label else 0
         import_predictions(file, source, medium.layout, positions, who)

@@ -1,5 +1,6 @@
 """The cache of features: a float32 matrix that is filled in any order, with a checksum per row."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,14 +13,22 @@ from fewlabel.pool.blocks import Block
 from fewlabel.pool.cache import digest
 
 
+def new_mark() -> int:
+    """Draw a number that tells new features from those of a history that a restored backup has dropped."""
+    return int.from_bytes(os.urandom(4))
+
+
 class FeatureCache:
     """A row whose checksum is wrong was never written, was cut short or is damaged, so it is encoded again."""
 
-    def __init__(self, folder: Path, item_count: int, width: int, salt: int, replaced: dict[int, int]) -> None:
-        """`replaced` has a number for each item whose content has changed. It voids the row's earlier checksums."""
-        self.folder, self._salt, self.replaced = folder, salt, replaced
-        self._versions = np.zeros(item_count, np.uint32)
-        self._versions[list(replaced)] = list(replaced.values())
+    def __init__(self, folder: Path, marks: Ints, width: int, salt: int, replaced: dict[int, int]) -> None:
+        """Each item has its source's mark, and a number in `replaced` if its content has changed.
+
+        Another mark, number or salt voids the row's earlier checksums.
+        """
+        self.folder, self._salt, self.replaced, item_count = folder, salt, replaced, len(marks)
+        self._versions = marks.astype(np.uint32)
+        self._versions[list(replaced)] += np.array(list(replaced.values()), np.uint32)
         self._matrix = self._map("features.f32", np.float32, (item_count, width))
         self._checksums = self._map("checksums.u32", np.uint32, (item_count, 1))[:, 0]
         self.done = np.zeros(item_count, bool)

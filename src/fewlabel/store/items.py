@@ -39,6 +39,7 @@ class Origin:
     nested: dict[str, list[str]] = field(default_factory=dict)
     flags: dict[str, Any] = field(default_factory=dict)  # What the user said about how to read it.
     file_column: str | None = None  # If several files were read as one, the column that names each row's.
+    mark: int = 0  # What is cached for added items goes by this, since a restored project may reuse their positions.
 
 
 class Item(NamedTuple):

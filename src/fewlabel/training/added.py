@@ -16,6 +16,7 @@ from fewlabel.files import read_note, write_note
 from fewlabel.media import medium_of
 from fewlabel.novelty import Drift, Surroundings, drift_in
 from fewlabel.store import ProjectFile
+from fewlabel.store.items import Origin
 from fewlabel.strategies.greedy import lazy_greedy
 from fewlabel.tasks.base import Report
 from fewlabel.training.encoding import Encoding, cache_folder
@@ -39,29 +40,33 @@ class Added:
 
     def judge(self, encoding: Encoding) -> None:
         """Judge the batches that are encoded, and have not been judged."""
-        for _, span in self._batches[-JUDGED_AGAIN:]:
-            if str(span.start) not in self._findings and encoding.cache.done[: span.stop].all():
-                self._findings[str(span.start)] = _judged(self._file, encoding, span)
+        for origin, span in self._batches[-JUDGED_AGAIN:]:
+            if _key(origin) not in self._findings and encoding.cache.done[: span.stop].all():
+                self._findings[_key(origin)] = _judged(self._file, encoding, span)
                 write_note(self._path, self._findings)
 
     def first(self) -> list[int]:
         """List the items to ask about before any others, best first."""
-        return [item for _, span in reversed(self._batches) for item in self._first_in(span)]
+        return [item for origin, _ in reversed(self._batches) for item in self._first_in(origin)]
 
     def report(self) -> Report | None:
         """Report the latest batch if it has drifted, or else an earlier one whose first items still lack answers."""
         for origin, span in reversed(self._batches):
-            found = self._findings.get(str(span.start))
+            found = self._findings.get(_key(origin))
             with self._file.log.reading() as state:
-                waiting = sum(state.latest(item) is None for item in self._first_in(span))
+                waiting = sum(state.latest(item) is None for item in self._first_in(origin))
             if found and found["drift"]["has_drifted"] and (waiting or span.stop == len(self._file.items)):
                 drift, source = Drift(**found["drift"]), origin.path and Path(origin.path).name
                 facts = {"source": source, "added": len(span), "checked": drift.items, "unfamiliar": drift.unfamiliar}
                 return facts | {"to_ask": waiting, "sentence": _sentence(drift, source, len(span), waiting)}
         return None
 
-    def _first_in(self, span: range) -> list[int]:
-        return list(self._findings.get(str(span.start), {}).get("first", ()))
+    def _first_in(self, origin: Origin) -> list[int]:
+        return list(self._findings.get(_key(origin), {}).get("first", ()))
+
+
+def _key(origin: Origin) -> str:
+    return f"{origin.start} {origin.mark}"
 
 
 def _judged(file: ProjectFile, encoding: Encoding, span: range) -> Report:

@@ -16,7 +16,7 @@ from fewlabel.media.view import Job, View
 from fewlabel.pool import Pool, chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
-from fewlabel.store.features import FeatureCache
+from fewlabel.store.features import FeatureCache, new_mark
 
 MOST_LOST = 0.1  # If more of the pictures are missing, they have moved, and were not deleted on purpose.
 
@@ -54,7 +54,11 @@ class Encoding:
             spec, cache = self.view.spec, self._cache
             folder = cache_folder(self._file, spec)
             if cache is None or (len(cache.done), cache.replaced, cache.folder) != (count, replaced, folder):
-                cache = self._cache = FeatureCache(folder, count, spec["width"], self._file.setting("salt"), replaced)
+                spans, salt = self._file.items.spans(), self._file.setting("salt") + spec.get("mark", 0)
+                marks = np.repeat(
+                    np.array([one.mark for one, _ in spans], np.uint32), [len(span) for _, span in spans]
+                )[:count]
+                cache = self._cache = FeatureCache(folder, marks, spec["width"], salt, replaced)
                 self._pool = None
             return cache
 
@@ -67,6 +71,7 @@ class Encoding:
                 f"{self._file.items.listed(missing)}. Put them back, or run `fewlabel relocate`."
             )
         encoder.spec["generation"] = self.view.spec.get("generation", 0) + 1
+        encoder.spec["mark"] = new_mark()
         encoder.spec["last_audit_before"] = max(self._file.log.state().audits, default=0)
         self._file.configure(encoder=encoder.spec)
         self.view = View(self.view.medium, encoder.spec, encoder)

@@ -104,7 +104,7 @@ class Ranker:
         return self._memo.get(
             "terms",
             count,
-            lambda: rebuild(Terms, self._cache.get("terms", lambda: flatten(Terms.of(batches)), str(count))),
+            lambda: rebuild(Terms, self._cache.get("terms", lambda: flatten(Terms.of(batches)), self._key(count))),
         )
 
     def _described(self, wish: Wish, count: int, pool: Pool | None) -> Floats:
@@ -139,7 +139,10 @@ class Ranker:
         return self._memo.get("sources", key, average)
 
     def _stored(self, name: str, count: int, compute: Callable[[], Any]) -> Any:
-        return self._cache.get(name, lambda: {"array": compute()}, str(count))["array"]
+        return self._cache.get(name, lambda: {"array": compute()}, self._key(count))["array"]
+
+    def _key(self, count: int) -> str:
+        return f"{count} {self._file.items.origin_of(count - 1).mark}"
 
 
 def vectors_of(terms: Terms | None, topics: Floats, pool: Pool | None, has_pictures: bool = False) -> Vectors:
