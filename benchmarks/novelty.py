@@ -26,6 +26,7 @@ NEW_SHARE, MOST_NEW = 0.25, 3500
 COMPARED_AT = 0.05  # The rate of false alarms at which the methods are compared.
 BATCH, MOST_LABELS = 10, 150
 BATCH_SIZES, TRIALS = (3, 10, 100, 1000), 200
+OWN_TEXTS, NEW_TEXTS = 600, 100
 SMALL_PROJECTS = (30, 100, 500)
 
 
@@ -139,6 +140,20 @@ def measure(path, size, seed, folder):
     return found
 
 
+def other_domains(paths):
+    """Each file's texts make a project, and a sample of every file's other texts is predicted."""
+    rng, samples = np.random.default_rng(0), {path.stem: read_rows(path) for path in paths}
+    samples = {name: rng.permutation(rows)[: OWN_TEXTS + NEW_TEXTS] for name, rows in samples.items()}
+    print_header("Project", *samples)
+    for name, rows in samples.items():
+        with TemporaryDirectory() as folder:
+            project = Project.create(Path(folder, "project"), [row["text"] for row in rows[:OWN_TEXTS]])
+            project.tell(range(OWN_TEXTS // 3), [row["label"] for row in rows[: OWN_TEXTS // 3]])
+            model = project.predictor()
+            drifts = (model.predict([row["text"] for row in one[-NEW_TEXTS:]]).drift for one in samples.values())
+            print_row(name, *(f"{one.unfamiliar / one.items:.0%}{', drift' * one.has_drifted}" for one in drifts))
+
+
 def mean_over_seeds(path, size, seeds):
     runs = []
     for seed in range(seeds):
@@ -163,8 +178,12 @@ def main():
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--size", type=int, help="Grow each set of features to this many rows.")
+    parser.add_argument("--domains", action="store_true", help="Predict each file of texts with the others' models.")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
+    if arguments.domains:
+        other_domains(arguments.sets)
+        return
     results = {
         path.name.removesuffix(".npz"): mean_over_seeds(path, arguments.size, arguments.seeds)
         for path in arguments.sets

@@ -280,3 +280,17 @@ def test_a_drift_changes_no_blind_draw_and_the_goal_is_still_met(known, mixed, t
     while answer(known, mixed[1], 20):
         pass
     assert known.status()["goal"]["done"] and np.mean(column(known.export(), "label") == mixed[1]) > 0.99
+
+
+def test_predictions_that_someone_has_corrected_are_not_written_over(known, tmp_path):
+    known.save_model(tmp_path / "model")
+    source, output = saved(tmp_path / "new.npy", items(20, 5)[0]), tmp_path / "out.csv"
+    for model in (Predictor.load(tmp_path / "model"),) * 2:
+        model.predict(source).write(output)
+    output = output.rename(tmp_path / "moved.csv")
+    Predictor.load(tmp_path / "model").predict(source).write(output)
+    output.write_text(corrected := output.read_text().replace(",ant,", ",bee,", 1))
+    for model in (Predictor.load(tmp_path / "model"), known):
+        with pytest.raises(FewlabelError, match="Choose another name"):
+            model.predict(source).write(output)
+    assert output.read_text() == corrected

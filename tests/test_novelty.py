@@ -125,3 +125,12 @@ def test_limits_know_how_often_their_own_rows_break_them():
     new = {"size": np.array([1400, 1600, -600, np.nan, 5]), "kind": Categories.of(["b", "a", "a", "", "d"])}
     new |= {"name": Categories.of("vwxyz"), "year": np.full(5, 2021.0)}
     assert limits.outside(new).tolist() == [False, True, True, False, True]
+
+
+def test_items_from_elsewhere_are_marked_even_if_the_projects_own_have_no_close_neighbours():
+    """The foreign items are like the project's in direction, and only half as far out again."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 300)).astype(np.float32)
+    foreign = 1.5 * rng.normal(size=(200, 300)).astype(np.float32)
+    reference = reference_of(X, np.arange(1000) % 2)
+    assert reference.is_unfamiliar(judged(reference, foreign)["score"]).mean() > 0.95

@@ -124,7 +124,9 @@ NOVELTY_WHITENING_NEIGHBOURS, NOVELTY_WHITENING_FLOOR = 5, 1.0
 NOVELTY_NEIGHBOURS = 3  # An item's distance is that to so many of the project's items.
 SPACING_NEIGHBOURS, SPACING_POWER = 10, 0.3  # It is divided by this power of the distances among so many around it.
 CLASS_SPREAD_FLOOR = 0.2  # As a share of the typical variance within the classes.
-SIGN_WEIGHTS = (1.0, 0.5, 0.4)  # For that distance, for having no class, and for the distance from the nearest class.
+# Each sign's weight, and the spreads by which it may exceed the usual for free. The signs are that distance, the
+# distance from the mean, having no class, and the distance from the nearest class.
+SIGNS = ((1.0, 0.0), (3.0, 2.5), (0.5, 0.0), (0.4, 0.0))
 SIGN_SHARPNESS = 1.5  # The larger this is, the less one familiar sign makes up for another that is strange.
 COLUMN_REACH = 0.5  # A number is far outside its column's range if it is beyond it by this share of the range.
 FIRST_PER_ROOT = 2.0  # Of a batch that has drifted, this many times the root of its excess items are asked first.

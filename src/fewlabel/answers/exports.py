@@ -177,7 +177,7 @@ def check_not_an_export(
         same = sum(labels.untouched(shown, [saved[row] for row in guessed]))
         if same < max(FEWEST_TELLING, TELLING_SHARE * len(guessed)):
             continue
-        finding = f"{counted(same, 'label')} in {rows.source.name} are the model's own from an export"
+        finding = f"{counted(same, 'label')} in {rows.source.name} match the model's in an export"
         if export.id == hint or 2 * len(rows.positions) > len(export.predictions):
             raise FewlabelError(
                 f"{finding}, and it has no column label_source, so nothing was stored. To store only your corrections, "

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 from fewlabel.answers.annotations import has_annotations
@@ -39,6 +40,8 @@ class Outputs:
         if path.is_file():
             with suppress(StorageError):  # A read-only project must still export.
                 self.file.sheets.save(sheet_at(path, kind, origin, self.who))
+        if kind == PREDICTIONS:
+            _note_predictions(path)
 
     def spare_own_files(self, path: Path) -> None:
         ours = [self.file.database.path, *(Path(origin.path) for origin in self.file.items.origins() if origin.path)]
@@ -87,17 +90,35 @@ class Outputs:
 
 @contextmanager
 def writing_predictions(path: Path) -> Iterator[None]:
-    """Write only over earlier predictions, since a saved model has no project to remember what it wrote."""
+    """Write only over earlier predictions that nobody is known to have changed."""
     if _has_content(path) and not _holds_predictions(path):
-        raise FewlabelError(f"{path} exists, and holds more than a model's labels. Choose another name, or delete it.")
+        raise FewlabelError(
+            f"{path} exists, and may hold more than a model's labels. Choose another name, or delete it."
+        )
     yield
+    _note_predictions(path)
 
 
 def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
+def _note_place(path: Path) -> Path:
+    """A saved model has no project to remember what it wrote, so that is noted in the user's own cache."""
+    return Path("~/.cache/fewlabel", sha256(bytes(path.resolve())).hexdigest()[:32]).expanduser()
+
+
+def _note_predictions(path: Path) -> None:
+    with suppress(OSError, RuntimeError):  # There may be no home folder, or none that can be written to.
+        if path.is_file() and (digest := file_digest(path)):
+            _note_place(path).parent.mkdir(parents=True, exist_ok=True)
+            _note_place(path).write_bytes(digest)
+
+
 def _holds_predictions(path: Path) -> bool:
+    with suppress(OSError, RuntimeError):
+        if _note_place(path).read_bytes() != file_digest(path):
+            return False
     with suppress(FewlabelError):
         table = read(path, ANSWERS)
         if columns := columns_named(table, "label_source"):

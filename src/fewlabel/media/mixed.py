@@ -18,6 +18,8 @@ from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, ColumnChoice, Source, as_text, encoding
 from fewlabel.tables.batches import Batches
 
+GOING_BY_THE_REST = ", so the model goes by the rest. It may be less accurate than its audit and its confidence say."
+
 
 class Mixed(Text):
     @classmethod
@@ -51,12 +53,11 @@ class Mixed(Text):
         if set(main) <= set(lacking):
             source.require(main[0])
         if lacking:
-            log.warning(
-                f"There is no column {listing(lacking)} in {source.name}, so the model goes by the rest. "
-                "It may be less accurate than its audit and its confidence say."
-            )
+            log.warning(f"There is no column {listing(lacking)} in {source.name}{GOING_BY_THE_REST}")
             columns = [*source.columns, *lacking]
             source = replace(source, columns=columns, rows=Batches(source.batches.frames(), len(columns)))
+        elif not any(len(source.filled_rows(source.require(name))) for name in main) and source.rows:
+            log.warning(f"{listing(main)} is empty in every row of {source.name}{GOING_BY_THE_REST}")
         parts = {name: part.contents(source) for name, part in self._parts.items()}
         if set(self.side_columns) <= set(lacking):
             parts.pop("columns", None)

@@ -19,13 +19,13 @@ class Drift(NamedTuple):
     items: int
     unfamiliar: int
     false_alarms: float  # The share that would be unfamiliar by chance, at most.
-    excess: float  # At least about this share of the items are of another kind.
+    excess: float  # If it has drifted, roughly the share of the items that are more unusual than chance explains.
     has_drifted: bool
 
     def finding(self) -> str:
         verb, share = "is" if self.unfamiliar == 1 else "are", self.unfamiliar / self.items
         marked = f"{self.unfamiliar:,} of {counted(self.items, 'item')} {verb} unfamiliar"
-        lesser = " Many more are a little unusual." if self.has_drifted and 2 * share < self.excess else ""
+        lesser = " Of the others, many are a little unusual." if self.has_drifted and 2 * share < self.excess else ""
         return f"{marked} ({share:.1%}; chance gives up to {self.false_alarms:.1%}).{lesser}"
 
     def announce(self) -> None:
@@ -49,7 +49,8 @@ def drift_in(judged: Array, reference: Reference) -> Drift:
         chance = min(chance, chance_of_at_least(beyond, distinct, rank, testers))
         excess = max(excess, (share - usual) / (1 - usual))
     marked = int(reference.is_unfamiliar(scores).sum())
-    return Drift(len(scores), marked, reference.false_alarms, excess, chance * len(LEVELS) <= RISK)
+    has_drifted = chance * len(LEVELS) <= RISK
+    return Drift(len(scores), marked, reference.false_alarms, excess if has_drifted else 0.0, has_drifted)
 
 
 def chance_of_at_least(count: int, new: int, rank: int, testers: int) -> float:

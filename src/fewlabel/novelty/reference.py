@@ -31,7 +31,7 @@ class Reference:
 
     surroundings: Surroundings
     hashes: Array  # Of the project's items, ascending.
-    centres: Floats  # The mean of each sign among the testers.
+    centres: Floats  # The median of each sign among the testers.
     spreads: Floats
     usual: Floats  # The testers' scores, the highest first.
     discriminant: Discriminant | None = None
@@ -45,8 +45,9 @@ class Reference:
         draft = cls(surroundings, hashes, nothing, nothing, nothing, discriminant)
         if surroundings.testers < FEWEST_TESTERS:
             return draft
-        signs, gaps = draft._signs(anchors[: surroundings.testers], skipped=1)
-        draft = replace(draft, centres=signs.mean(axis=0), spreads=np.maximum(signs.std(axis=0), LEAST_SPREAD))
+        signs, gaps = draft._signs(anchors[: surroundings.testers], surroundings.extents, skipped=1)
+        centres, highs = np.quantile(signs, [0.5, 0.84], axis=0)  # A few very usual items must not widen a spread.
+        draft = replace(draft, centres=centres, spreads=np.maximum(highs - centres, LEAST_SPREAD))
         return replace(draft, usual=-np.sort(-draft._scores(signs, gaps)))
 
     def judge(self, pool: Pool, ids: Ints) -> Array:
@@ -102,14 +103,17 @@ class Reference:
         hashes = judged["hash"] = row_hashes(features)
         if len(self.usual):
             is_copy = self.hashes[np.searchsorted(self.hashes, hashes) % len(self.hashes)] == hashes
-            judged["score"] = np.where(is_copy, 0, self._scores(*self._signs(self.surroundings.place(features))))
+            judged["score"] = np.where(is_copy, 0, self._scores(*self._signs(*self.surroundings.locate(features))))
         return judged
 
-    def _signs(self, places: Floats, skipped: int = 0) -> tuple[Floats, Floats]:
+    def _signs(self, places: Floats, extents: Floats, skipped: int = 0) -> tuple[Floats, Floats]:
         remoteness, gaps = self.surroundings.remoteness(places, skipped)
-        return np.column_stack([remoteness, *(self.discriminant.signs(places) if self.discriminant else ())]), gaps
+        return np.column_stack(
+            [remoteness, extents, *(self.discriminant.signs(places) if self.discriminant else ())]
+        ), gaps
 
     def _scores(self, signs: Floats, gaps: Floats) -> Floats:
         """Another machine may round a copy's features differently, so a copy is also known by its place."""
-        excess = np.logaddexp(0, recipe.SIGN_SHARPNESS * (signs - self.centres) / self.spreads)
-        return np.where(gaps > SAME, excess @ np.array(recipe.SIGN_WEIGHTS[: signs.shape[1]], np.float32), 0)
+        weights, allowances = np.array(recipe.SIGNS[: signs.shape[1]], np.float32).T
+        excess = np.logaddexp(0, recipe.SIGN_SHARPNESS * ((signs - self.centres) / self.spreads - allowances))
+        return np.where(gaps > SAME, excess @ weights, 0)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, Ints, side_by_side, unit
+from fewlabel.arrays import Floats, Ints, side_by_side, squared_lengths, unit
 from fewlabel.pool import Pool, Scaling
 from fewlabel.pool.blocks import Block, joined_scaling
 from fewlabel.pool.cells import Cells
@@ -18,7 +18,6 @@ MOST_TESTERS = 2000
 FITTED_ITEMS, WHITENING_SAMPLE = 4000, 1500
 SEARCHED_WHOLE = 3000  # Among more anchors than this, an item looks only at a shortlist.
 SEARCHED_SHARE = 0.1
-FARTHEST = 1.5  # An item is far beyond the anchors at this many times their largest distance from the mean.
 SAME = 1e-5  # Under this cosine distance, rounding decides which of two items is nearer.
 
 
@@ -33,8 +32,7 @@ class Surroundings:
     whitening: Floats
     stored: Floats  # The anchors, in half precision.
     spacings: Floats  # The logarithm of how far apart the items are around each anchor.
-    testers: int
-    least_height: float  # The constant coordinate of the anchor that is farthest from the mean, once at unit length.
+    extents: Floats  # Those of the testers.
     cells: Cells | None = None
 
     @classmethod
@@ -44,11 +42,10 @@ class Surroundings:
         scaling = _scaling(pool.rows(ids[testers:][:FITTED_ITEMS]), pool.blocks)
         directions = pool.map(partial(_directions, scaling), ids)
         whitening = _whitening(directions[testers:][:FITTED_ITEMS])
-        anchors = unit(directions @ whitening)
+        anchors, extents = _located(directions, whitening)
         # Shortlists that were made of the anchors' own neighbours would suit the testers better than new items.
         cells = Cells.rough(anchors, SEARCHED_SHARE) if len(anchors) > SEARCHED_WHOLE else None
-        stored, least_height = anchors.astype(np.float16), float(directions[:, -1].min())
-        draft = cls(scaling, whitening, stored, np.zeros(0, np.float32), testers, least_height, cells)
+        draft = cls(scaling, whitening, anchors.astype(np.float16), np.zeros(0, np.float32), extents[:testers], cells)
         return replace(draft, spacings=np.log(draft.nearest(draft.anchors, recipe.SPACING_NEIGHBOURS + 1)[1][:, -1]))
 
     @cached_property
@@ -56,15 +53,24 @@ class Surroundings:
         return unit(self.stored.astype(np.float32))
 
     @property
+    def testers(self) -> int:
+        return len(self.extents)
+
+    @property
     def fitted(self) -> slice:
         """The anchors that a map may be fitted to."""
         return slice(self.testers, self.testers + FITTED_ITEMS)
 
     def place(self, features: Floats) -> Floats:
-        """Places have unit length. An item far beyond all anchors gets a shorter one, and so is like none of them."""
-        directions = _directions(self.scaling, features)
-        lengths = np.minimum(FARTHEST / self.least_height * directions[:, -1:], 1)
-        return np.asarray(unit(directions @ self.whitening) * lengths)
+        return self.locate(features)[0]
+
+    def locate(self, features: Floats) -> tuple[Floats, Floats]:
+        """Give each item's place, which has unit length, and its extent: the log of its distance from the mean.
+
+        Places tell a new class from the known ones. But an item from another domain is about as like the anchors in
+        direction as they are like each other, and only its extent shows it.
+        """
+        return _located(_directions(self.scaling, features), self.whitening)
 
     def nearest(self, places: Floats, count: int) -> tuple[Ints, Floats]:
         """Find the nearest anchors, and their cosine distances."""
@@ -104,6 +110,12 @@ def _directions(scaling: Scaling, features: Floats) -> Floats:
         stretch = scaled[:, start : start + width]
         scaled[:, : stretch.shape[1]] += stretch
     return unit(side_by_side(scaled[:, :width], np.full_like(scaled[:, :1], recipe.SPHERE_HEIGHT)))
+
+
+def _located(directions: Floats, whitening: Floats) -> tuple[Floats, Floats]:
+    """The constant coordinate says by how much an item was shrunk."""
+    whitened = directions @ whitening
+    return unit(whitened), np.log(np.sqrt(squared_lengths(whitened)) / np.maximum(directions[:, -1], 1e-12) + 1e-12)
 
 
 def _whitening(rows: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Writing a table to a file, in the format that its name asks for."""
 
+# A dataclass reads its annotations, which would import Polars.
 from __future__ import annotations
 
 import json
