@@ -161,7 +161,7 @@ def test_a_flat_export_may_have_its_labels_under_another_name(suffix, taught, ta
 
 
 @pytest.mark.parametrize("form", ["whole", "json", "csv"])
-def test_a_taxonomy_gives_its_path_or_the_class_at_its_end(form, taught, tasks, export, tmp_path):
+def test_a_taxonomy_gives_its_whole_path(form, taught, tasks, export, tmp_path):
     paths = [["insect", "ant"], ["insect", "other"], ["mammal", "other"]]
     if form == "whole":
         path = export(*([chosen(number, "taxonomy", label=[path])] for number, path in enumerate(paths)))
@@ -169,7 +169,25 @@ def test_a_taxonomy_gives_its_path_or_the_class_at_its_end(form, taught, tasks, 
         rows = [row | {"label": [{"taxonomy": [path]}]} for row, path in zip(flat(tasks), paths, strict=True)]
         path = flat_file(tmp_path / f"min.{form}", rows)
     assert [taught.tell_file(path), taught.tell_file(path)] == [3, 0]
-    assert labels(taught, tasks) == ["ant", "insect / other", "mammal / other"]
+    assert labels(taught, tasks) == ["insect / ant", "insect / other", "mammal / other"]
+
+
+def test_a_path_joins_a_class_only_when_they_are_merged(taught, tasks, export):
+    paths = [["ant"], ["worker", "ant"], ["worker", "ant"]]
+    given = [[chosen(number, "taxonomy", label=[path])] for number, path in enumerate(paths)]
+    taught.tell_file(export(*given[:2]))
+    assert labels(taught, tasks) == ["ant", "worker / ant", None]
+    taught.rename_class("worker / ant", "ant")
+    assert taught.tell_file(export(*given)) == 1
+    assert labels(taught, tasks) == ["ant"] * 3
+
+
+def test_a_class_named_like_a_path_undoes_no_correction(taught, tasks, export):
+    path = export([chosen(1, "taxonomy", label=[["insect", "ant"]])])
+    taught.tell_file(path)
+    taught.tell([tasks[0]["data"]["id"]], ["cat"])
+    taught.tell([tasks[1]["data"]["id"]], ["insect / ant"])
+    assert taught.tell_file(path) == 0
 
 
 def test_an_answer_of_another_kind_is_named(taught, tasks, export, caplog):

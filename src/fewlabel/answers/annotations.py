@@ -52,7 +52,7 @@ def _answering_control(file: ProjectFile, rows: Rows, labels: Labels, tasks: Seq
         return CHOICES
 
     def has_a_class(control: str) -> bool:
-        given = (one.label(control, labels.is_class) for task in tasks for one in task.annotations)
+        given = (one.label(control) for task in tasks for one in task.annotations)
         names = (name for label in given for name in (label if isinstance(label, list) else [label]))
         return any(name is not None and labels.is_class(str(name)) for name in names)
 
@@ -116,7 +116,7 @@ def annotation_drafts(
 
 
 def _labels_in(file: ProjectFile, labels: Labels, given: list[tuple[int, Annotation]], control: str) -> list[str]:
-    read = labels.of(one.label(control, labels.is_class) for _, one in given)
+    read = labels.of(one.label(control) for _, one in given)
     if empty := [item for (item, _), label in zip(given, read, strict=True) if not label]:
         log.warning(
             f"Left out {counted(len(empty), 'annotation')} with no choice or number in the control {control!r}: "

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,11 +43,11 @@ class Annotation(NamedTuple):
     who: str
     reference: Reference
 
-    def label(self, control: str, is_class: Callable[[str], bool] = lambda _: False) -> Any:
+    def label(self, control: str) -> Any:
         """Return one label or a list of them, or None if the annotation is about other controls only."""
         if control not in self.chosen:
             return [] if self.is_blank else None
-        labels = [_path_name(value, is_class) if isinstance(value, list) else value for value in self.chosen[control]]
+        labels = [_path_name(value) if isinstance(value, list) else value for value in self.chosen[control]]
         return labels[0] if len(labels) == 1 else labels
 
 
@@ -155,10 +155,9 @@ def _values(value: dict[str, Any]) -> list[Any]:
     return list(value.get("choices", value.get("taxonomy", [value.get("number")])))
 
 
-def _path_name(path: list[Any], is_class: Callable[[str], bool]) -> str:
-    """The last level alone may be in several branches, so it serves only if the project has a class of that name."""
-    whole = BETWEEN_LEVELS.join(map(str, path))
-    return str(path[-1]) if path and not is_class(whole) and is_class(str(path[-1])) else whole
+def _path_name(path: list[Any]) -> str:
+    """The last level alone may be in several branches, so only the whole path can name a class."""
+    return BETWEEN_LEVELS.join(map(str, path))
 
 
 def _name(user: Any) -> str:
