@@ -206,6 +206,21 @@ def test_a_project_can_start_from_one_of_several_controls(tmp_path):
     assert project.labels == {str(i): "yes" if i % 2 else "no" for i in range(22)}
 
 
+@pytest.mark.parametrize("updated_at", [moment(1), moment(2), None])
+def test_an_old_name_that_another_class_takes_undoes_no_correction(updated_at, taught, tasks, export, caplog):
+    taught.rename_class("ant", "emmet")
+    taught.tell_file(export([annotation(1, "ant")]))
+    taught.tell([tasks[0]["data"]["id"]], ["cat"])
+    taught.rename_class("bee", "ant")
+    assert taught.tell_file(export([annotation(1, "ant", updated_at=updated_at)])) == 0
+    assert "Left out" not in caplog.text
+
+
+def test_another_label_with_no_later_edit_is_named_and_left_out(taught, tasks, export, caplog):
+    assert [taught.tell_file(export([annotation(1, label)])) for label in ("ant", "bee")] == [1, 0]
+    assert "no later edit" in caplog.text
+
+
 class ApiError(Exception):
     def __init__(self, status_code, body):
         self.status_code, self.body = status_code, body

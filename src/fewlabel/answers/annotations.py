@@ -2,20 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from fewlabel.answers.labels import Labels
 from fewlabel.answers.recording import as_handed_out, record
 from fewlabel.answers.rows import Rows
 from fewlabel.errors import FewlabelError, counted, listing
-from fewlabel.names import name_of
+from fewlabel.names import name_key, name_of
 from fewlabel.progress import log
 from fewlabel.store import Event, ProjectFile
+from fewlabel.store.classes import Classes
 from fewlabel.store.log import Entry
 from fewlabel.tables import Source, label_studio
 from fewlabel.tables.label_studio import CHOICES, PICTURE, Annotation, Reference, Task, flat_tasks, is_flat_export
 
 Known = tuple[Reference, Entry]  # An annotation that was stored before, with its vote.
 ItemTasks = Sequence[tuple[int, Task]]  # Tasks, each with the position of its item.
+
+
+class Answer(NamedTuple):
+    item: int
+    annotation: Annotation
+    label: str
 
 
 def has_annotations(table: Source) -> bool:
@@ -105,13 +113,13 @@ def annotation_drafts(
             known[entry.event.item].append((Reference.from_json(entry.event.reference), entry))
     given = [(item, one) for item, task in tasks for one in task.annotations]
     given.sort(key=lambda pair: pair[1].reference.edited or 0)
-    handouts, drafts, listed = file.handouts.latest(positions), [], set[tuple[int, str]]()
     read = _labels_in(file, labels, given, control)
-    for (item, annotation), label in zip(given, read, strict=True):
-        listed.update([(item, annotation.reference.annotation)] if label else ())
-        if label and _is_new(annotation, label, known[item], labels):
-            draft = Event("label", item, label, who=name_of(annotation.who), reference=annotation.reference.to_json())
-            drafts.append(as_handed_out(draft, handouts.get(item))._replace(seen=None))
+    answers = [Answer(item, one, label) for (item, one), label in zip(given, read, strict=True) if label]
+    handouts, drafts = file.handouts.latest(positions), []
+    for item, annotation, label in _new_answers(file, labels, answers, known):
+        draft = Event("label", item, label, who=name_of(annotation.who), reference=annotation.reference.to_json())
+        drafts.append(as_handed_out(draft, handouts.get(item))._replace(seen=None))
+    listed = {(item, annotation.reference.annotation) for item, annotation, _ in answers}
     return _withdrawals(file, tasks, known, listed, listed_at) + drafts
 
 
@@ -125,14 +133,44 @@ def _labels_in(file: ProjectFile, labels: Labels, given: list[tuple[int, Annotat
     return read
 
 
-def _is_new(annotation: Annotation, label: str, known: list[Known], labels: Labels) -> bool:
-    versions = [pair for pair in known if pair[0].annotation == annotation.reference.annotation]
-    if not versions:
-        return True
-    last, entry = versions[-1]
-    edited = annotation.reference.edited
-    is_later = edited is None or last.edited is None or edited >= last.edited
-    return is_later and labels.key(label) != labels.key(entry.event.value or "")
+def _new_answers(
+    file: ProjectFile, labels: Labels, answers: list[Answer], known: dict[int | None, list[Known]]
+) -> list[Answer]:
+    """An annotation that was stored before is new only if it has been edited since, and its label has changed."""
+    classes_at: dict[int, Classes] = {}
+
+    def has_changed(label: str, entry: Entry) -> bool:
+        if labels.key(label) == labels.key(entry.event.value or ""):
+            return False
+        if not file.task.has_classes:
+            return True
+        # An old name was stored as the class that it stood for then, and it may stand for another today.
+        if entry.action.id not in classes_at:
+            classes_at[entry.action.id] = file.log.state_at(entry.seq).classes
+        then = classes_at[entry.action.id]
+        meant = {name_key(name): then.label(one) for name, one in then.old_names().items()}
+        names = {name_key(meant.get(name_key(name), name)) for name in file.task.names_in(label)}
+        return names != set(map(name_key, file.task.names_in(entry.event.value or "")))
+
+    new, unedited = [], []
+    for answer in answers:
+        reference = answer.annotation.reference
+        versions = [pair for pair in known[answer.item] if pair[0].annotation == reference.annotation]
+        if not versions:
+            new.append(answer)
+            continue
+        last, entry = versions[-1]
+        if not reference.edited or not last.edited or reference.edited > last.edited:
+            if has_changed(answer.label, entry):
+                new.append(answer)
+        elif reference.edited == last.edited and has_changed(answer.label, entry):
+            unedited.append(answer.item)
+    if unedited:
+        log.warning(
+            f"Left out {counted(len(unedited), 'annotation')} with another label than was stored, but no later edit "
+            f"in Label Studio: {file.items.listed(dict.fromkeys(unedited))}. To change a label, correct it here."
+        )
+    return new
 
 
 def _withdrawals(
