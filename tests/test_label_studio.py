@@ -221,6 +221,18 @@ def test_another_label_with_no_later_edit_is_named_and_left_out(taught, tasks, e
     assert "no later edit" in caplog.text
 
 
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+@pytest.mark.parametrize("other", [{"note": "cannot tell"}, {"mood": {"choices": ["a", "b"]}}, {"confidence": "low"}])
+def test_a_flat_row_says_that_no_label_applies_only_if_it_is_blank(suffix, other, taught, tasks, tmp_path, caplog):
+    taught.set_task("multilabel")
+    rows = flat(tasks, label="", **dict.fromkeys(other, ""))
+    rows[0] |= other
+    rows[2]["label"] = {"choices": ["ant", "bee"]}
+    taught.tell_file(flat_file(tmp_path / f"min.{suffix}", rows))
+    assert labels(taught, tasks) == [None, [], ["ant", "bee"]]
+    assert "Left out 1 annotation" in caplog.text
+
+
 class ApiError(Exception):
     def __init__(self, status_code, body):
         self.status_code, self.body = status_code, body

@@ -14,6 +14,7 @@ from fewlabel.store import Event, ProjectFile
 from fewlabel.store.classes import Classes
 from fewlabel.store.log import Entry
 from fewlabel.tables import Source, label_studio
+from fewlabel.tables.added import EXPORTED, LISTED
 from fewlabel.tables.label_studio import CHOICES, PICTURE, Annotation, Reference, Task, flat_tasks, is_flat_export
 
 Known = tuple[Reference, Entry]  # An annotation that was stored before, with its vote.
@@ -35,7 +36,8 @@ def tell_annotations(
 ) -> int:
     """Store what is new in one of Label Studio's exports, as one action, and return the number of new answers."""
     rows, labels = Rows(file, table), Labels(file)
-    tasks = rows.source.tasks or flat_tasks(rows.source, _unknown_columns(rows))
+    ours = [column for name in (*EXPORTED, *LISTED) if name != "id" and (column := rows.column(name))]
+    tasks = rows.source.tasks or flat_tasks(rows.source, _unknown_columns(rows), ours)
     control = control or _answering_control(file, rows, labels, tasks)
     if nameless := len(table.rows) - len(tasks):
         log.warning(f"Left out {counted(nameless, 'task')} with no id of an item.")

@@ -98,16 +98,21 @@ def is_flat_export(source: Source) -> bool:
     return source.tasks is None and all(map(source.find, FLAT_COLUMNS))
 
 
-def flat_tasks(source: Source, unknown: Collection[str]) -> list[Task]:
-    """Make a task from each row of a JSON-MIN or CSV export. Any of the `unknown` columns may be a control's."""
+def flat_tasks(source: Source, unknown: Collection[str], ours: Collection[str]) -> list[Task]:
+    """Make a task from each row of a JSON-MIN or CSV export.
+
+    Any of the `unknown` columns may be a control's. So may those that are named like `ours`, but they give no labels.
+    """
     others = [name for name in unknown if name not in (*FLAT_COLUMNS, *FLAT_DETAILS, PICTURE, IMAGE)]
     controls = {name: source.texts(name) for name in ([CHOICES] if source.find(CHOICES) else others)}
+    filled = [source.texts(name) for name in (*others, *ours)]
     names = ("id", *FLAT_COLUMNS, "updated_at")
     columns = [source.texts(name) if source.find(name) else [""] * len(source.rows) for name in names]
     tasks = []
     for row, (number, annotation, user, edited) in enumerate(zip(*columns, strict=True)):
-        chosen = {control: _flat_values(cells[row]) for control, cells in controls.items()}
-        given = Annotation(chosen, False, _name(user), Reference(annotation, number, moment(edited)))
+        chosen = {control: _flat_values(cells[row]) for control, cells in controls.items() if cells[row]}
+        is_blank = not chosen and not any(cells[row] for cells in filled)
+        given = Annotation(chosen, is_blank, _name(user), Reference(annotation, number, moment(edited)))
         tasks.append(Task(number, [given] if annotation or chosen.get(CHOICES) else [], False, None))
     return tasks
 
@@ -143,7 +148,7 @@ def _chosen(results: list[dict[str, Any]]) -> dict[str, list[Any]]:
 def _flat_values(cell: str) -> list[Any]:
     """A flat export writes a single choice as it is, and anything else as JSON."""
     if not FLAT_JSON.match(cell):
-        return [cell] if cell else []
+        return [cell]
     try:
         parsed = json.loads(cell)
         return [value for one in (parsed if isinstance(parsed, list) else [parsed]) for value in _values(one)]
