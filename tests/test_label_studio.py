@@ -233,6 +233,15 @@ def test_a_flat_row_says_that_no_label_applies_only_if_it_is_blank(suffix, other
     assert "Left out 1 annotation" in caplog.text
 
 
+@pytest.mark.parametrize("change", [{"was_cancelled": True}, {"result": chosen(1, mood=["calm"])["result"]}])
+def test_an_annotation_that_loses_its_label_is_withdrawn_until_it_has_one_again(change, taught, tasks, export, caplog):
+    for minute, extra, label in [(1, {}, "ant"), (2, change, None), (3, {}, "ant")]:
+        given = [annotation(1, "ant", minute=minute, **extra)], [annotation(2, "bee")]
+        taught.tell_file(export(*given, minute=minute))
+        assert labels(taught, tasks) == [label, "bee", None]
+    assert "were deleted or cancelled, or have no label now" in caplog.text
+
+
 class ApiError(Exception):
     def __init__(self, status_code, body):
         self.status_code, self.body = status_code, body

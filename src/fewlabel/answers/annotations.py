@@ -138,7 +138,7 @@ def _labels_in(file: ProjectFile, labels: Labels, given: list[tuple[int, Annotat
 def _new_answers(
     file: ProjectFile, labels: Labels, answers: list[Answer], known: dict[int | None, list[Known]]
 ) -> list[Answer]:
-    """An annotation that was stored before is new only if it has been edited since, and its label has changed."""
+    """An annotation that was stored before is new only if it has been edited since, and its label changed or came back."""
     classes_at: dict[int, Classes] = {}
 
     def has_changed(label: str, entry: Entry) -> bool:
@@ -163,7 +163,8 @@ def _new_answers(
             continue
         last, entry = versions[-1]
         if not reference.edited or not last.edited or reference.edited > last.edited:
-            if has_changed(answer.label, entry):
+            is_back = reference.edited and last.edited and _is_withdrawn(file, entry)
+            if is_back or has_changed(answer.label, entry):
                 new.append(answer)
         elif reference.edited == last.edited and has_changed(answer.label, entry):
             unedited.append(answer.item)
@@ -173,6 +174,11 @@ def _new_answers(
             f"in Label Studio: {file.items.listed(dict.fromkeys(unedited))}. To change a label, correct it here."
         )
     return new
+
+
+def _is_withdrawn(file: ProjectFile, vote: Entry) -> bool:
+    events = (entry.event for entry in file.log.entries(item=vote.event.item) if not entry.undone)
+    return any(event.kind == "withdraw" and event.value == str(vote.seq) for event in events)
 
 
 def _withdrawals(
@@ -189,5 +195,8 @@ def _withdrawals(
             if entry.seq in standing and is_gone and is_later:
                 withdrawals.append(Event("withdraw", item, str(entry.seq), who=entry.event.who))
     if items := {event.item for event in withdrawals}:
-        log.warning(f"Annotations of {counted(len(items), 'item')} were deleted in Label Studio, and no longer count.")
+        log.warning(
+            f"Annotations of {counted(len(items), 'item')} no longer count: in Label Studio they were deleted or "
+            "cancelled, or have no label now."
+        )
     return withdrawals

@@ -53,7 +53,7 @@ class Annotation(NamedTuple):
 
 class Task(NamedTuple):
     number: str | None
-    annotations: list[Annotation]  # The oldest comes first. A cancelled one is a skip, and is left out.
+    annotations: list[Annotation]  # The oldest comes first. A cancelled one is no answer, and is left out.
     is_whole: bool  # Whether these are all the annotations that the task has.
     edited: float | None
 
