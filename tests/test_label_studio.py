@@ -242,6 +242,18 @@ def test_an_annotation_that_loses_its_label_is_withdrawn_until_it_has_one_again(
     assert "were deleted or cancelled, or have no label now" in caplog.text
 
 
+@pytest.mark.parametrize("minute", [1, 2])
+def test_an_export_whose_tasks_have_no_times_is_as_old_as_its_annotations(minute, taught, tasks):
+    def tell(*given):
+        taught.tell_file([task | {"annotations": one} for task, one in zip(tasks, given, strict=False)])
+        return labels(taught, tasks)
+
+    first = [annotation(1, "ant")]
+    tell(first, [annotation(2, "bee", minute=2)])
+    assert tell([annotation(1, "ant", minute=minute)], []) == ["ant", "bee", None]
+    assert tell(first, [annotation(2, "bee", minute=3, was_cancelled=True)]) == ["ant", None, None]
+
+
 class ApiError(Exception):
     def __init__(self, status_code, body):
         self.status_code, self.body = status_code, body

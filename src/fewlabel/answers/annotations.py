@@ -191,7 +191,7 @@ def _withdrawals(
         standing = {vote.seq for vote in state.votes(item)} if task.is_whole and known[item] else set()
         for reference, entry in known[item]:
             is_gone = reference.task in (None, task.number) and (item, reference.annotation) not in listed
-            is_later = latest >= reference.edited if latest and reference.edited else at > entry.action.at
+            is_later = latest > reference.edited if latest and reference.edited else at > entry.action.at
             if entry.seq in standing and is_gone and is_later:
                 withdrawals.append(Event("withdraw", item, str(entry.seq), who=entry.event.who))
     if items := {event.item for event in withdrawals}:

@@ -55,7 +55,7 @@ class Task(NamedTuple):
     number: str | None
     annotations: list[Annotation]  # The oldest comes first. A cancelled one is no answer, and is left out.
     is_whole: bool  # Whether these are all the annotations that the task has.
-    edited: float | None
+    edited: float | None  # The latest time that it or any of its annotations gives, even a cancelled one.
 
 
 def is_task(record: Any) -> bool:
@@ -67,7 +67,8 @@ def is_task(record: Any) -> bool:
 def read_task(record: dict[str, Any]) -> Task:
     number = None if record.get("id") is None else str(record["id"])
     annotations = list(_annotations(record.get(ANNOTATIONS), number))
-    return Task(number, annotations, ANNOTATIONS in record, moment(record.get("updated_at")))
+    times = (moment(part.get("updated_at")) for part in (record, *(record.get(ANNOTATIONS) or ())))
+    return Task(number, annotations, ANNOTATIONS in record, max(filter(None, times), default=None))
 
 
 def controls_in(tasks: Iterable[Task]) -> list[str]:
