@@ -145,9 +145,15 @@ def test_a_second_control_is_passed_over_and_never_stands_in(name, taught, tasks
     assert f"1 annotation with no choice or number in the control '{name}': '{tasks[2]['data']['id']}'" in caplog.text
 
 
-@pytest.mark.parametrize("controls", [{"mood": ["angry"]}, {"first": ["ant"], "second": ["bee"]}])
-def test_a_file_is_refused_if_no_control_clearly_has_the_labels(controls, taught, tasks, export):
-    with pytest.raises(FewlabelError, match="not clear"):
+@pytest.mark.parametrize(
+    ("controls", "doubt"),
+    [
+        ({"mood": ["angry"]}, "whether the control 'mood'"),
+        ({"a": ["ant"], "b": ["bee"]}, "which of the controls 'a', 'b'"),
+    ],
+)
+def test_a_file_is_refused_if_no_control_clearly_has_the_labels(controls, doubt, taught, tasks, export):
+    with pytest.raises(FewlabelError, match=f"not clear {doubt} holds"):
         taught.tell_file(export([chosen(1, **controls)]))
 
 

@@ -76,9 +76,11 @@ def _answering_control(file: ProjectFile, rows: Rows, labels: Labels, tasks: Seq
         fitting = controls
     if len(fitting) != 1:
         advice = " If its choices are new here, first add them with `tell --classes`." if not fitting else ""
+        names = listing(fitting or controls)
+        doubt = f"whether the control {names}" if len(controls) == 1 else f"which of the controls {names}"
         raise FewlabelError(
-            f"It is not clear that one of the controls {listing(fitting or controls)} holds this project's labels, so "
-            f"nothing was stored. In the export, give the one that does the name {CHOICES!r}.{advice}"
+            f"It is not clear {doubt} holds this project's labels, so nothing was stored. "
+            f"In the export, give the control with the labels the name {CHOICES!r}.{advice}"
         )
     return fitting[0]
 
