@@ -140,7 +140,7 @@ def _labels_in(file: ProjectFile, labels: Labels, given: list[tuple[int, Annotat
 def _new_answers(
     file: ProjectFile, labels: Labels, answers: list[Answer], known: dict[int | None, list[Known]]
 ) -> list[Answer]:
-    """An annotation that was stored before is new only if it has been edited since, and its label changed or came back."""
+    """An annotation that was stored before is new only if a later edit changed its label or brought it back."""
     classes_at: dict[int, Classes] = {}
 
     def has_changed(label: str, entry: Entry) -> bool:
