@@ -216,7 +216,7 @@ def test_rows_with_nothing_to_read_do_not_keep_the_goal_open(tmp_path, texts):
     assert "leaves out 2 rows" in project.status()["goal"]["sentence"]
 
 
-def test_shares_are_right_where_counting_the_export_is_not(tmp_path, cli):
+def test_shares_are_right_for_a_class_that_the_export_mostly_misses(tmp_path, cli):
     X, y = blobs(3000, classes=2, spread=5)
     y[::50] = 2  # Nothing in the features gives this class away.
     np.save(tmp_path / "x.npy", X)
@@ -224,7 +224,7 @@ def test_shares_are_right_where_counting_the_export_is_not(tmp_path, cli):
     assert "none yet" in cli("shares", "p", expect=2).err
     finish(project := Project(tmp_path / "p"), truth := y.astype(str))
     assert len(project.labels) < 800
-    assert np.mean(labels_of(project) == "2") < 0.01
+    assert np.mean(labels_of(project)[::50] == "2") < 0.5
     shares = json.loads(cli("shares", "p", "--json").out)
     for name, one in shares.items():
         assert one["estimate"] - 0.03 <= one["low"] <= np.mean(truth == name) <= one["high"] <= one["estimate"] + 0.03

@@ -9,7 +9,9 @@ from sklearn.datasets import load_digits, make_circles
 from sklearn.linear_model import LogisticRegression
 
 from fewlabel import Learner, recipe
-from fewlabel.heads import SoftmaxHead, mixture, stacking
+from fewlabel.heads import Examples, SoftmaxHead, mixture, stacking
+from fewlabel.heads.auto import AutoHead
+from fewlabel.pool import Pool
 
 
 @given(st.integers(0, 999), st.integers(2, 6), st.sampled_from([1, 30, 300]))
@@ -139,3 +141,10 @@ def test_classes_far_apart_do_not_break_the_stack():
     learner = Learner(X)
     learner.tell(range(120), [f"kind {label}" for label in y[:120]])
     assert learner.predict().tolist() == [f"kind {label}" for label in y]
+
+
+def test_the_default_head_takes_classes_that_do_not_turn_up_in_the_order_of_their_numbers():
+    X, y = blobs(300)
+    ids = np.r_[np.flatnonzero(y != 1)[:20], np.flatnonzero(y == 1)[:10]]
+    model = AutoHead().fit(Pool(X), Examples(ids, X[ids], y[ids]))
+    assert np.mean(model.predict(X).argmax(axis=1) == y) > 0.95

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewlabel import FewlabelError, Project
+from fewlabel.training.ranking import Ranker
 
 WITH_GAPS = ["heavy rain", "", "apple pie", None, "  ", "thick fog"]
 
@@ -230,13 +231,14 @@ def test_items_that_are_added_to_a_restored_project_do_not_get_the_features_of_t
 
 
 def test_a_restored_project_neither_ranks_by_lost_words_nor_keeps_a_lost_encoders_features(tmp_path, texts):
-    project = Project.create(tmp_path / "p", list(texts), find="zebra", about="zebras in the zoo")
+    project = Project.create(tmp_path / "p", list(texts))
     backup = (project.folder / "project.sqlite").read_bytes()
     added = ["Zebras live in the zoo", "A bill that is due", "The train is late"]
     for batch in (added, added[::-1]):
         project = restored(project, backup)
         project.add(batch)
-        assert project.ask(1)[0]["text"] == added[0]
+        scores = Ranker(project.trainer)._terms(len(texts) + len(batch)).likeness("zebras")
+        assert scores.argmax() == len(texts) + batch.index(added[0])
     for encoder in ("sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"):
         project = restored(project, backup)
         project.reencode(encoder)

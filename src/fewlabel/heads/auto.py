@@ -125,7 +125,9 @@ def _replay(
     for start, stop in _checkpoints(len(examples)):
         known = examples[:start].class_count
         later = start + np.flatnonzero(examples.targets[start:stop] < known)[:MOST_FORECASTS]
-        if known < 2 or not len(later):
+        # Once doubted labels are left out, a class may first turn up after one with a higher number.
+        has_gaps = len(np.unique(examples.targets[:start])) < known
+        if known < 2 or has_gaps or not len(later):
             continue
         key = digest(examples.ids[:start], examples.targets[:start], examples.features[:start, 0])
         latest = rebuild(Parts, pool.cache.get(f"checkpoint-{start}", partial(fit_at, start, latest), key))
