@@ -114,7 +114,7 @@ def main():
             folder = Path(name)
             file = np.lib.format.open_memmap(folder / "x.npy", "w+", np.float16, (size, pool.features.shape[1]))
             labels = grown(pool.features, pool.labels, size, file)[1]
-            np.save(folder / "new.npy", grown(pool.features[::-1], pool.labels, 10_000)[0])
+            np.save(folder / "new.npy", grown(pool.features[::-1], pool.labels, len(pool.labels) + 10_000)[0][-10_000:])
             file.flush()
             columns.append({})
             for name, result in every_step(folder, labels):

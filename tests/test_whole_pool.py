@@ -67,6 +67,13 @@ def test_the_shortcut_keeps_a_class_that_is_too_rare_to_count_in_its_test():
     assert np.array_equal(full.argmax(axis=1)[rare], quick.argmax(axis=1)[rare])
 
 
+def test_the_shortcut_treats_copies_alike():
+    X, y = blobs(ITEMS, classes=5, width=70, spread=0.5)
+    X[-10_000:] = X[:10_000]
+    _, _, quick = both_ways(X, y, np.arange(200))
+    assert np.allclose(quick[-10_000:], quick[:10_000], atol=1e-3)
+
+
 def test_a_rare_class_must_be_ruled_out_at_longer_odds_than_any_that_it_was_seen_to_lose_at():
     guesses = np.tile(np.float32([0.9, 0.0999, 0.0001]), (shortcut.TESTED + 3, 1))
     labels = np.r_[np.zeros(shortcut.TESTED, int), 1, 1, 2]

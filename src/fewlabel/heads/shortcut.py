@@ -44,21 +44,21 @@ class Shortcut(Model):
     teacher: Model
     apprentice: Apprentice
     odds: Floats  # For each class, how many times likelier an item's label must be to rule that class out.
-    known: Ints  # The teacher has these items' coordinates at hand, and they include the pool's least usual.
+    known: Ints  # The teacher has the coordinates of these and their copies, and they include the pool's least usual.
 
     def predict(self, features: Floats) -> Floats:
         return self.teacher.predict(features)
 
     def score_pool(self, pool: Pool, ids: Ints, score: Score) -> Array:
         first = pool.map(partial(_first_look, self.apprentice, self.odds, score), ids, threads=True, size=BLOCK_ROWS)
-        results, is_left = first["result"], ~first["is_sure"] | np.isin(ids, self.known, kind="table")
+        results, is_left = first["result"], ~first["is_sure"] | np.isin(pool.original[ids], self.known, kind="table")
         results[is_left] = self.teacher.score_pool(pool, ids[is_left], score)
         return np.ascontiguousarray(results)
 
 
 def with_shortcut(teacher: Model, quick_parts: Apprentice, pool: Pool, known: Ints) -> Model:
     """Add a layer to the teacher's `quick_parts`. Teach it on the `known` items, and test it on a sample of others."""
-    others = np.flatnonzero(pool.present & ~np.isin(np.arange(len(pool)), known, kind="table"))
+    others = np.flatnonzero(pool.present & ~np.isin(pool.original, known, kind="table"))
     if len(others) < LEAST_ITEMS:
         return teacher
     tested = np.sort(np.random.default_rng(0).choice(others, TESTED, replace=False))
