@@ -1,4 +1,4 @@
-"""Runs ASReview's default model for finding.py, in ASReview's own environment. The job and the result are JSON."""
+"""Runs ASReview's default model for finding.py, in the peers' own environment. The job and the result are JSON."""
 
 import json
 import sys

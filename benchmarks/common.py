@@ -1,10 +1,14 @@
 """What the benchmarks share."""
 
 import csv
+import json
+import os
+import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -45,6 +49,14 @@ def in_own_process(function, *arguments):
     """So that one contender's memory and threads cannot affect another's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(function, *arguments).result()
+
+
+def ask_peer(script, job):
+    """Some peers need older libraries than fewlabel does, so they run in the Python that PEERS_PYTHON names."""
+    command = [os.environ["PEERS_PYTHON"], Path(__file__).with_name(script).resolve()]
+    with TemporaryDirectory() as folder:  # ASReview leaves files where it runs.
+        done = subprocess.run(command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, cwd=folder, check=True)
+    return json.loads(done.stdout)
 
 
 def on_all_cores(function, jobs):

@@ -6,20 +6,18 @@ python benchmarks/finding.py promises                       how often the stated
 python benchmarks/finding.py rare ../shared/data            1 in 1,000 among 100,000
 python benchmarks/finding.py rounds ../shared/data/find     the time of a ranking
 
-ASReview needs older libraries, so it runs in its own environment: name that Python in ASREVIEW_PYTHON. To encode the
-reviews only once, name a folder for their projects in FIND_PROJECTS.
+PEERS_PYTHON names a Python that has ASReview. To encode the reviews only once, name a folder for their projects in
+FIND_PROJECTS.
 """
 
-import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import geometric_mean, grown, on_all_cores, print_header, print_row, read_rows, timed
+from common import ask_peer, geometric_mean, grown, on_all_cores, print_header, print_row, read_rows, timed
 from scipy.stats import hypergeom
 
 from fewlabel import Project
@@ -45,11 +43,7 @@ DESCRIPTIONS = {
 def asreview(texts, is_relevant, starts, rounds=10**9):
     """Return its order of reading from each start, and the seconds of each round."""
     job = {"texts": texts, "labels": is_relevant.astype(int).tolist(), "starts": starts, "rounds": rounds}
-    script = Path(__file__).with_name("asreview_peer.py").resolve()
-    with TemporaryDirectory() as folder:  # It leaves files where it runs.
-        command = [os.environ["ASREVIEW_PYTHON"], script]
-        done = subprocess.run(command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, cwd=folder, check=True)
-    return json.loads(done.stdout)
+    return ask_peer("asreview_peer.py", job)
 
 
 def buscar_stop(places, size):

@@ -3,6 +3,7 @@
 python benchmarks/goals.py accuracy|shares DATA... [--seeds 3]
 
 DATA is a set of features, or a CSV file whose true labels are in `label`. A column `predicted` is used as such.
+For `shares`, PEERS_PYTHON names a Python that has ppi-python.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import geometric_mean, on_all_cores, print_header, print_row, read_rows
+from common import ask_peer, geometric_mean, on_all_cores, print_header, print_row, read_rows
 from scipy.stats import beta
 
 from fewlabel import Project
@@ -107,23 +108,10 @@ def fixed_survey(truth, classes):
 
 def ppi(truth, predicted, classes, rng, runs=20):
     """Run ppi_py on our frozen model until it claims the margin. Return its mean draws, and how often it was wrong."""
-    from ppi_py import ppi_mean_ci
-
-    labels, guesses = (1.0 * (values[:, None] == classes) for values in (truth, predicted))
-    results = []
-    for _ in range(runs):
-        order = rng.permutation(len(truth))
-        for count in range(3 * BATCH, len(truth) - BATCH, BATCH):
-            drawn, rest = order[:count], order[count:]
-            ends = [
-                ppi_mean_ci(labels[drawn, c], guesses[drawn, c], guesses[rest, c], alpha=RISK / len(classes))
-                for c in range(len(classes))
-            ]
-            low, high = np.reshape(ends, (-1, 2)).T
-            if np.max(high - low) <= 2 * MARGIN:
-                break
-        results.append((count, not np.all((low <= labels.mean(axis=0)) & (labels.mean(axis=0) <= high))))
-    return np.mean(results, axis=0)
+    labels, guesses = ((1.0 * (values[:, None] == classes)).tolist() for values in (truth, predicted))
+    orders = [rng.permutation(len(truth)).tolist() for _ in range(runs)]
+    job = {"labels": labels, "guesses": guesses, "orders": orders, "batch": BATCH, "margin": MARGIN, "risk": RISK}
+    return np.mean(ask_peer("ppi_peer.py", job), axis=0)
 
 
 def main():
