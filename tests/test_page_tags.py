@@ -154,7 +154,9 @@ def test_a_goal_is_met_after_a_late_label_and_its_blind_checks_start_with_nothin
     assert (True, True) not in seen.values()
     assert any(is_blind and int(id) < 150 for id, (is_blind, _) in seen.items())
     assert all(tagged.labels[id] == TRUTH[int(id)] for id in seen)
-    assert all(tagged.history(id)[0]["suggested"] == marks[1] for id, marks in seen.items())
+    # A card with neither mark may be either, since a sure suggestion of no label shows no hint.
+    stored = {(marks, tagged.history(id)[0]["suggested"]) for id, marks in seen.items() if any(marks)}
+    assert stored == {((True, False), False), ((False, True), True)}
     go(page, "Progress")
     expect(page.locator(".quality tr")).to_have_count(4)
     expect(page.locator(".panel", has_text="need not add up").locator("li")).to_have_count(3)
