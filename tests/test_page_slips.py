@@ -233,6 +233,16 @@ def test_tiles_follow_each_other_and_a_stale_one_changes_nothing(visit, served, 
     expect(both.get_by_role("button", name="eel Change")).to_have_count(2)
 
 
+def test_late_news_of_the_first_model_leaves_the_list_of_mistakes_alone(visit, served, taught, table):
+    taught.tell(range(12, 40), table[1][12:40])
+    taught.tell([0], [next(name for name in taught.classes if name != table[1][0])])
+    page = visit(f"{served}#review")
+    (tile := page.locator("li.tile[data-id='0']")).get_by_role("button", name="Change to this").click()
+    saved(page)
+    page.evaluate("import('./session.js').then(({ announce }) => announce('first model'))")
+    assert tile.count() == 1
+
+
 def test_undoing_another_persons_class_change_names_both(visit, served, taught):
     taught.acting_as("Ann").rename_class("ant", "wasp")
     page = visit(f"{served}#history")
