@@ -35,6 +35,11 @@ def same_samples_every_time(monkeypatch):
     monkeypatch.setattr("fewlabel.project.intake.secrets.randbits", lambda bits: 7)
 
 
+@pytest.fixture(autouse=True)
+def notes_of_predictions_stay_out_of_the_home_folder(monkeypatch, tmp_path_factory):
+    monkeypatch.setattr("fewlabel.export.outputs.NOTES", tmp_path_factory.getbasetemp() / "notes")
+
+
 def blobs(count=300, classes=3, width=8, seed=0, spread=4.0):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(count) % classes)

@@ -18,6 +18,8 @@ from fewlabel.store.sheets import LIST, PREDICTIONS, Export
 from fewlabel.tables import ANSWERS, read
 from fewlabel.tables.added import columns_named
 
+NOTES = "~/.cache/fewlabel"  # A saved model has no project to remember what it wrote.
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -104,8 +106,7 @@ def _has_content(path: Path) -> bool:
 
 
 def _note_place(path: Path) -> Path:
-    """A saved model has no project to remember what it wrote, so that is noted in the user's own cache."""
-    return Path("~/.cache/fewlabel", sha256(bytes(path.resolve())).hexdigest()[:32]).expanduser()
+    return Path(NOTES, sha256(bytes(path.resolve())).hexdigest()[:32]).expanduser()
 
 
 def _note_predictions(path: Path) -> None:

@@ -150,7 +150,7 @@ class Predictor:
 
 
 def refuse_lone_text(data: Any) -> None:
-    if isinstance(data, str) and not os.path.exists(data):  # noqa: PTH110 (A text may be no valid path at all.)
+    if isinstance(data, str) and not os.path.exists(data):  # noqa: PTH110 (`Path` takes "" for this folder.)
         raise FewlabelError(f"There is no file or folder {listing([data])}. If it is a text, pass a list: [text].")
 
 

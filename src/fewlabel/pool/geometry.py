@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fewlabel import recipe
-from fewlabel.arrays import Floats, Ints, in_blocks, largest, library, side_by_side, unit
+from fewlabel.arrays import BLOCK_ROWS, Floats, Ints, in_blocks, largest, library, side_by_side, unit
 from fewlabel.pool import graph
 from fewlabel.pool.basis import Basis
 from fewlabel.pool.blocks import slices
@@ -139,7 +139,9 @@ def _working_set(pool: Pool) -> Ints:
     others, known = np.setdiff1d(scanned, usual), unit(scaling(pool.rows(usual)))
     # The centres of a few clusters cheaply rule out most items, and the whole sample judges the rest.
     centres = centres_of(known, ROUGH_CELLS)
-    likeness = pool.map(lambda rows: (centres @ unit(scaling(rows)).T).max(axis=0), others, threads=True, size=512)
+    likeness = pool.map(
+        lambda rows: (centres @ unit(scaling(rows)).T).max(axis=0), others, threads=True, size=BLOCK_ROWS
+    )
     suspects = np.sort(others[largest(-likeness, SUSPECTS * unusual_count)])
     _, likeness = roughly_nearest(unit(scaling(pool.rows(suspects))), known, 1, SEARCHED[0])
     return np.union1d(usual, suspects[largest(-likeness[:, 0], unusual_count)])

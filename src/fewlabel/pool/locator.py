@@ -1,5 +1,8 @@
 """The coordinates of items, looked up in the working set where possible and computed otherwise."""
 
+from collections import ChainMap
+from collections.abc import MutableMapping
+
 import numpy as np
 
 from fewlabel.arrays import Floats, Ints
@@ -13,10 +16,10 @@ def locate_examples(pool: Pool, ids: Ints, features: Floats) -> Coordinates:
 
 
 def locate_items(pool: Pool, ids: Ints, features: Floats) -> Coordinates:
-    return _locate(pool, ids, features, dict(geometry_of(pool).remembered))
+    return _locate(pool, ids, features, ChainMap({}, geometry_of(pool).remembered))
 
 
-def _locate(pool: Pool, ids: Ints, features: Floats, known: dict[int, tuple[Floats, Floats]]) -> Coordinates:
+def _locate(pool: Pool, ids: Ints, features: Floats, known: MutableMapping[int, tuple[Floats, Floats]]) -> Coordinates:
     """Add to `known` the items that have to be embedded."""
     geometry = geometry_of(pool)
     slots = geometry.slots(pool, ids)
