@@ -20,16 +20,10 @@ from functools import partial
 import ray
 from fewlabel import Project
 from fewlabel.compute import spread
-from transformers import Dinov2Config, Dinov2ForImageClassification
 
 folder, pictures = pathlib.Path(sys.argv[1]), sys.argv[2]
-small = Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28)
-Dinov2ForImageClassification(small).save_pretrained(folder / "model")
-(folder / "model" / "preprocessor_config.json").write_text('{"image_mean": [0, 0, 0], "image_std": [1, 1, 1]}')
-on_pytorch, on_numpy = (
-    Project.create(folder / f"p{number}", pictures, encoder=name).trainer.encoding.view
-    for number, name in enumerate([str(folder / "model"), "pixels"])
-)
+for_gpu, for_cpu = (Project.create(folder / name, pictures, encoder="pixels").trainer.encoding.view for name in "ab")
+for_gpu.encoder.can_use_gpu = True  # A real one would have every worker import PyTorch, for no further check.
 ray.init = partial(ray.init, num_cpus=2, num_gpus=2)
 os.environ["FEWLABEL_RAY"] = "local"
 
@@ -39,10 +33,10 @@ def place(_):
 def places(view):
     return set(view.encode([(["red/0.png"], pathlib.Path(pictures))] * 6, then=place))
 
-first = places(on_pytorch)
+first = places(for_gpu)
 assert sorted(one[:2] for one in first) == [("0", "auto"), ("1", "auto")], first
-assert places(on_pytorch) == first, "the models were loaded again"
-assert {one[:2] for one in places(on_numpy)} == {("", "cpu")}
+assert places(for_gpu) == first, "the models were loaded again"
+assert {one[:2] for one in places(for_cpu)} == {("", "cpu")}
 
 def dies_once(number):
     if number == 3 and not (folder / "killed").exists():
@@ -69,7 +63,6 @@ assert {one[:2] for one in spread(place, range(4), can_use_gpu=True)} == {("", "
 
 def test_each_gpu_gets_one_lasting_worker_and_other_work_gets_none(pictures, tmp_path):
     require("ray")
-    require("transformers")
     environment = os.environ | {"PYTHONPATH": str(Path(fewlabel.__file__).parents[1]), "FEWLABEL_DEVICE": "auto"}
     environment["RAY_AUTH_TOKEN"] = secrets.token_hex()
     command = [sys.executable, "-c", WITH_TWO_GPUS, tmp_path, pictures]

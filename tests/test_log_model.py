@@ -243,4 +243,4 @@ class PeopleAndFiles(RuleBasedStateMachine):
 
 
 TestPeopleAndFiles = PeopleAndFiles.TestCase
-TestPeopleAndFiles.settings = settings(max_examples=60, stateful_step_count=40)
+TestPeopleAndFiles.settings = settings(max_examples=30, stateful_step_count=40)

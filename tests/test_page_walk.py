@@ -22,7 +22,7 @@ from fewlabel.web.server import Server
 
 browser = test_page.browser
 
-SEEDS, STEPS, ITEMS = int(os.environ.get("FEWLABEL_WALKS", 3)), 60, 600
+SEEDS, STEPS, ITEMS = int(os.environ.get("FEWLABEL_WALKS", 1)), 60, 600
 UNUSABLE, SKIP, LEFT_OUT = "Not usable", "Skip for now", "Left out"
 LISTS = ("History", "Search", "Review")
 

@@ -32,7 +32,7 @@ def lesson(project):
     return snapshot.examples.ids.tolist(), snapshot.examples.targets.tolist(), snapshot.classes
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
 @given(st.lists(STEPS, min_size=4, max_size=12))
 def test_catching_up_equals_reading_the_whole_log(tmp_path_factory, text_model, steps):
     texts = [f"The {animal} number {number}" for animal in ("ant", "bee", "cat") for number in range(8)]

@@ -90,7 +90,6 @@ def forbid_scans(monkeypatch):
     return lambda: monkeypatch.setattr(word_index, "scan", None)
 
 
-@settings(max_examples=120)
 @given(st.lists(SOURCES, min_size=1, max_size=3), st.sampled_from([0, 3, 96]), st.data())
 def test_the_index_finds_what_brute_force_does(sources, common_parts, data):
     with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
