@@ -40,6 +40,26 @@ def notes_of_predictions_stay_out_of_the_home_folder(monkeypatch, tmp_path_facto
     monkeypatch.setattr("fewlabel.export.outputs.NOTES", tmp_path_factory.getbasetemp() / "notes")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def each_downloaded_model_is_prepared_once():
+    """That is most of the time of a small text project. Models that the tests make are left alone."""
+    from fewlabel.compute import bert
+    from fewlabel.encoders import hub
+
+    def once(work, kept, downloads=hub_constants.HF_HUB_CACHE):
+        def remembered(*arguments):
+            if downloads not in (key := repr(arguments)):
+                return work(*arguments)
+            return kept.get(key) or kept.setdefault(key, work(*arguments))
+
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bert, "Bert", once(bert.Bert, {}))
+        patch.setattr(hub, "_checksum", once(hub._checksum, {}))
+        yield
+
+
 def blobs(count=300, classes=3, width=8, seed=0, spread=4.0):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(count) % classes)

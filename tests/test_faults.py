@@ -181,11 +181,13 @@ def test_past_a_limit_the_refusal_is_quick_and_clear(tmp_path, name, make, messa
 )
 def test_ctrl_c_ends_without_a_traceback(project, tmp_path, command):
     default = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (a background shell ignores it)
-    arguments = [sys.executable, "-m", "fewlabel", *command.split()]
+    program = "from fewlabel.cli import main; import fewlabel.bandits; print(flush=True); main()"
+    arguments = [sys.executable, "-c", program, *command.split()]
     process = subprocess.Popen(
         arguments, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=default
     )
-    process.stdout.readline() if "label" in command else time.sleep(4)
+    process.stdout.readline()
+    process.stdout.readline() if "label" in command else time.sleep(1)
     process.send_signal(signal.SIGINT)
     assert b"Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode in (0, 130)

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -35,8 +37,10 @@ def visit(browser):
     """Opens an address in a new browser profile. A script error or a breach of the content policy fails the test."""
     contexts, errors = [], []
 
-    def open_page(url, **options):
+    def open_page(url, own_clock=False, **options):
         contexts.append(context := browser.new_context(**options))
+        if own_clock:
+            context.clock.install()
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
@@ -87,7 +91,22 @@ def saved(page):
 
 
 def go(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view).click()
+    (link := page.get_by_role("navigation").get_by_role("link", name=view)).click()
+    expect(link).to_have_attribute("aria-current", "page")
+
+
+@contextmanager
+def at_once(page):
+    """Stop the page's own clock, so that these steps follow each other closely however slow the machine is."""
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 5)
+    yield
+    page.clock.resume()
+
+
+def in_time(seconds=180):
+    """Pace a loop that waits for the page, so that a fault fails the test and does not hang it."""
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() < end or pytest.fail("The page never got there.")
 
 
 def test_labelling_from_the_keyboard(visit, served, project):
@@ -264,8 +283,10 @@ def test_markup_stays_text_and_nothing_overflows_a_phone(visit, tmp_path):
     with Server(tmp_path / "p", port=0) as server:
         page = visit(server.url, viewport={"width": 360, "height": 700})
         expect(page.locator(".choice.favourite")).to_be_visible()
-        for view in ("Label", "Grid", "History", "Classes", "Progress"):
+        parts = {"Label": ".item", "Grid": "button.tile", "History": "li.tile", "Classes": ".class-list"}
+        for view, part in (parts | {"Progress": "svg"}).items():
             go(page, view)
+            expect(page.locator(f"main {part}").first).to_be_visible()
             expect(page.locator("main")).to_contain_text(markup)
             expect(page.locator("main img")).to_have_count(0)
             assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, view
@@ -336,6 +357,7 @@ def test_an_answer_means_the_class_that_was_on_show_whatever_it_is_called_now(ta
     page.context.set_offline(False)
     expect(page.locator(".choice").first).to_contain_text("wood")
     expect(page.locator("#saved")).to_have_text("Saved")
+    page.wait_for_timeout(600)  # Sooner than this, typing would take the digit back.
     page.keyboard.type(second)
     expect(page.locator(".options")).to_contain_text(f"{first} was “{second}”")
     typed = press(page, "Enter")

@@ -4,7 +4,7 @@ import test_find
 import test_page
 from conftest import read_csv
 from playwright.sync_api import expect
-from test_page import go, saved
+from test_page import go, in_time, saved
 from test_page_goal import download
 
 from fewlabel import Project
@@ -30,7 +30,8 @@ def test_a_search_is_set_and_answered_until_it_is_proven(visit, tmp_path):
         page.get_by_role("button", name="Set the goal").click()
         expect(page.get_by_role("button", name="Get the report")).to_be_visible()
         go(page, "Label")
-        while not page.get_by_text("The recall is proven").count():
+        may_go_on = in_time()
+        while may_go_on() and not page.get_by_text("The recall is proven").count():
             assert not page.evaluate(ANSWER, ["1" if label == "fraud" else "2" for label in labels])
             page.wait_for_timeout(30)
         saved(page)

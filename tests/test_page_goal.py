@@ -3,7 +3,7 @@
 import test_page
 from conftest import blobs, read_csv
 from playwright.sync_api import expect
-from test_page import go, press, saved, shown
+from test_page import go, in_time, press, saved, shown
 
 from fewlabel import Project
 from fewlabel.web.server import Server
@@ -20,7 +20,8 @@ def answer_to_the_end(page, truth):
         if (id) document.body.dispatchEvent(new KeyboardEvent("keydown", { key: key[id], bubbles: true }));
         return [id, ...marks];
     }"""  # One script looks and answers, so that no suggestion can arrive in between.
-    while not page.get_by_text("The goal is met").count():
+    may_go_on = in_time()
+    while may_go_on() and not page.get_by_text("The goal is met").count():
         id, *marks = page.evaluate(look, list(map(str, truth)))
         seen |= {id: tuple(marks)} if id else {}
         page.wait_for_timeout(30)

@@ -7,7 +7,7 @@ import test_page
 from conftest import blobs, read_csv, write_csv
 from PIL import Image
 from playwright.sync_api import expect
-from test_page import go, press, saved, shown, type_class
+from test_page import at_once, go, press, saved, shown, type_class
 
 from fewlabel import Project
 from fewlabel.web.server import Server
@@ -95,33 +95,35 @@ def test_enter_after_a_click_takes_the_suggestion(visit, served, taught, table):
 
 def test_a_near_match_and_a_name_that_starts_with_a_digit(visit, served, project):
     project.tell([0, 1], ["not spam", "junk"])
-    page = visit(served)
+    page = visit(served, own_clock=True)
     first = type_class(page, "spam")
     expect(page.get_by_role("alert")).to_contain_text("No class has just that name")
     page.keyboard.press("ArrowUp")
     assert press(page, "Enter") == first
     second = shown(page)
-    page.keyboard.type("2fa problem\n", delay=60)
+    with at_once(page):
+        page.keyboard.type("2fa problem\n")
     saved(page)
     assert project.labels == {"0": "not spam", "1": "junk", first: "spam", second: "2fa problem"}
 
 
 def test_tab_typos_stray_digits_and_a_double_enter(visit, served, taught):
-    page = visit(served)
+    page = visit(served, own_clock=True)
     expect(page.locator(".favourite")).to_be_visible()
     page.keyboard.type("ca")
     page.keyboard.press("Tab")
-    completed = press(page, "Enter")
-    assert press(page, "Enter") == shown(page) != completed
+    with at_once(page):
+        completed = press(page, "Enter")
+        assert press(page, "Enter") == shown(page) != completed
     misspelt = type_class(page, "bees")
     expect(page.get_by_role("alert")).to_contain_text("No class has just that name")
     page.keyboard.press("Escape")
     names = {key: name for name, key in keys(page).items()}
     assert press(page, "2") == misspelt
     assert press(page, "7") == shown(page)
-    page.wait_for_timeout(READING_MS)
-    brushed = shown(page)
-    page.keyboard.type("1q")
+    with at_once(page):
+        brushed = shown(page)
+        page.keyboard.type("1q")
     expect(toast(page)).to_contain_text("Escape restores that")
     page.keyboard.press("Escape")
     go(page, "History")
@@ -233,14 +235,69 @@ def test_tiles_follow_each_other_and_a_stale_one_changes_nothing(visit, served, 
     expect(both.get_by_role("button", name="eel Change")).to_have_count(2)
 
 
-def test_late_news_of_the_first_model_leaves_the_list_of_mistakes_alone(visit, served, taught, table):
+def test_the_list_of_mistakes_comes_once_it_can_and_then_stays(visit, served, taught, table):
     taught.tell(range(12, 40), table[1][12:40])
     taught.tell([0], [next(name for name in taught.classes if name != table[1][0])])
-    page = visit(f"{served}#review")
+    page = visit(served)
+    page.route("**/api/mistakes*", lambda route: route.abort(), times=1)
+    go(page, "Review")
     (tile := page.locator("li.tile[data-id='0']")).get_by_role("button", name="Change to this").click()
     saved(page)
-    page.evaluate("import('./session.js').then(({ announce }) => announce('first model'))")
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: "api/state" in response.url)
     assert tile.count() == 1
+
+
+def test_a_refused_undo_leaves_the_item_that_the_person_is_answering(visit, served, taught):
+    page, held = visit(served), []
+    keys(page)
+    id = press(page, "1")
+    saved(page)
+    taught.acting_as("Ann").tell([id], ["eel"])
+    page.route("**/api/actions", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/actions"):
+        page.keyboard.press("ArrowLeft")
+    page.wait_for_timeout(READING_MS)
+    page.keyboard.type("fo")
+    held[0].continue_()
+    expect(toast(page)).to_contain_text("Not undone")
+    page.keyboard.type("x\n")
+    saved(page)
+    assert {item: label for item, label in taught.labels.items() if int(item) >= 12} == {id: "fox"}
+
+
+def test_a_refused_grid_page_comes_back_with_its_corrections(visit, served, taught):
+    page = visit(f"{served}#grid")
+    before = cells(page)
+    page.locator("button.tile").first.click()
+    page.keyboard.type("ant;bee\n")
+    expect(page.locator(".tile.changed")).to_have_count(1)
+    page.keyboard.press("Control+Enter")
+    expect(toast(page)).to_contain_text("Not saved")
+    assert sorted(cells(page)) == sorted(before)
+    expect(page.locator(".tile.changed")).to_contain_text("ant;bee")
+
+
+def test_a_colleagues_examples_are_not_written_over_and_the_refused_text_is_kept(visit, served, taught):
+    page = visit(f"{served}#classes")
+    (describe := page.get_by_role("button", name="Describe ant")).click()
+    page.keyboard.type("Six legs")
+    taught.describe_class("ant", "", ["a worker"])
+    page.get_by_role("button", name="Save").click()
+    expect(toast(page)).to_contain_text("Someone has changed the description")
+    saved(page)
+    describe.click()
+    expect(page.get_by_label("Examples")).to_have_value("a worker")
+    expect(page.locator("dialog")).to_contain_text("Six legs")
+
+
+def test_the_chosen_promise_stays_when_a_goal_is_met(visit, served, taught, table):
+    ids = [row["id"] for row in taught.audit(60)]
+    taught.tell(ids, [table[1][int(id)] for id in ids])
+    (promise := visit(f"{served}#progress").get_by_label("The model labels")).select_option("0.99")
+    taught.set_goal(accuracy=0.5)
+    expect(promise).to_contain_text("the proven file")
+    expect(promise).to_have_value("0.99")
 
 
 def test_undoing_another_persons_class_change_names_both(visit, served, taught):
@@ -252,10 +309,11 @@ def test_undoing_another_persons_class_change_names_both(visit, served, taught):
     expect(page.locator("li.tile").first).to_contain_text(re.compile("Ann renamed.*undone by \\w"))
 
 
-def test_each_person_on_a_shared_link_is_asked_for_a_name(browser, project):
+def test_each_person_on_a_shared_link_is_asked_for_a_name(browser, project, request):
     with Server(project.folder, port=0, shared=True) as server:
         for name in ("Ann", "Bo"):
             page = browser.new_page()
+            request.addfinalizer(page.close)
             page.goto(server.url)
             expect(page.get_by_label("Name", exact=True)).to_be_focused()
             page.keyboard.press("Escape")
@@ -274,11 +332,12 @@ def test_each_person_on_a_shared_link_is_asked_for_a_name(browser, project):
 def test_the_server_reads_a_number(visit, table, tmp_path, typed, stored):
     project = Project.create(tmp_path / "p", table[0], task="regression")
     with Server(project.folder, port=0) as server:
-        page = visit(server.url)
-        id = type_class(page, typed)
-        if not stored:
-            expect(page.locator("#toast:visible, .reading.bad").first).to_contain_text(typed)
-            expect(page.locator(".item")).to_have_attribute("data-id", id)
+        page = visit(server.url, own_clock=True)
+        with at_once(page):
+            id = type_class(page, typed)
+            if not stored:
+                expect(page.locator("#toast:visible, .reading.bad").first).to_contain_text(typed)
+                expect(page.locator(".item")).to_have_attribute("data-id", id)
         saved(page)
     assert project.labels == ({id: stored} if stored else {})
 
@@ -286,7 +345,8 @@ def test_the_server_reads_a_number(visit, table, tmp_path, typed, stored):
 def test_labelling_goes_on_without_the_server(visit, served, taught):
     page = visit(served)
     with page.expect_response("**/spare*"):
-        shown(page)
+        page.reload()
+    shown(page)
     page.wait_for_timeout(100)
     page.context.set_offline(True)
     ids = [press(page, "1") for _ in range(40)]
@@ -296,14 +356,15 @@ def test_labelling_goes_on_without_the_server(visit, served, taught):
 
 
 def test_a_frozen_server_is_not_taken_for_an_empty_one(visit, served, taught):
-    page, held = visit(served), []
+    page, held = visit(served, own_clock=True), []
     page.route("**/spare*", lambda route: route.abort())
     page.reload()
     shown(page)
     page.route("**/api/**", lambda route: held.append(route))
     ids = [press(page, "1") for _ in range(4)]
     expect(page.locator(".empty")).to_contain_text("Waiting for the next item")
-    expect(page.locator(".empty")).to_contain_text("Waiting for the server", timeout=60_000)
+    page.clock.fast_forward(21_000)
+    expect(page.locator(".empty")).to_contain_text("Waiting for the server")
     page.unroute_all(behavior="ignoreErrors")
     saved(page)
     assert len(taught.labels.keys() & set(ids)) == 4

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import test_page
 from playwright.sync_api import expect
-from test_page import go, saved, shown, type_class
+from test_page import at_once, go, in_time, saved, shown, type_class
 
 from fewlabel import Project
 from fewlabel.web.server import Server
@@ -87,7 +87,8 @@ def test_suggestions_start_on_and_a_held_or_doubled_enter_answers_once(visit, ur
     tagged.tell(range(60), TRUTH[:60])
     page = visit(url)
     expect(page.locator(".toggle small").first).to_be_visible()
-    while not (on := switched_on(page)):
+    may_go_on = in_time()
+    while may_go_on() and not (on := switched_on(page)):
         page.keyboard.press("ArrowRight")
     id = shown(page)
     page.wait_for_timeout(READING_MS)
@@ -146,7 +147,8 @@ def test_a_goal_is_met_after_a_late_label_and_its_blind_checks_start_with_nothin
             document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
         return [id, ...marks];
     }"""
-    while not page.get_by_text("The goal is met").count():
+    may_go_on = in_time()
+    while may_go_on() and not page.get_by_text("The goal is met").count():
         id, *marks = page.evaluate(look, TRUTH)
         seen |= {id: tuple(marks)} if id else {}
         page.wait_for_timeout(30)
@@ -229,9 +231,10 @@ def test_with_500_labels_all_that_are_on_are_on_show(visit, url, tagged):
 
 
 def test_a_project_changes_to_several_labels_under_an_open_tab(visit, served, taught):
-    page, other = visit(served), visit(f"{served}#classes")
-    id = type_class(page, "ant;bee")
-    expect(page.locator("#toast")).to_contain_text("looks like several labels")
+    page, other = visit(served, own_clock=True), visit(f"{served}#classes")
+    with at_once(page):
+        id = type_class(page, "ant;bee")
+        expect(page.locator("#toast")).to_contain_text("looks like several labels")
     saved(page)
     assert (shown(page), "ant;bee" in taught.classes) == (id, False)
     page.context.set_offline(True)

@@ -135,7 +135,7 @@ class Action:
     def _describe_class(self) -> str:
         name, fields = self._shown_class("name"), self._fields
         now = self._log.classes().described().get(self._class_called(name) or "")
-        if "was" in fields and (now.text if now else "") not in (fields.text("was"), fields.text("text").strip()):
+        if "was" in fields and now and [now.text, *now.examples] != fields.texts("was"):
             raise FewlabelError(
                 f"Someone has changed the description of “{name}” meanwhile. Read theirs, and save again."
             )

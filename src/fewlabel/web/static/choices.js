@@ -13,7 +13,7 @@ export function choicePad(give, root) {
   const [search, choices] = [picker(giveByEnter), h(".choices")];
   let options = [];
   let optionsAt; // the revision at which their names were read
-  let favourite;
+  let favourite, described;
   let readyAt = 0;
 
   function giveByEnter(name, namesAt) {
@@ -23,15 +23,20 @@ export function choicePad(give, root) {
 
   function show(card, isSame) {
     // Keys never move under the person's fingers: while an item is on show, its choices may only be added to.
-    if (isSame && !offersMore(card)) return;
-    options = card ? offerFor(card) : [];
+    if (isSame && !offersMore(card)) return void (described === JSON.stringify(session.state.descriptions) || draw(card));
+    options = card ? offerFor(card).map((option) => ({ ...option, probability: new Map(card.suggestions).get(option.name) })) : [];
     optionsAt = session.state.revision;
     favourite = card?.suggestions[0]?.[0];
     if (favourite) noteSuggested(card);
+    draw(card);
+  }
+
+  function draw(card) {
+    described = JSON.stringify(session.state.descriptions);
     const hadFocus = choices.contains(document.activeElement);
     const why = classes().length ? "There are no suggestions yet." : "There are no classes yet.";
     const hint = card && !options.length && !isNumeric() && h("p.hint", {}, `${why} Type a name for this item's class and press Enter.`);
-    fill(choices, hint, options.map((option) => choice(option, new Map(card.suggestions).get(option.name))));
+    fill(choices, hint, options.map(choice));
     if (hadFocus) root.focus({ preventScroll: true });
   }
 
@@ -41,7 +46,7 @@ export function choicePad(give, root) {
     return keepsKeys && (offer.length > options.length || (!favourite && card.suggestions.length > 0));
   }
 
-  const choice = ({ key, name }, probability) =>
+  const choice = ({ key, name, probability }) =>
     h(
       name === favourite ? "button.choice.favourite" : "button.choice",
       { type: "button", onclick: () => (search.clear(), give(name, optionsAt)), style: { "--fill": percent(probability ?? 0) }, "aria-keyshortcuts": key },

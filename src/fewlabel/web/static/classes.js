@@ -8,7 +8,8 @@ import { askForClass } from "./picker.js";
 import { descriptionOf, offersThemes, refresh, session, takesSeveral } from "./session.js";
 import { perform } from "./undo.js";
 
-const change = (about, fields) => perform({ about, fields, reports: true });
+const change = (about, fields, takeBack) => perform({ about, fields, takeBack, reports: true });
+const refusedDrafts = new Map();
 
 async function allowSeveral() {
   const explanation = [
@@ -30,15 +31,19 @@ async function describe(name, namesAt) {
   const isSaved = await ask(`Describe “${name}”`, (finish) => [
     h("p.hint", {}, use),
     h(".form", {}, h("label", {}, "What belongs in it, and what does not", text), h("label", {}, "Examples, one a line. With none, its first labelled items serve", examples)),
+    refusedDrafts.has(name) && h("p.text", { dir: "auto" }, "What you wrote before was not saved:\n", refusedDrafts.get(name)),
     h(".row.end", {}, button("Cancel", () => finish()), button("Save", () => finish(true), { kind: "primary" })),
   ]);
-  const fields = { kind: "describe_class", name, text: text.value, examples: examples.value.split("\n"), was: before.text, names_at: namesAt };
-  if (isSaved) change(`the description of “${name}”`, fields);
+  const fields = { kind: "describe_class", name, text: text.value, examples: examples.value.split("\n"), was: [before.text, ...before.examples], names_at: namesAt };
+  if (!isSaved) return;
+  refusedDrafts.delete(name);
+  change(`the description of “${name}”`, fields, ({ isRefused }) => isRefused && refusedDrafts.set(name, `${text.value}\n${examples.value}`));
 }
 
 export function classesView(root, { on }) {
   const input = h("input", { dir: "auto", maxlength: 200, required: true, "aria-label": "New class", placeholder: "Name of a new class" });
   const list = h("");
+  const counters = new Map();
   let listed;
 
   function onsubmit(event) {
@@ -62,18 +67,21 @@ export function classesView(root, { on }) {
     const actions = Object.entries({ Describe: () => describe(name, namesAt), Rename: edit, Merge: merge, Delete: remove });
     const isWaiting = session.outbox.some((action) => action.name === name);
     const buttons = actions.map(([text, action]) => button(text, action, { label: `${text} ${name}` }));
-    const count = h("span.hint", {}, plural(session.state.labels_by_class[name] || 0, control().answerNoun));
+    const count = counters.set(name, h("span.hint")).get(name);
     const element = h("li.row", {}, describedClass(name), count, isWaiting ? h("span.hint.waiting", {}, "Waiting for the server…") : h(".row", {}, buttons));
     return element;
   }
 
   function show() {
     const { classes, labels_by_class: counts, descriptions } = session.state;
-    const now = JSON.stringify([counts, descriptions, session.outbox.map(({ name }) => name)]);
-    if (now === listed || list.querySelector("form")) return; // never under someone's typing
-    listed = now;
-    const rows = [...classes].sort((a, b) => a.localeCompare(b)).map(row);
-    fill(list, rows.length ? h("ul.class-list.panel", {}, rows) : empty("No classes yet", "Add them here, or make them up as you label."));
+    const now = JSON.stringify([classes, descriptions, session.outbox.map(({ name }) => name)]);
+    // The rows are never made anew under someone's typing, nor for a count, which a colleague changes all the time.
+    if (now !== listed && !list.querySelector("form")) {
+      listed = now;
+      const rows = [...classes].sort((a, b) => a.localeCompare(b)).map(row);
+      fill(list, rows.length ? h("ul.class-list.panel", {}, rows) : empty("No classes yet", "Add them here, or make them up as you label."));
+    }
+    for (const [name, counter] of counters) fill(counter, plural(counts[name] || 0, control().answerNoun));
   }
 
   const themes = offersThemes() && panel("Themes", "Groups of alike items, which you can make into classes.", h("a.button.plain", { href: "#themes" }, "Propose themes"));

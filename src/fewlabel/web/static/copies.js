@@ -1,4 +1,4 @@
-// The near-copies that come with an item. Its answer goes to those that are ticked.
+// The near-copies that come with an item. Its label goes to those that are ticked.
 
 import { button, h, plural } from "./dom.js";
 import { briefView, labelsView, readInFull } from "./items.js";

@@ -30,7 +30,7 @@ export function downloadPanel() {
     const whole = isSearch() ? "None: the unread items are ranked" : isProven(session.state) ? "All other items: the proven file" : hasFeatures ? "All other items, with no promise" : "None: the outside labels, with no promise";
     const targets = audit?.measure === "accuracy" ? [0.9, 0.95, 0.98, 0.99].map((target) => [target, `Only where at least ${percent(target)} are right`]) : [];
     const offer = [[0, whole], ...targets];
-    if (offer.join() !== offered) fill(accuracy, options(offer));
+    if (offer.join() !== offered) fill(accuracy, options(offer, Number(accuracy.value)));
     offered = offer.join();
     report.hidden = !goal?.done && !isSearch();
     explain();

@@ -10,7 +10,7 @@ const FOR_CLASSES = {
 const FOR_NUMBERS = { shares: { aim: "The mean of all items", asks: "To within this much, in the labels' unit", usual: "", scale: 1 } };
 const NONE = { aim: "Nothing yet: just label" };
 
-// Returns the fields, and a function that gives the terms for the server.
+// Returns the fields, and functions that give the terms for the server, and the `goal` as it is typed.
 export function goalFields({ goal, isNumeric, classes = [], hasText, mayBeNone = false }) {
   const kinds = { ...(isNumeric && mayBeNone && { none: NONE }), ...(isNumeric ? FOR_NUMBERS : FOR_CLASSES), ...(mayBeNone && { none: NONE }) };
   const kind = h("select", { onchange: show }, options(Object.entries(kinds).map(([value, { aim }]) => [value, aim]), goal?.kind));
@@ -42,5 +42,5 @@ export function goalFields({ goal, isNumeric, classes = [], hasText, mayBeNone =
   }
 
   show();
-  return { fields: [h("label", {}, "What you need", kind), searching, amountField], terms };
+  return { fields: [h("label", {}, "What you need", kind), searching, amountField], terms, chosen: () => ({ kind: kind.value, ...terms() }) };
 }

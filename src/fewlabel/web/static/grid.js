@@ -11,7 +11,7 @@ import { announce, classOnceCalled, classes, present, session, tabMemory } from 
 import { forget, perform } from "./undo.js";
 
 const UNSEEN_MS = 400; // Nobody has looked through a page in this time.
-// The corrections that are not confirmed yet, as { id, page, label, typed }. A label of null leaves the item out, for good.
+// The corrections that are not confirmed yet, as { id, page, label, typed }. A label of null leaves the item out in this tab.
 const memory = tabMemory("corrections", []);
 let returning = null; // the page to show again, after an undo or a change of the classes, as { page, ids }
 
@@ -20,7 +20,7 @@ function correct(id, correction) {
   announce("corrections");
 }
 
-// A correction has today's names, and lapses if its class is gone.
+// A correction has today's names, and leaves its item out if its one class is gone.
 function correctionOf(id) {
   const found = memory.read().find((one) => one.id === id);
   if (!found || found.label === null) return found;
@@ -81,8 +81,7 @@ export function gridView(root, { query, on }) {
   });
   on(session.changes, "tick", () => isWaiting && show());
   for (const change of ["corrections", "answers"]) on(session.changes, change, () => page?.draw());
-  for (const change of ["grid saved", "undone"]) on(session.changes, change, show);
-  on(session.changes, "first model", () => page || show());
+  for (const change of ["grid saved", "undone"]) on(session.changes, change, () => page || show());
   on(session.changes, "grid sent", () => ((page = null), (body.turn = null), fill(body, h("p.hint", {}, "Saving. The next items come once the server has these."))));
   on(window, "pagehide", () => release(holder));
   show();
@@ -112,12 +111,13 @@ function gridPage(name, cards) {
       forget((other) => other.view === "grid" && !other.fields);
       announce("grid sent");
       for (const { id } of corrections) correct(id, null);
-      step.saved.then(() => announce("grid saved"));
+      step.saved.then((outcome) => outcome && announce("grid saved"));
     };
-    const takeBack = () => {
+    const takeBack = ({ isRefused }) => {
       returning = { page: name, ids: cards.map(({ id }) => id) };
       announce("grid sent");
       for (const one of corrections) correct(one.id, one);
+      if (isRefused) announce("undone");
     };
     perform({ about: `${plural(ids.length, answerNoun)} on the page for “${name}”`, fields, apply, takeBack, reports: true });
   }

@@ -58,23 +58,24 @@ export function historyView(root, { query }) {
 }
 
 export function reviewView(root, { on }) {
-  const list = (request, how, none, offersOf) =>
-    load(h(""), async () => {
-      const cards = await request;
+  const failed = new Set();
+  // A list that is on show must stay, since the person may be about to click in it. One that failed is tried again.
+  function list(route, how, none, offersOf, element = h("")) {
+    return load(element, async () => {
+      const cards = await get(route).catch((error) => {
+        failed.add(() => list(route, how, none, offersOf, element));
+        throw error;
+      });
       return cards.length ? tiles(cards.map((card) => tile(card, { how, offers: offersOf(card) }))) : h("p.none", {}, none);
     });
+  }
   const opinions = (card) => card.opinions.map(([who, label]) => [label, who]);
   const doubts = (card) => [[card.answer.label, "Keep"], [card.instead, "Change to this"]];
-  const mistakes = h("");
-  let doubted;
-  const showMistakes = () => fill(mistakes, list((doubted = get("mistakes")), "mistakes", "The model doubts none.", doubts));
-  // The news may come after the list, which must then stay, since the person may be about to click in it.
-  on(session.changes, "first model", () => doubted.catch(showMistakes));
+  on(session.changes, "tick", () => failed.forEach((again) => (failed.delete(again), again())));
   on(session.changes, "renamed", () => announce("restart")); // The offers have the old names.
-  showMistakes();
   fill(
     root,
-    panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list(get("disagreements"), "review", "Nobody disagrees.", opinions)),
-    !isNumeric() && session.state.has_model && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", mistakes),
+    panel("Disagreements", "People gave these items different answers. Choose the one that counts.", list("disagreements", "review", "Nobody disagrees.", opinions)),
+    !isNumeric() && session.state.has_model && panel("Likely mistakes", "The model doubts these labels most, judging each without having seen it.", list("mistakes", "mistakes", "The model doubts none.", doubts)),
   );
 }

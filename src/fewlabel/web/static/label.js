@@ -10,7 +10,7 @@ import { earlierAnswer, inWords, itemView, labelsView } from "./items.js";
 import { pressKey } from "./keys.js";
 import { queueFor } from "./queue.js";
 import { resultScreen } from "./results.js";
-import { classes, hasGoal, isNumeric, isSearch, offersThemes, session } from "./session.js";
+import { announce, classes, hasGoal, isNumeric, isSearch, offersThemes, session } from "./session.js";
 import { wasSuggested } from "./suggested.js";
 import { perform, redo, undo } from "./undo.js";
 
@@ -45,8 +45,10 @@ export function labelView(root, { mode = "strategy", on }) {
       queue.last = !quietly && `${isRefused ? "Not saved" : "Taken back"}: ${outcome} for item ${card.id}.`;
       queue.putBack(card, isRefused && performance.now() - at > UNREAD_MS ? 1 : 0);
     };
-    const apply = ({ saved }) => {
-      queue.last = `Last: ${outcome} for item ${card.id}.`;
+    const apply = ({ saved, isRefused }) => {
+      queue.last = `${isRefused ? "Not undone" : "Last"}: ${outcome} for item ${card.id}.`;
+      // The card on show stays, since the next key would land on another.
+      if (isRefused && queue.first === card) return announce("queue");
       queue.remove(card);
       saved.then(() => queue.settled(card));
     };
@@ -122,9 +124,7 @@ export function labelView(root, { mode = "strategy", on }) {
     [trained, hadEnded] = [session.state.trained, hasEnded()];
     show();
   });
-  const showAnew = () => ((shown = undefined), show());
-  on(session.changes, "renamed", () => (showAnew(), queue.refill()));
-  on(session.changes, "described", showAnew);
+  on(session.changes, "renamed", () => ((shown = undefined), show(), queue.refill()));
   on(session.changes, "queue", show);
   on(session.changes, "outbox", () => shown || show());
   on(session.changes, "tick", () => !hasEnded() && (queue.problem || !queue.cards.length) && queue.refill());

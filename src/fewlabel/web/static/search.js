@@ -16,7 +16,9 @@ export function searchView(root, { query, on }) {
 
   function onsubmit(event) {
     event.preventDefault();
-    location.hash = `search?${new URLSearchParams({ words: input.value })}`;
+    const hash = `#search?${new URLSearchParams({ words: input.value })}`;
+    if (hash === location.hash) announce("restart");
+    else location.hash = hash;
   }
 
   fill(root, h("form.row.heading", { role: "search", onsubmit }, input, h("button.primary", {}, "Search")), results);

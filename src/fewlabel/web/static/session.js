@@ -76,8 +76,6 @@ export async function refresh() {
     if (differs((all) => all)) announce("state");
     if (before.revision !== state.revision) announce("revision");
     if (before.classes.some((name, place) => name !== state.classes[place])) announce("renamed");
-    if (differs(({ descriptions }) => descriptions)) announce("described");
-    if (before.trained === null && state.trained !== null) announce("first model");
   } catch (error) {
     if (turn === refreshes) report(error.message);
   }

@@ -29,12 +29,12 @@ const FLAGS = {
 export function setupForm({ drop, title, who, back }) {
   const [summary, table, notes, goal, failure] = [h("", { role: "status" }), h(".columns"), h(""), h(".row.bottom"), h("p.problem", { role: "alert", hidden: true })];
   const [task, names] = [h("select", { onchange: () => ((isTaskChosen = true), showGoal()) }, options(Object.entries(TASKS))), h("textarea", { rows: 3, dir: "auto" })];
-  const namesField = h("label", {}, "The classes, one a line. If there are none yet, themes are proposed", names);
+  const namesField = h("label", {}, "The classes, one a line or with commas between. If there are none yet, themes are proposed", names);
   const yours = h("p", { dir: "auto" });
   const start = h("button.primary", { disabled: true }, "Start labelling");
   const flags = {};
   let roles; // by role, its columns. It is left out until the person changes one.
-  let preview, columnsOfRoles, terms, goalLook, isTaskChosen;
+  let preview, columnsOfRoles, terms, chosen, goalLook, isTaskChosen;
   let turn = 0;
 
   function flagField([name, [text, choices]]) {
@@ -83,8 +83,8 @@ export function setupForm({ drop, title, who, back }) {
     const about = { isNumeric: task.value === "regression", hasText: preview?.has_text ?? goalLook?.hasText, mayBeNone: true };
     namesField.hidden = about.isNumeric;
     if (about.isNumeric === goalLook?.isNumeric && about.hasText === goalLook.hasText) return; // This keeps what was typed.
-    const made = goalFields((goalLook = about));
-    terms = made.terms;
+    const made = goalFields({ ...about, goal: about.isNumeric === goalLook?.isNumeric ? chosen() : undefined });
+    [goalLook, terms, chosen] = [about, made.terms, made.chosen];
     fill(goal, made.fields);
   }
 

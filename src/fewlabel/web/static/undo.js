@@ -12,7 +12,7 @@ const here = (step) => step.view === session.view;
 // A step has these, all but the first if it likes:
 //   about     what it does, as in "“ant” for item 7"
 //   fields    the action to send
-//   apply     shows it on the page, also at a redo
+//   apply     shows it on the page, also at a redo, and if the server refuses its undo
 //   takeBack  does the opposite, also if the server refuses it
 //   reports   whether it shows only once the server has done it, and then with the server's own words
 export function perform(plan) {
@@ -48,7 +48,7 @@ export function undo(step = done.findLast(here), { quietly = false } = {}) {
   if (!step.reports) say();
   else if (session.trouble) toast(`This will be taken back when the server is there: ${step.about}.`);
   sent?.saved.then((outcome) => {
-    if (!outcome) (undone = undone.filter((other) => other !== step)), step.apply?.(step);
+    if (!outcome) (undone = undone.filter((other) => other !== step)), step.apply?.({ ...step, isRefused: true });
     else if (step.reports) say(outcome.says ?? undefined);
     announce("undone");
   });
