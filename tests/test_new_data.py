@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import TAGS, blobs, fill_in, read_csv, tagged, write_csv
+from conftest import TAGS, blobs, edit, fill_in, read_csv, tagged, write_csv
 from PIL import Image
 
 from fewlabel import FewlabelError, Project
@@ -280,6 +280,82 @@ def test_a_drift_changes_no_blind_draw_and_the_goal_is_still_met(known, mixed, t
     while answer(known, mixed[1], 20):
         pass
     assert known.status()["goal"]["done"] and np.mean(column(known.export(), "label") == mixed[1]) > 0.99
+
+
+def corrected(path, rows, label):
+    def correct(table):
+        for row in rows:
+            table[row] |= {"label": label, "label_source": "person"}
+
+    return edit(path, correct)
+
+
+def test_corrections_to_new_features_never_land_on_the_old_rows_of_those_numbers(known, mixed, tmp_path):
+    known.predict(mixed[0]).write(path := tmp_path / "predicted.csv")
+    corrected(path, [0, 339], "eel")
+    before = known.labels
+    with pytest.raises(FewlabelError, match="fewlabel add"):
+        known.tell_file(path)
+    bare = edit(path, lambda rows: [row.pop("checksum") and row for row in rows], tmp_path / "bare.csv")
+    known.add(mixed[0])
+    with pytest.raises(FewlabelError, match="needs the column 'checksum'"):
+        known.tell_file(bare)
+    edit(path, lambda rows: rows[::-1])
+    assert (known.tell_file(path), known.tell_file(path)) == (2, 0)
+    assert known.labels == before | {"600": "eel", "939": "eel"}
+
+
+@pytest.mark.parametrize("is_table", [False, True])
+def test_corrections_to_new_pictures_never_land_on_their_namesakes(tmp_path, is_table):
+    def camera(name, seed):
+        (folder := tmp_path / name).mkdir()
+        for number, pixels in enumerate(np.random.default_rng(seed).integers(0, 255, (6, 8, 8, 3), np.uint8)):
+            Image.fromarray(pixels).save(folder / f"{number}.png")
+        (folder / f"6{name}.png").write_bytes(b"damaged")
+        return write_csv(folder / "list.csv", ["file"], [[f"{n}.png"] for n in range(6)]) if is_table else folder
+
+    options = {"image": "file"} if is_table else {}
+    project, new = Project.create(tmp_path / "p", camera("jan", 0), encoder="pixels", **options), camera("feb", 1)
+    project.tell(["0", "1"] if is_table else ["0.png", "1.png"], ["ant", "bee"])
+    before = project.labels
+    project.predict(new).write(path := tmp_path / "predicted.csv")
+    corrected(path, [0], "flower")
+    with pytest.raises(FewlabelError, match="fewlabel add"):
+        project.tell_file(path)
+    if not is_table:
+        with pytest.raises(FewlabelError, match="Add the items themselves"):
+            project.add(path, label="label")
+    project.add(new)
+    project.tell_file(path)
+    assert project.labels == before | {"6" if is_table else "feb/0.png": "flower"}
+
+
+def test_added_predictions_bring_their_corrections_and_none_of_our_columns(taught, tmp_path):
+    before = taught.export().columns
+    new = write_csv(tmp_path / "new.csv", list("abcd"), blobs(9, width=4, seed=3)[0].round(3).tolist())
+    taught.predict(new, probabilities=True).write(path := tmp_path / "predicted.csv")
+    with pytest.raises(FewlabelError, match="use `fewlabel add` with --label label"):
+        taught.tell_file(corrected(path, [2], "eel"))
+    assert (taught.add(path, label="label"), taught.add(corrected(path, [4], "fox"), label="label")) == (9, 0)
+    assert (taught.add(new), taught.export().columns) == (0, before)
+    assert {id: label for id, label in taught.labels.items() if int(id) >= 12} == {"122": "eel", "124": "fox"}
+
+
+def test_strange_items_stay_doubted_once_added_until_they_are_answered(known, mixed):
+    doubted = column(known.predict(mixed[0]), "confidence")[300:]
+    known.add(mixed[0])
+    assert np.median(doubted) < 0.5
+    assert np.median(column(known.predict(mixed[0]), "confidence")[300:]) < 0.5
+    confidence = column(known.export(), "confidence")[600:].astype(float)
+    assert np.median(confidence[300:]) < 0.5 < 0.9 < np.median(confidence[:300])
+    answer(known, mixed[1], known.status()["drift"]["to_ask"])
+    assert not column(known.predict(mixed[0]), "unfamiliar").any()
+    assert np.nanmedian(column(known.export(), "confidence")[900:].astype(float)) > 0.8
+
+
+def test_the_printed_command_keeps_the_name_of_who_was_asked(cli, project):
+    said = cli("ask", project.folder, "-o", "my batch.csv", "--who", "Ann Lee").err
+    assert said.strip().endswith("'my batch.csv' --who 'Ann Lee'")
 
 
 def test_predictions_that_someone_has_corrected_are_not_written_over(known, tmp_path):

@@ -284,7 +284,7 @@ def test_markup_stays_text_and_nothing_overflows_a_phone(visit, tmp_path):
         page = visit(server.url, viewport={"width": 360, "height": 700})
         expect(page.locator(".choice.favourite")).to_be_visible()
         parts = {"Label": ".item", "Grid": "button.tile", "History": "li.tile", "Classes": ".class-list"}
-        for view, part in (parts | {"Progress": "svg"}).items():
+        for view, part in (parts | {"Progress": "svg.map"}).items():
             go(page, view)
             expect(page.locator(f"main {part}").first).to_be_visible()
             expect(page.locator("main")).to_contain_text(markup)

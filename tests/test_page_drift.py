@@ -15,3 +15,4 @@ def test_progress_tells_of_a_drift_and_the_first_question_is_from_it(visit, taug
     expect(page.get_by_text("The model's view")).to_be_visible()
     go(page, "Label")
     assert int(shown(page)) >= 120
+    expect(page.locator(".stage")).to_contain_text("a suggestion may be far off")

@@ -15,7 +15,7 @@ from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
 from fewlabel.store.events import VoteKind
 from fewlabel.tables import Layout, Source, fold
-from fewlabel.tables.added import gaps_column_of, source_column_of
+from fewlabel.tables.added import gaps_column_of, predicted_columns, source_column_of
 from fewlabel.tables.label_studio import label_columns
 
 
@@ -59,9 +59,10 @@ def import_labels(
             f"The later answers stay: {file.items.listed(overridden)}. To go back to such a label, `tell` it."
         )
     if by_model := sum(maker not in sources for maker in makers):
+        other_way = "" if predicted_columns(source) else ", or run `fewlabel tell` on the project that exported them"
         log.warning(
             f"Left out {counted(by_model, 'label')} whose {maker_column} is 'model'. If you corrected some of those, "
-            "run `fewlabel tell` on the project that exported them, or set theirs to 'person'."
+            f"set theirs to 'person' and read the file again{other_way}."
         )
     return record(file, labels, drafts, who, note=source.name if source.path else None).stored
 

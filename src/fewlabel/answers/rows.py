@@ -3,13 +3,24 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from fewlabel.answers.checksums import positions_by_checksum
 from fewlabel.answers.ids import find_positions
 from fewlabel.errors import FewlabelError
 from fewlabel.media import medium_of
 from fewlabel.names import set_text
 from fewlabel.store import Item, ProjectFile
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
-from fewlabel.tables.added import EXPORTED, LISTED, OURS, SAME_AS, THEIRS, added_column, bare_name, predicted_columns
+from fewlabel.tables.added import (
+    CHECKSUM,
+    EXPORTED,
+    LISTED,
+    OURS,
+    SAME_AS,
+    THEIRS,
+    added_column,
+    bare_name,
+    predicted_columns,
+)
 from fewlabel.tasks.cells import as_parts
 
 COMPARED_ROWS = 200
@@ -33,15 +44,30 @@ class Rows:
         self._ours |= {name: source.find(name) for name in LISTED}
         self._id_column = self._ours["id"] or source.find(self.layout.id or "id") or source.require("id")
         self._refuse_task_numbers(source)
+        predicted = [column for column in predicted_columns(source) if column not in self.own]
+        self._are_predictions = bool(predicted)
+        self._checksums = self._checksum_column(source, predicted) if predicted and self._medium.is_outside else None
         self.source = self._with_ids(source)
         self._carried = self._carried_columns()
-        ids, fits = self.source.cells(self._id_column), self._fits if self._identifying else None
-        try:
-            self.positions = find_positions(file, ids, is_plain_text=source.is_plain_text, fits=fits)
-        except FewlabelError as error:
-            raise FewlabelError(f"{error}{self._own_id_advice()}") from error
+        self.positions = self._positions()
         self._ours |= dict.fromkeys(filter(self._is_theirs, LISTED))
         self._carried = self._carried_columns()
+
+    def _checksum_column(self, source: Source, predicted: list[str]) -> str:
+        if not (column := next((column for column in predicted if bare_name(column) == CHECKSUM), None)):
+            problem = f"{source.name} has predictions, whose ids may not be the project's, so nothing was stored."
+            raise FewlabelError(f"{problem} It needs the column {CHECKSUM!r} that `fewlabel predict` wrote.")
+        return column
+
+    def _positions(self) -> list[int]:
+        source, fits = self.source, self._fits if self._identifying else None
+        if self._checksums:
+            return positions_by_checksum(self._file, source, self._checksums, source.texts(self._id_column))
+        try:
+            ids = source.cells(self._id_column)
+            return find_positions(self._file, ids, is_plain_text=source.is_plain_text, fits=fits)
+        except FewlabelError as error:
+            raise FewlabelError(f"{error}{self._own_id_advice()}{self._advice_on_predictions()}") from error
 
     def _is_theirs(self, name: str) -> bool:
         """The items may have a column that is named like one that a list of questions adds. Its cells tell which."""
@@ -88,6 +114,8 @@ class Rows:
 
     def check(self, answered: Collection[int]) -> list[Difference]:
         """Refuse a table whose answers may be for other items. Return the harmless differences from the items."""
+        if self._checksums:
+            return []
         differences = list(self._differences())
         identifying = self._identifying
         wrong = [one for one in differences if one.column in identifying]
@@ -98,6 +126,7 @@ class Rows:
                 f"{self.source.place(first.row)} is not the item {first.item.id!r}, so nothing was stored: its "
                 f"{first.column!r} is {_shown(first.theirs)}, and the item's is {_shown(ours)}. "
                 f"Check that the file is this project's, and that only labels were changed.{self._own_id_advice()}"
+                f"{self._advice_on_predictions()}"
             )
         if not self._identifying and self._own_id_advice():
             self._refuse_unclear_numbering(answered)
@@ -110,11 +139,14 @@ class Rows:
             raise FewlabelError(f"{problem} Export from there as JSON, not as JSON-MIN or CSV.")
 
     def _with_ids(self, source: Source) -> Source:
-        ids, column = source.texts(self._id_column), self.column("label")
+        ids, column = source.texts(self._checksums or self._id_column), self.column("label")
         labels = source.texts(column) if column else []
         for row, given in enumerate(labels):
             if given and not ids[row]:
-                raise FewlabelError(f"{source.place(row)} has the label {given!r} but no id, so nothing was stored.")
+                lacking = CHECKSUM if self._checksums else "id"
+                raise FewlabelError(
+                    f"{source.place(row)} has the label {given!r} but no {lacking}, so nothing was stored."
+                )
         return source.only([row for row, id in enumerate(ids) if id])
 
     def _carried_columns(self) -> dict[str, int]:
@@ -155,6 +187,10 @@ class Rows:
             return True
         may_be_whole_item = column == "text" or (column in self.layout.columns and column not in item.cells)
         return may_be_whole_item and could_become(self._medium.as_text(item), cell)
+
+    def _advice_on_predictions(self) -> str:
+        advice = f" For predictions on new items, use `fewlabel add` with --label {self.column('label')}."
+        return advice if self._are_predictions else ""
 
     def _own_id_advice(self) -> str:
         """A sentence for a project whose source has a column `id` that does not name the items."""

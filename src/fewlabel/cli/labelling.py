@@ -1,5 +1,6 @@
 """Commands that hand out items and take answers."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,7 +77,7 @@ def ask(
     ray: common.Ray = None,
 ) -> None:
     """Write the next items to label, with an empty label column."""
-    _deliver(fewlabel.Project(project, who).ask(count, output, again=again, below=below), project, output)
+    _deliver(fewlabel.Project(project, who).ask(count, output, again=again, below=below), project, output, who)
 
 
 @commands.command()
@@ -91,7 +92,7 @@ def audit(
     ray: common.Ray = None,
 ) -> None:
     """Write a random sample to label, to measure the accuracy."""
-    _deliver(fewlabel.Project(project, who).audit(count, output, again=again, new=new), project, output)
+    _deliver(fewlabel.Project(project, who).audit(count, output, again=again, new=new), project, output, who)
 
 
 @commands.command()
@@ -107,11 +108,11 @@ def disagreements(project: common.ProjectPath, output: common.Output = None) -> 
     _deliver(fewlabel.Project(project).disagreements(output), project, output, if_empty="Nobody disagrees.")
 
 
-def _deliver(table: Table, project: Path, output: Path | None, if_empty: str = "") -> None:
+def _deliver(table: Table, project: Path, output: Path | None, who: str | None = None, if_empty: str = "") -> None:
     if output is None:
         table.write()
     elif table:
-        command = f"fewlabel tell {project} {output}"
+        command = shlex.join(["fewlabel", "tell", str(project), str(output), *(["--who", who] if who else [])])
         say(f"Wrote {counted(len(table), 'item')} to {output}. Fill in its label column, then: {command}")
     if if_empty and not table:
         say(if_empty)

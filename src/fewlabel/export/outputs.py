@@ -67,6 +67,8 @@ class Outputs:
             reason = self._untold_work(path)
         except FewlabelError as error:
             reason = f"It cannot be read as answers: {error}"
+            if any(sheet.kind == PREDICTIONS and sheet.digest != digest for sheet in latest):
+                reason = "It has changed since `predict` wrote it."
         if not reason and any(sheet.digest == digest and not sheet.is_spent for sheet in latest):
             reason = "The last `fewlabel tell` left out some of it."
         if reason:

@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from fewlabel.answers.checksums import checksums_of
 from fewlabel.arrays import Array, Floats, Mask
 from fewlabel.export.table import Table
 from fewlabel.novelty import Drift, Reference
-from fewlabel.tables.added import PROBABILITY, UNFAMILIAR
+from fewlabel.tables.added import CHECKSUM, PROBABILITY, UNFAMILIAR
+from fewlabel.tables.polars import pl
 from fewlabel.tasks.base import Task
 from fewlabel.tasks.predictions import SHOWN_DECIMALS, Predictions
 
@@ -45,6 +47,10 @@ class Verdicts:
         known, zeros = dict(zip(self.classes, chances.T, strict=True)), np.zeros(len(chances), np.float32)
         return replace(self, extra=self.extra | {PROBABILITY + name: known.get(name, zeros) for name in names})
 
+    def with_checksums(self, digests: pl.Series) -> Self:
+        """These are for all items, and not only for those with a prediction."""
+        return replace(self, extra=self.extra | {CHECKSUM: checksums_of(digests).to_numpy()})
+
     def cells(self, span: range) -> list[Sequence[Any]]:
         """Give the cells of these items, by column."""
         rows = np.arange(span.start, span.stop)
@@ -65,6 +71,6 @@ class Verdicts:
 
 
 def _shown(values: Array, exists: Mask) -> list[Any]:
-    cells = (values if values.dtype == bool else values.astype(float).round(SHOWN_DECIMALS)).astype(object)
+    cells = (values.astype(float).round(SHOWN_DECIMALS) if values.dtype.kind == "f" else values).astype(object)
     cells[~exists] = None
     return list(cells.tolist())

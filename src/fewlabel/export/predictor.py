@@ -111,6 +111,8 @@ class Predictor:
         if probabilities:
             chances = np.concatenate([np.empty((0, len(self.classes)), np.float32), *(part.chances for part in parts)])
             verdicts = verdicts.with_chances(chances, self.all_classes)
+        if medium.is_outside:
+            verdicts = verdicts.with_checksums(medium.digests_now(source, contents))
 
         def cells(span: range) -> list[Sequence[Any]]:
             return [list(ids[span.start : span.stop]), *verdicts.cells(span)]

@@ -44,6 +44,7 @@ class Medium(ABC):
     # Equal table rows may still be different things, but an equal text or picture is the same item.
     copies_share_labels: ClassVar[bool] = False
     has_features: ClassVar[bool] = True
+    is_outside: ClassVar[bool] = False  # Whether the content stays in other files, so that no table shows it.
     files: ClassVar[str | None] = None  # The kind of files that it takes from a folder, as in `Reading`.
 
     # Finding the items in a source.
@@ -128,6 +129,10 @@ class Medium(ABC):
 
     def digests(self, source: Source, contents: Sequence[Any]) -> pl.Series:
         return content_digests(contents)
+
+    def digests_now(self, source: Source, contents: Sequence[Any]) -> pl.Series:
+        """Give the digests even if that takes reading every file."""
+        return self.digests(source, contents)
 
     def identity(self, item: Item) -> Hashable:
         """Return what two items share if it is no surprise that the encoder takes them for the same."""

@@ -21,6 +21,7 @@ from fewlabel.tables.polars import pl
 
 class Features(Medium):
     source_type = FeatureFile
+    is_outside = True
 
     def __str__(self) -> str:
         return "ready-made features"

@@ -26,6 +26,7 @@ from fewlabel.tables.polars import pl
 
 class PictureRows(Mixed):
     shown_as = "image"
+    is_outside = True
 
     @classmethod
     def claim(cls, choice: ColumnChoice) -> dict[str, Any] | None:

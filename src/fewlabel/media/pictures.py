@@ -30,6 +30,7 @@ class Pictures(Medium):
     source_type = PictureFolder
     shown_as = "image"
     copies_share_labels = True
+    is_outside = True
     files = "pictures"
 
     def __str__(self) -> str:
@@ -51,6 +52,9 @@ class Pictures(Medium):
     def digests(self, source: Source, contents: Sequence[Any]) -> pl.Series:
         """The digests are left for later, since reading all pictures would keep the page from opening at once."""
         return digest_column([None] * len(contents))
+
+    def digests_now(self, source: Source, contents: Sequence[Any]) -> pl.Series:
+        return digest_column(on_all_cores(file_digest, [Path(source.path or "", path) for path in contents]))
 
     def anchored(self, file: ProjectFile, source: Source) -> Source:
         return in_known_folder(file, source) if isinstance(source, self.source_type) else source

@@ -26,14 +26,14 @@ class Drift(NamedTuple):
         verb, share = "is" if self.unfamiliar == 1 else "are", self.unfamiliar / self.items
         marked = f"{self.unfamiliar:,} of {counted(self.items, 'item')} {verb} unfamiliar"
         lesser = " Of the others, many are a little unusual." if self.has_drifted and 2 * share < self.excess else ""
-        return f"{marked} ({share:.1%}; chance gives up to {self.false_alarms:.1%}).{lesser}"
+        return f"{marked} ({share:.1%}; about {self.false_alarms:.1%} would be by chance).{lesser}"
 
     def announce(self) -> None:
         if self.has_drifted:
             advice = "The model may be less accurate here. Add them to the project, and label what it asks."
             log.warning(f"This batch has drifted from the project's items: {self.finding()} {advice}")
         elif self.unfamiliar:
-            log.info(self.finding())
+            log.info(f"{self.finding()} That does not show drift.")
 
 
 def drift_in(judged: Array, reference: Reference) -> Drift:

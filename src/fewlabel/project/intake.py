@@ -23,7 +23,7 @@ from fewlabel.store import FILE_NAME, Event, ProjectFile
 from fewlabel.store.features import new_mark
 from fewlabel.store.origins import origin_of
 from fewlabel.tables import Source
-from fewlabel.tables.added import bare_name
+from fewlabel.tables.added import bare_name, predicted_columns, without_predictions
 from fewlabel.tasks import task_named
 from fewlabel.tasks.cells import has_lists
 
@@ -129,13 +129,18 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
         raise FewlabelError(f"{source.name} holds no items.")
     goal_in(file.settings()).permit("add")
     label = source.require(label) if label else medium.layout.label and source.find(medium.layout.label)
+    if medium.is_outside and not medium.source_type.is_table and predicted_columns(source):
+        raise FewlabelError(
+            f"{source.name} has only the predictions. Add the items themselves, and then give it to `fewlabel tell`."
+        )
     contents = medium.contents(source)
     source.report_notes()
     _require_distinct(source, medium.layout.id)
+    items = without_predictions(source, [*file.items.columns(), medium.layout.id])
     with file.log.changing():
         origin = origin_of(source, len(file.items), file.folder)
         ids = medium.added_ids(file, source, origin)
-        arrivals = medium.arrivals(source, ids, contents)
+        arrivals = medium.arrivals(items, ids, contents)
         known = medium.known_rows(file, arrivals, origin)
         if must_be_known and not medium.is_later_version(file, origin, known):
             raise FewlabelError(
@@ -147,8 +152,8 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
         new = {row: position for position, row in enumerate(new_rows, origin.start)}
         added = arrivals.only(list(new))
         if new:
-            columns = _spelt_as_before(source.columns, file.items.origins()[0].columns)
-            file.items.append(replace(origin, columns=columns, mark=new_mark()), added)
+            columns = _spelt_as_before(items.columns, file.items.origins()[0].columns)
+            file.items.append(replace(origin, columns=columns, nested=dict(items.nested), mark=new_mark()), added)
         positions = [known[row] if row in known else new[row] for row in range(len(ids))]
         stored = import_labels(file, source, label, positions, known.values(), who) if label else 0
         import_predictions(file, source, medium.layout, positions, who)

@@ -7,6 +7,7 @@ from fewlabel.project.status import descriptions_in
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.base import Report
 from fewlabel.training import Trainer, final_fit
+from fewlabel.training.added import Added
 from fewlabel.training.familiarity import reference_for
 
 CAVEAT = "It promises nothing about new items, or about the saved model, which was fitted afterwards."
@@ -15,7 +16,8 @@ CAVEAT = "It promises nothing about new items, or about the saved model, which w
 def predictor_of(trainer: Trainer) -> Predictor:
     file = trainer.file
     snapshot, calibration, _ = findings.calibrate(file, final_fit(trainer))
-    reference, names = reference_for(file, snapshot.fit), list(snapshot.class_names.values())
+    reference = reference_for(file, snapshot.fit, Added(file).unsettled_from() or len(snapshot.pool))
+    names = list(snapshot.class_names.values())
     parts = snapshot.task, snapshot.model, snapshot.classes, calibration
     return Predictor(trainer.encoding.view, *parts, reference, names, descriptions_in(file.log.classes()))
 

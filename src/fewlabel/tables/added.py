@@ -25,6 +25,7 @@ EXPORTED = (
     FIND_COPY,
 )
 UNFAMILIAR = "unfamiliar"  # Only `predict` adds this column and the next ones.
+CHECKSUM = "checksum"  # It stands for a picture or a row of features, which a table cannot hold.
 PROBABILITY = "proba_"  # With this before it, a class such as 007 stays text, and one such as "label" misleads nobody.
 DOUBT_COLUMNS = ("given", "probability", "suggestion")
 GIVEN_BY = "given_by"
@@ -88,7 +89,20 @@ def predicted_columns(source: Source) -> list[str]:
     """Return the columns that only `predict` adds. The user's own columns of such names come before all of ours."""
     start = min(map(source.columns.index, source_columns(source)), default=len(source.columns))
     names = {column: bare_name(column) for column in source.columns[start:]}
-    return [column for column, name in names.items() if name == UNFAMILIAR or name.startswith(PROBABILITY)]
+    return [column for column, name in names.items() if name in (UNFAMILIAR, CHECKSUM) or name.startswith(PROBABILITY)]
+
+
+def without_predictions(source: Source, kept: Collection[str | None]) -> Source:
+    """If `predict` wrote the table, leave out the columns that it added, since they say nothing of the items."""
+    if not set(predicted_columns(source)) - set(kept):
+        return source
+    makers = source_columns(source)
+    filled = {*makers, *columns_named(source, "label")[: len(makers)]}
+    ours = filled.union(set(exported_columns(source)) - set(kept))
+    places = [place for place, column in enumerate(source.columns) if column not in ours]
+    rows = Batches(frame_of(map(frame.to_series, places)) for frame in source.batches.frames())
+    nested = {name: fields for name, fields in source.nested.items() if name not in ours}
+    return replace(source, columns=[source.columns[place] for place in places], rows=rows, nested=nested)
 
 
 def unguarded(source: Source) -> Source:

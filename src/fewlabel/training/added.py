@@ -13,14 +13,13 @@ from fewlabel import recipe
 from fewlabel.arrays import Floats, Ints, largest, unit
 from fewlabel.errors import counted
 from fewlabel.files import read_note, write_note
-from fewlabel.media import medium_of
 from fewlabel.novelty import Drift, Surroundings, drift_in
 from fewlabel.store import ProjectFile
 from fewlabel.store.items import Origin
 from fewlabel.strategies.greedy import lazy_greedy
 from fewlabel.tasks.base import Report
 from fewlabel.training.encoding import Encoding, cache_folder
-from fewlabel.training.familiarity import reference_before, shuffled
+from fewlabel.training.familiarity import judge_items, reference_before, shuffled
 
 JUDGED_ITEMS = 10_000
 JUDGED_AGAIN = 3  # If the cache is lost, only so many of the latest batches are judged again.
@@ -53,13 +52,20 @@ class Added:
         """Report the latest batch if it has drifted, or else an earlier one whose first items still lack answers."""
         for origin, span in reversed(self._batches):
             found = self._findings.get(_key(origin))
-            with self._file.log.reading() as state:
-                waiting = sum(state.latest(item) is None for item in self._first_in(origin))
+            waiting = self._waiting_in(origin)
             if found and found["drift"]["has_drifted"] and (waiting or span.stop == len(self._file.items)):
                 drift, source = Drift(**found["drift"]), origin.path and Path(origin.path).name
                 facts = {"source": source, "added": len(span), "checked": drift.items, "unfamiliar": drift.unfamiliar}
                 return facts | {"to_ask": waiting, "sentence": _sentence(drift, source, len(span), waiting)}
         return None
+
+    def unsettled_from(self) -> int | None:
+        """Give the start of the earliest batch that has drifted, and whose first items still lack answers."""
+        return next((origin.start for origin, _ in self._batches if self._waiting_in(origin)), None)
+
+    def _waiting_in(self, origin: Origin) -> int:
+        with self._file.log.reading() as state:
+            return sum(state.latest(item) is None for item in self._first_in(origin))
 
     def _first_in(self, origin: Origin) -> list[int]:
         return list(self._findings.get(_key(origin), {}).get("first", ()))
@@ -74,10 +80,9 @@ def _judged(file: ProjectFile, encoding: Encoding, span: range) -> Report:
     ids = np.sort(shuffled(span.start + np.flatnonzero(readable[span.start : span.stop]), JUDGED_ITEMS))
     if not len(ids) or not readable[: span.start].any():
         return {}
-    pool, medium = encoding.pool(), medium_of(file)
+    pool = encoding.pool()
     reference = reference_before(file, pool, span.start)
-    table = medium.table(file.items.contents(ids)) if medium.has_table else {}
-    judged = reference.with_limits(reference.judge(pool, ids), table)
+    judged = judge_items(file, pool, reference, ids)
     drift, first = drift_in(judged, reference), ids[:0]
     if drift.has_drifted:
         _, distinct = np.unique(judged["hash"], return_index=True)
@@ -106,5 +111,5 @@ def _covering(surroundings: Surroundings, features: Floats, scores: Floats, coun
 def _sentence(drift: Drift, source: str | None, added: int, waiting: int) -> str:
     batch = f"The {counted(added, 'item')} added{f' from {source}' if source else ''}"
     sample = "in a sample, " if added > JUDGED_ITEMS else ""
-    advice = f" Label what is asked next: {waiting:,} of them come first." if waiting else ""
+    advice = f" Label what is asked next, starting with {waiting:,} from this batch." if waiting else ""
     return f"{batch} have drifted from the earlier ones: {sample}{drift.finding()}{advice}"

@@ -18,17 +18,17 @@ from fewlabel.tasks.base import Fit
 LIMITING_ROWS = 200_000
 
 
-def reference_for(file: ProjectFile, fit: Fit) -> Reference:
-    """Make the reference that goes with a model. All that takes no labels is kept in the cache."""
+def reference_for(file: ProjectFile, fit: Fit, stop: int) -> Reference:
+    """Make the reference for a model, of the items before `stop`. All that takes no labels is kept in the cache."""
     pool, task = fit.pool, file.task
 
     def survey() -> dict[str, Array]:
-        ids, _ = _anchors(pool, len(pool))
-        hashes = np.unique(pool.map(row_hashes, np.flatnonzero(pool.present), threads=True))
-        limits = np.array(json.dumps(asdict(_limits(file, len(pool)))))
+        ids, _ = _anchors(pool, stop)
+        hashes = np.unique(pool.map(row_hashes, np.flatnonzero(pool.present[:stop]), threads=True))
+        limits = np.array(json.dumps(asdict(_limits(file, stop))))
         return flatten(Surroundings.fit(pool, ids)) | {"ids": ids, "hashes": hashes, "limits": limits}
 
-    stored, chances = pool.cache.get("surroundings", survey), None
+    stored, chances = pool.cache.get("surroundings", survey, str(stop)), None
     surroundings = rebuild(Surroundings, stored)
     if task.has_classes:
         chances = task.probabilities(fit.model.score_pool(pool, stored["ids"][surroundings.fitted], np.asarray))
@@ -42,6 +42,12 @@ def reference_before(file: ProjectFile, pool: Pool, stop: int) -> Reference:
     surroundings = Surroundings.fit(pool, ids)
     reference = Reference.fit(surroundings, hashes, _rough_classes(file, pool, stop, surroundings))
     return replace(reference, limits=_limits(file, stop))
+
+
+def judge_items(file: ProjectFile, pool: Pool, reference: Reference, ids: Ints) -> Array:
+    medium = medium_of(file)
+    table = medium.table(file.items.contents(ids)) if medium.has_table else {}
+    return reference.with_limits(reference.judge(pool, ids), table)
 
 
 def shuffled(items: Ints, most: int) -> Ints:

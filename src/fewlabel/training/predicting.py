@@ -12,7 +12,9 @@ from fewlabel.pool import chunks
 from fewlabel.progress import log, progress
 from fewlabel.store import ProjectFile
 from fewlabel.tasks.predictions import Predictions
+from fewlabel.training.added import Added
 from fewlabel.training.evidence import final_fit, judge_outside
+from fewlabel.training.familiarity import judge_items, reference_for
 from fewlabel.training.lookalikes import count_close, count_equal_in_a_view
 from fewlabel.training.trainer import Snapshot, Trainer
 
@@ -29,6 +31,8 @@ def predict_all(file: ProjectFile, snapshot: Snapshot, calibration: float | None
             parts.append((part, quick.records(part, calibration)))
             advance(len(part))
     predictions = snapshot.task.predictions.gathered(len(file.items), snapshot.classes, parts)
+    if file.task.has_classes and (start := Added(file).unsettled_from()):
+        _doubt_unfamiliar(file, snapshot, predictions, start)
     if file.task.has_classes and medium.copies_share_labels:
         _doubt_lookalikes(file, medium, snapshot, predictions)
         if medium.shown_as == "text":
@@ -67,6 +71,15 @@ def _label_copies(file: ProjectFile, snapshot: Snapshot, predictions: Prediction
             )
     labels, chances = [label for label, _ in copies.values()], np.array([chance for _, chance in copies.values()])
     return predictions.with_labels(np.fromiter(copies, int), labels, chances)
+
+
+def _doubt_unfamiliar(file: ProjectFile, snapshot: Snapshot, predictions: Predictions, start: int) -> None:
+    """To have added strange items teaches the model nothing about them, so it doubts them as `predict` did before."""
+    pool, confidence = snapshot.pool, predictions.rows["confidence"]
+    reference = reference_for(file, snapshot.fit, start)
+    for ids in chunks(start + np.flatnonzero(pool.present[start:]), PREDICTED_AT_ONCE):
+        trust = reference.trust(judge_items(file, pool, reference, ids)["score"])
+        confidence[ids] = snapshot.task.hedged(confidence[ids], trust, len(snapshot.classes))
 
 
 def _doubt_lookalikes(file: ProjectFile, medium: Medium, snapshot: Snapshot, predictions: Predictions) -> None:

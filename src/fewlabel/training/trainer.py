@@ -94,6 +94,7 @@ class Trainer:
             )
         with self._lock:
             self.pool()
+            Added(self.file).judge(self.encoding)
             learner = self._catch_up()
             examples, classes = learner.examples, list(map(str, learner.model_classes))
             if doubted:

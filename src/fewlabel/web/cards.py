@@ -13,6 +13,7 @@ from fewlabel.store.votes import Vote, is_disputed
 from fewlabel.tables import as_text
 from fewlabel.tasks.base import Task
 from fewlabel.training import Snapshot
+from fewlabel.training.added import Added
 from fewlabel.web.live import Live
 
 SUGGESTIONS = 9
@@ -30,11 +31,13 @@ def cards(live: Live, positions: Sequence[int], suggest: bool = True) -> list[Ca
         not_blind = [item for item in positions if item not in blind]
         standing = _standing(live.project.task, state, not_blind, incomplete)
     advice = _advice(live, not_blind, again) if suggest else {}
-    result, columns = [], _columns(live)
+    result, columns, unusual = [], _columns(live), set(Added(live.file).first()) - blind
     for item in live.file.items.at(positions):
         card = {"id": item.id, "seen": revision, "suggestions": [], **advice.get(item.position, {})}
         if item.position in again:
             card["again"] = again[item.position].seq
+        if item.position in unusual:
+            card["has_drifted"] = True
         if item.position in blind:
             card["blind"] = True
         elif item.position in standing:

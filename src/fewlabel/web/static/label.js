@@ -86,6 +86,7 @@ export function labelView(root, { mode = "strategy", on }) {
     h(".item", { tabindex: 0, role: "group", "aria-label": "The item to label", "data-id": card.id }, (card.view ??= itemView(card))),
     copiesView(card),
     answeredCopyView(card),
+    card.has_drifted && h("p.again", {}, "This item is from an added batch that is unlike the others, so a suggestion may be far off."),
     reason,
     h(".row.about", {}, h("span.hint", { dir: "auto" }, card.image ? card.id : `Item ${card.id}`), !isSearch() && (isBlind(card) ? blindMark() : likeLink(card))),
   ];
