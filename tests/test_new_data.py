@@ -322,12 +322,50 @@ def test_corrections_to_new_pictures_never_land_on_their_namesakes(tmp_path, is_
     corrected(path, [0], "flower")
     with pytest.raises(FewlabelError, match="fewlabel add"):
         project.tell_file(path)
-    if not is_table:
-        with pytest.raises(FewlabelError, match="Add the items themselves"):
-            project.add(path, label="label")
+    with pytest.raises(FewlabelError, match="only the predictions"):
+        project.add(path, label="label")
     project.add(new)
     project.tell_file(path)
     assert project.labels == before | {"6" if is_table else "feb/0.png": "flower"}
+
+
+def keeping(path, columns, rows=slice(None), save_as=None):
+    return edit(path, lambda table: [{name: row[name] for name in columns} for row in table[rows]], save_as)
+
+
+def test_predictions_with_columns_deleted_are_still_known(known, mixed, tmp_path):
+    known.predict(mixed[0]).write(path := tmp_path / "predicted.csv")
+    corrected(path, [3], "eel")
+    known.add(mixed[0])
+    before = known.labels
+    with pytest.raises(FewlabelError, match="cannot be told from the model's"):
+        known.tell_file(keeping(path, ["id", "label", "unfamiliar", "checksum"], save_as=tmp_path / "a.csv"))
+    known.tell_file(keeping(path, ["id", "label", "checksum"], slice(3, 4), tmp_path / "b.csv"))
+    with pytest.raises(FewlabelError, match="needs the column 'checksum'"):
+        known.tell_file(keeping(path, ["id", "label", "label_source"]))
+    assert known.labels == before | {"603": "eel"}
+
+
+def test_guesses_are_not_taken_for_answers_nor_corrections_lost_whichever_column_is_named(taught, tmp_path):
+    rows = blobs(9, width=4, seed=3)[0].round(3).tolist()
+    path, other, before = tmp_path / "predicted.csv", tmp_path / "other.csv", taught.labels
+    taught.predict(write_csv(tmp_path / "new.csv", list("abcd"), rows)).write(path)
+    corrected(path, [2], "eel")
+    with pytest.raises(FewlabelError, match="needs the column 'a'"):
+        taught.tell_file(keeping(path, ["id", "label", "label_source", "unfamiliar"], save_as=other))
+    with pytest.raises(FewlabelError, match="cannot be told from the model's"):
+        taught.add(keeping(path, [*"abcd", "label", "unfamiliar"], save_as=other), label="label")
+    other.write_text(path.read_text().replace(",label,", ",fixed,"))
+    taught.add(other, label="fixed")
+    assert taught.labels == before | {"122": "eel"}
+
+    own = write_csv(tmp_path / "own.csv", [*"abcd", "label"], [[*row, "ant"] for row in np.add(rows, 1).tolist()])
+    taught.predict(own).write(path := tmp_path / "second.csv")
+    edit(path, lambda table: table[0].update(fewlabel_label="fox", label_source="person"))
+    with pytest.raises(FewlabelError, match="pass --label fewlabel_label"):
+        taught.add(path, label="label")
+    taught.add(path, label="fewlabel_label")
+    assert taught.labels == before | {"122": "eel", "129": "fox"}
 
 
 def test_added_predictions_bring_their_corrections_and_none_of_our_columns(taught, tmp_path):

@@ -8,14 +8,22 @@ from fewlabel.answers.annotations import annotation_drafts
 from fewlabel.answers.choices import gaps_in_export
 from fewlabel.answers.labels import ANY_GAPS, Labels, read_confidences
 from fewlabel.answers.recording import record, source_name
+from fewlabel.answers.rows import WITHOUT_MAKERS
 from fewlabel.answers.telling import answers_ever
-from fewlabel.errors import counted, listing
+from fewlabel.errors import FewlabelError, counted, listing
 from fewlabel.names import clean_name, set_text
 from fewlabel.progress import log
 from fewlabel.store import MODEL, PERSON, Event, ProjectFile
 from fewlabel.store.events import VoteKind
 from fewlabel.tables import Layout, Source, fold
-from fewlabel.tables.added import gaps_column_of, predicted_columns, source_column_of
+from fewlabel.tables.added import (
+    columns_named,
+    gaps_column_of,
+    predicted_columns,
+    signs_of_predict,
+    source_column_of,
+    source_columns,
+)
 from fewlabel.tables.label_studio import label_columns
 
 
@@ -27,7 +35,7 @@ def import_labels(
     On the items that were `known` before, a label is new only if the item has never had it. Otherwise adding a file
     again would revert the corrections that were made in the project.
     """
-    labels, maker_column = Labels(file), source_column_of(source, column)
+    labels, maker_column = Labels(file), _maker_column(file, source, column)
     if not source.tasks and not maker_column:
         filled = source.filled_rows(column).tolist()
         source, positions = source.only(filled), [positions[row] for row in filled]
@@ -65,6 +73,22 @@ def import_labels(
             f"set theirs to 'person' and read the file again{other_way}."
         )
     return record(file, labels, drafts, who, note=source.name if source.path else None).stored
+
+
+def _maker_column(file: ProjectFile, source: Source, column: str) -> str | None:
+    """Find the column that says who gave these labels. No guess may pass for an answer, and no correction be lost."""
+    maker = source_column_of(source, column)
+    if not signs_of_predict(source, file.items.columns()):
+        return maker
+    ours, latest = (next(iter(some), None) for some in (columns_named(source, "label"), source_columns(source)))
+    if column == ours and not latest:
+        raise FewlabelError(f"{source.name} has predictions, so nothing was stored. {WITHOUT_MAKERS}")
+    if ours in (column, None) or not latest:  # With no such column, ours has been renamed.
+        return latest
+    if maker or PERSON in map(fold, source.text_column(latest).unique()):
+        problem = f"In {source.name}, the predictions are in {ours!r}, and {latest!r} says who gave them"
+        raise FewlabelError(f"{problem}, so nothing was stored. Make your corrections there, and pass --label {ours}.")
+    return None
 
 
 def import_predictions(file: ProjectFile, source: Source, layout: Layout, positions: Sequence[int], who: str) -> None:

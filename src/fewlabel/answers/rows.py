@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from fewlabel.answers.checksums import positions_by_checksum
 from fewlabel.answers.ids import find_positions
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import FewlabelError, listing
 from fewlabel.media import medium_of
 from fewlabel.names import set_text
 from fewlabel.store import Item, ProjectFile
+from fewlabel.store.sheets import PREDICTIONS
 from fewlabel.tables import Cell, Source, as_text, could_become, fold, label_studio
 from fewlabel.tables.added import (
     CHECKSUM,
@@ -19,11 +20,12 @@ from fewlabel.tables.added import (
     THEIRS,
     added_column,
     bare_name,
-    predicted_columns,
+    signs_of_predict,
 )
 from fewlabel.tasks.cells import as_parts
 
 COMPARED_ROWS = 200
+WITHOUT_MAKERS = "Without its column 'label_source', your labels cannot be told from the model's."
 
 
 class Difference(NamedTuple):
@@ -44,20 +46,29 @@ class Rows:
         self._ours |= {name: source.find(name) for name in LISTED}
         self._id_column = self._ours["id"] or source.find(self.layout.id or "id") or source.require("id")
         self._refuse_task_numbers(source)
-        predicted = [column for column in predicted_columns(source) if column not in self.own]
-        self._are_predictions = bool(predicted)
-        self._checksums = self._checksum_column(source, predicted) if predicted and self._medium.is_outside else None
+        self._signs = signs_of_predict(source, self.own)
+        last_seen = file.sheets.at(str(source.path.resolve()))[-1:] if source.path else []
+        self._are_predictions = bool(self._signs) or any(sheet.kind == PREDICTIONS for sheet in last_seen)
+        self._checksums = next((column for column in self._signs if bare_name(column) == CHECKSUM), None)
         self.source = self._with_ids(source)
         self._carried = self._carried_columns()
+        self._refuse_unclear_predictions()
         self.positions = self._positions()
         self._ours |= dict.fromkeys(filter(self._is_theirs, LISTED))
         self._carried = self._carried_columns()
 
-    def _checksum_column(self, source: Source, predicted: list[str]) -> str:
-        if not (column := next((column for column in predicted if bare_name(column) == CHECKSUM), None)):
-            problem = f"{source.name} has predictions, whose ids may not be the project's, so nothing was stored."
-            raise FewlabelError(f"{problem} It needs the column {CHECKSUM!r} that `fewlabel predict` wrote.")
-        return column
+    def _refuse_unclear_predictions(self) -> None:
+        """The ids of predictions are those of their own batch, so they alone do not say which item a row is."""
+        if not self._are_predictions:
+            return
+        is_outside, problem = self._medium.is_outside, f"{self.source.name} has predictions, so nothing was stored."
+        if not self._checksums and (is_outside or not self._carried.keys() & self._medium.shown_columns):
+            needed = listing([CHECKSUM] if is_outside else self._medium.shown_columns)
+            raise FewlabelError(
+                f"{problem} To say which item a row is, it needs the column {needed} as it was written."
+            )
+        if not self.column("label_source") and any(bare_name(column) != CHECKSUM for column in self._signs):
+            raise FewlabelError(f"{problem} {WITHOUT_MAKERS}")
 
     def _positions(self) -> list[int]:
         source, fits = self.source, self._fits if self._identifying else None
@@ -107,7 +118,7 @@ class Rows:
             self._id_column,
             *self.source.nested,
             *self._ours.values(),
-            *predicted_columns(self.source),
+            *self._signs,
             *(self.source.columns[i] for i in self._carried.values()),
         }
         return [column for column in self.source.columns if column not in known and any(self.source.texts(column))]

@@ -23,7 +23,7 @@ from fewlabel.store import FILE_NAME, Event, ProjectFile
 from fewlabel.store.features import new_mark
 from fewlabel.store.origins import origin_of
 from fewlabel.tables import Source
-from fewlabel.tables.added import bare_name, predicted_columns, without_predictions
+from fewlabel.tables.added import bare_name, signs_of_predict, without_predictions
 from fewlabel.tasks import task_named
 from fewlabel.tasks.cells import has_lists
 
@@ -129,10 +129,9 @@ def add(file: ProjectFile, source: Source, who: str, label: str | None = None, *
         raise FewlabelError(f"{source.name} holds no items.")
     goal_in(file.settings()).permit("add")
     label = source.require(label) if label else medium.layout.label and source.find(medium.layout.label)
-    if medium.is_outside and not medium.source_type.is_table and predicted_columns(source):
-        raise FewlabelError(
-            f"{source.name} has only the predictions. Add the items themselves, and then give it to `fewlabel tell`."
-        )
+    if medium.is_outside and signs_of_predict(source, file.items.columns()):
+        advice = "Add what you gave to `fewlabel predict`, and then give this file to `fewlabel tell`."
+        raise FewlabelError(f"{source.name} has only the predictions, and not the items. {advice}")
     contents = medium.contents(source)
     source.report_notes()
     _require_distinct(source, medium.layout.id)

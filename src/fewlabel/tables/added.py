@@ -26,6 +26,7 @@ EXPORTED = (
 )
 UNFAMILIAR = "unfamiliar"  # Only `predict` adds this column and the next ones.
 CHECKSUM = "checksum"  # It stands for a picture or a row of features, which a table cannot hold.
+CHECKSUM_PREFIX = "x"  # Without a letter in front, a spreadsheet would take some checksums for numbers.
 PROBABILITY = "proba_"  # With this before it, a class such as 007 stays text, and one such as "label" misleads nobody.
 DOUBT_COLUMNS = ("given", "probability", "suggestion")
 GIVEN_BY = "given_by"
@@ -92,13 +93,25 @@ def predicted_columns(source: Source) -> list[str]:
     return [column for column, name in names.items() if name in (UNFAMILIAR, CHECKSUM) or name.startswith(PROBABILITY)]
 
 
+def signs_of_predict(source: Source, own: Collection[str | None]) -> list[str]:
+    """Return the columns that show that `predict` wrote the table, even if others have been deleted since."""
+    patterns = {UNFAMILIAR: "(?i)^(true|false)?$", CHECKSUM: f"(?i)^({CHECKSUM_PREFIX}[0-9a-f]{{8,}})?$"}
+    by_cells = (
+        column
+        for name, pattern in patterns.items()
+        for column in columns_named(source, name)
+        if len(source.filled_rows(column)) and source.text_column(column).str.contains(pattern).all()
+    )
+    return [column for column in dict.fromkeys([*by_cells, *predicted_columns(source)]) if column not in own]
+
+
 def without_predictions(source: Source, kept: Collection[str | None]) -> Source:
     """If `predict` wrote the table, leave out the columns that it added, since they say nothing of the items."""
-    if not set(predicted_columns(source)) - set(kept):
+    if not (signs := signs_of_predict(source, kept)):
         return source
     makers = source_columns(source)
     filled = {*makers, *columns_named(source, "label")[: len(makers)]}
-    ours = filled.union(set(exported_columns(source)) - set(kept))
+    ours = filled.union(signs, set(exported_columns(source)) - set(kept))
     places = [place for place, column in enumerate(source.columns) if column not in ours]
     rows = Batches(frame_of(map(frame.to_series, places)) for frame in source.batches.frames())
     nested = {name: fields for name, fields in source.nested.items() if name not in ours}

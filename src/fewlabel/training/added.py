@@ -49,10 +49,9 @@ class Added:
         return [item for origin, _ in reversed(self._batches) for item in self._first_in(origin)]
 
     def report(self) -> Report | None:
-        """Report the latest batch if it has drifted, or else an earlier one whose first items still lack answers."""
-        for origin, span in reversed(self._batches):
-            found = self._findings.get(_key(origin))
-            waiting = self._waiting_in(origin)
+        """Report the latest batch whose first items still lack answers, or else the very latest if it has drifted."""
+        for origin, span in sorted(self._batches[::-1], key=lambda batch: not self._waiting_in(batch[0])):
+            found, waiting = self._findings.get(_key(origin)), self._waiting_in(origin)
             if found and found["drift"]["has_drifted"] and (waiting or span.stop == len(self._file.items)):
                 drift, source = Drift(**found["drift"]), origin.path and Path(origin.path).name
                 facts = {"source": source, "added": len(span), "checked": drift.items, "unfamiliar": drift.unfamiliar}
