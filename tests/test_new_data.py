@@ -391,6 +391,14 @@ def test_strange_items_stay_doubted_once_added_until_they_are_answered(known, mi
     assert np.nanmedian(column(known.export(), "confidence")[900:].astype(float)) > 0.8
 
 
+def test_a_drift_that_still_waits_is_reported_before_a_later_one_that_is_answered(known, mixed, tmp_path):
+    known.add(mixed[0])
+    known.add(saved(tmp_path / "later.npy", items(40, 3)[0] - 30))
+    answer(known, np.r_[mixed[1], ["fox"] * 40], known.status()["drift"]["to_ask"])
+    drift = known.status()["drift"]
+    assert (drift["source"], drift["to_ask"] > 0) == ("new.npy", True)
+
+
 def test_the_printed_command_keeps_the_name_of_who_was_asked(cli, project):
     said = cli("ask", project.folder, "-o", "my batch.csv", "--who", "Ann Lee").err
     assert said.strip().endswith("'my batch.csv' --who 'Ann Lee'")

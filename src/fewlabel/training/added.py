@@ -50,9 +50,10 @@ class Added:
 
     def report(self) -> Report | None:
         """Report the latest batch whose first items still lack answers, or else the very latest if it has drifted."""
-        for origin, span in sorted(self._batches[::-1], key=lambda batch: not self._waiting_in(batch[0])):
+        unsettled = [batch for batch in self._batches if self._waiting_in(batch[0])]
+        for origin, span in (unsettled or self._batches)[-1:]:
             found, waiting = self._findings.get(_key(origin)), self._waiting_in(origin)
-            if found and found["drift"]["has_drifted"] and (waiting or span.stop == len(self._file.items)):
+            if found and found["drift"]["has_drifted"]:
                 drift, source = Drift(**found["drift"]), origin.path and Path(origin.path).name
                 facts = {"source": source, "added": len(span), "checked": drift.items, "unfamiliar": drift.unfamiliar}
                 return facts | {"to_ask": waiting, "sentence": _sentence(drift, source, len(span), waiting)}
