@@ -266,6 +266,16 @@ def test_a_refused_undo_leaves_the_item_that_the_person_is_answering(visit, serv
     assert {item: label for item, label in taught.labels.items() if int(item) >= 12} == {id: "fox"}
 
 
+def test_an_empty_grid_fills_once_the_model_knows_its_class(visit, served, project, table):
+    ants, others = ([id for id in range(30) if (table[1][id] == "ant") == is_ant] for is_ant in (True, False))
+    project.add_class("ant")
+    project.tell(others, [table[1][id] for id in others])
+    page = visit(f"{served}#grid")
+    expect(page.get_by_text("None just now")).to_be_visible()
+    project.tell(ants, ["ant"] * len(ants))
+    expect(page.locator("button.tile").first).to_be_visible()
+
+
 def test_a_refused_grid_page_comes_back_with_its_corrections(visit, served, taught):
     page = visit(f"{served}#grid")
     before = cells(page)

@@ -40,6 +40,7 @@ export function gridView(root, { query, on }) {
   const [body, select] = [h(""), h("select", { id: "grid-class", onchange: show }, options(names.map((name) => [name, name]), wanted))];
   let page = null; // what is on show, with functions to redraw and to confirm it
   let isWaiting = false; // After a change of classes, the model takes a moment to learn again.
+  let emptyAt; // the model that had no item for this class, if that is what is on show
   fill(root, h(".row.heading", {}, h("label", { for: "grid-class" }, "Items that the model takes for"), select), body);
 
   function show() {
@@ -49,10 +50,11 @@ export function gridView(root, { query, on }) {
     const [name, corrections] = [select.value, memory.read()];
     const keep = [...(only ?? []), ...corrections.filter((one) => one.label !== null && present([one.page])[0] === name).map(({ id }) => id)];
     const without = corrections.filter(({ id, label }) => label === null && !keep.includes(id)).map(({ id }) => id);
-    [page, isWaiting] = [null, false];
+    [page, isWaiting, emptyAt] = [null, false, undefined];
     forget((step) => step.view === "grid" && !step.fields && step.page !== name); // Those corrections are out of sight.
     history.replaceState(null, "", `#grid?${new URLSearchParams({ class: name })}`);
     const turn = load(fill(body), async () => {
+      const { trained } = session.state;
       const found = await post("grid", { name, holder, keep, without }).catch((error) => {
         isWaiting = true;
         throw error;
@@ -62,6 +64,7 @@ export function gridView(root, { query, on }) {
       const all = noteCards(found).filter((card) => rules.label(card, name));
       // A page that the person has looked through gets no further items.
       const cards = all.some(({ id }) => only?.includes(id)) ? all.filter(({ id }) => only.includes(id)) : all;
+      if (!cards.length) emptyAt = trained;
       if (!cards.length) return empty("None just now", "The model puts no item in this class that is unanswered, and neither left out nor with someone else.");
       scrollTo(0, 0);
       return (page = gridPage(name, cards)).parts;
@@ -79,7 +82,7 @@ export function gridView(root, { query, on }) {
     returning ??= page && { page: select.value, ids: page.ids };
     announce("restart");
   });
-  on(session.changes, "tick", () => isWaiting && show());
+  on(session.changes, "tick", () => (isWaiting || ![undefined, session.state.trained].includes(emptyAt)) && show());
   for (const change of ["corrections", "answers"]) on(session.changes, change, () => page?.draw());
   for (const change of ["grid saved", "undone"]) on(session.changes, change, () => page || show());
   on(session.changes, "grid sent", () => ((page = null), (body.turn = null), fill(body, h("p.hint", {}, "Saving. The next items come once the server has these."))));
