@@ -63,7 +63,7 @@ def test_200_kills_lose_no_confirmed_label(project):
         victim.start()
         assert ours.poll(60), "The victim failed by itself."
         ours.recv()
-        if kill % 6 == 0:  # On a slow machine, most victims would otherwise die before their first save.
+        if kill % 3 == 0:  # On a slow machine, most victims would otherwise die before their first save.
             assert ours.poll(60)
         time.sleep(rng.uniform(0, 0.04))
         victim.kill()
@@ -78,7 +78,7 @@ def test_200_kills_lose_no_confirmed_label(project):
         stored = saves
         if kill % 3 == 2:
             assert np.array_equal(reopened.trainer.pool().features, features)
-    assert stored > 200 // 6
+    assert stored > 50
     assert len(set(reopened.labels.values())) == 1
     assert reopened.file.database.value("PRAGMA integrity_check") == "ok"
 
