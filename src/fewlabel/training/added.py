@@ -50,8 +50,7 @@ class Added:
 
     def report(self) -> Report | None:
         """Report the latest batch whose first items still lack answers, or else the very latest if it has drifted."""
-        unsettled = [batch for batch in self._batches if self._waiting_in(batch[0])]
-        for origin, span in (unsettled or self._batches)[-1:]:
+        for origin, span in (self._unsettled() or self._batches)[-1:]:
             found, waiting = self._findings.get(_key(origin)), self._waiting_in(origin)
             if found and found["drift"]["has_drifted"]:
                 drift, source = Drift(**found["drift"]), origin.path and Path(origin.path).name
@@ -61,7 +60,10 @@ class Added:
 
     def unsettled_from(self) -> int | None:
         """Give the start of the earliest batch that has drifted, and whose first items still lack answers."""
-        return next((origin.start for origin, _ in self._batches if self._waiting_in(origin)), None)
+        return next((origin.start for origin, _ in self._unsettled()), None)
+
+    def _unsettled(self) -> list[tuple[Origin, range]]:
+        return [(origin, span) for origin, span in self._batches if self._waiting_in(origin)]
 
     def _waiting_in(self, origin: Origin) -> int:
         with self._file.log.reading() as state:

@@ -69,11 +69,10 @@ export async function refresh() {
     if (state.project !== before.project) throw new Error("The server now holds another project. Reload to see it.");
     if (turn !== refreshes && state.revision <= before.revision) return;
     session.state = state;
-    const differs = (part) => JSON.stringify(part(state)) !== JSON.stringify(part(before));
     for (const name of before.classes) pastClasses.add(name);
     if (before.control !== state.control) announce("task");
     if (!session.outbox.length) report("");
-    if (differs((all) => all)) announce("state");
+    if (JSON.stringify(state) !== JSON.stringify(before)) announce("state");
     if (before.revision !== state.revision) announce("revision");
     if (before.classes.some((name, place) => name !== state.classes[place])) announce("renamed");
   } catch (error) {
